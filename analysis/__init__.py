@@ -1,0 +1,1 @@
+"""Metrics, plots, animations and the HTML report."""

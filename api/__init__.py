@@ -1,0 +1,1 @@
+"""A simulated robot learns what objects afford."""

@@ -1,0 +1,1 @@
+"""The command line: flags to a config, one call, a printed summary."""

@@ -1,0 +1,1 @@
+"""What every layer shares: poses, commands, polyflaps, episodes and errors."""

@@ -1,0 +1,73 @@
+"""Recorded pushes, as arrays."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields, replace
+
+import numpy as np
+
+from .command import planned_path
+from .polyflap import Polyflap
+
+
+@dataclass(frozen=True, eq=False)
+class Episodes:
+    """N episodes of F frames each, in SI units. What was not recorded is None."""
+
+    ids: np.ndarray  # (N,)
+    group: np.ndarray  # (N,) text; a group's episodes stay in one fold
+    time: np.ndarray  # (N, F), from 0
+    pose: np.ndarray  # (N, F, 7), of the object
+    tip: np.ndarray | None = None  # (N, F, 3)
+    tip_yaw: np.ndarray | None = None  # (N, F), unwrapped
+    joint_pos: np.ndarray | None = None  # (N, F, joints)
+    joint_vel: np.ndarray | None = None  # (N, F, joints)
+    command: np.ndarray | None = None  # (N, 6), the fields of Command
+    outcome: np.ndarray | None = None  # (N,) text
+    jammed: np.ndarray | None = None  # (N,)
+    polyflap: Polyflap | None = None
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __getitem__(self, which: slice | np.ndarray | list[int]) -> "Episodes":
+        return replace(self, **{name: array[which] for name, array in self._arrays().items()})
+
+    @property
+    def frames(self) -> int:
+        return self.time.shape[1]
+
+    def chunks(self, size: int = 256) -> Iterator["Episodes"]:
+        return (self[start : start + size] for start in range(0, len(self), size))
+
+    @staticmethod
+    def concatenate(parts: Sequence["Episodes"]) -> "Episodes":
+        names = parts[0]._arrays()
+        return replace(
+            parts[0], **{name: np.concatenate([getattr(p, name) for p in parts]) for name in names}
+        )
+
+    def pusher_path(self) -> np.ndarray:
+        """The path (N, F, 3) that a predictor may know beforehand: as commanded or, failing that, as logged."""
+        if self.command is not None:
+            return planned_path(self.command, self.time)
+        return self.tip if self.tip is not None else _first_frame_held(self.pose[..., :3])
+
+    def opening(self) -> "Episodes":
+        """All that a rollout is given: the first frame, held throughout, and the pusher's path."""
+        return replace(
+            self,
+            pose=_first_frame_held(self.pose),
+            tip=self.pusher_path(),
+            joint_pos=None if self.joint_pos is None else _first_frame_held(self.joint_pos),
+            joint_vel=None if self.joint_vel is None else _first_frame_held(self.joint_vel),
+            outcome=None,
+            jammed=None,
+        )
+
+    def _arrays(self) -> dict[str, np.ndarray]:
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
+
+
+def _first_frame_held(values: np.ndarray) -> np.ndarray:
+    return np.repeat(values[:, :1], values.shape[1], axis=1)

@@ -1,0 +1,21 @@
+"""The errors that a user can cure."""
+
+import math
+
+
+class AffordlabError(Exception):
+    """A mistake in the user's input. The message names the cause and the cure."""
+
+
+class UnreachableError(AffordlabError):
+    """The arm cannot carry out a command."""
+
+
+def require_range(flag: str, value: float, lowest: float, highest: float = math.inf) -> None:
+    if not (lowest <= value <= highest and value != math.inf):
+        allowed = f"{lowest:,} or more" if highest == math.inf else f"between {lowest:,} and {highest:,}"
+        raise AffordlabError(f"{flag} is {value}, but must be {allowed}.")
+
+
+def require_seed(seed: int) -> None:
+    require_range("--seed", seed, 0, 2**32 - 1)

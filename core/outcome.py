@@ -1,0 +1,45 @@
+"""What a push did to a polyflap."""
+
+import numpy as np
+
+from .polyflap import THICKNESS, Polyflap
+from .pose import corner_distance, rotation_of
+
+OUTCOMES = ("miss", "slide", "tilt", "flip")
+FLIP_LEAN = 0.5
+TILT_LEAN = 0.1
+SLIDE_DISTANCE = 0.002
+
+
+def vertical_of(pose: np.ndarray) -> np.ndarray:
+    """The world's vertical, seen from the object: (..., 3)."""
+    return rotation_of(pose)[..., 2, :]
+
+
+def _lean(vertical: np.ndarray, first_vertical: np.ndarray) -> np.ndarray:
+    return np.arccos(np.clip((vertical * first_vertical).sum(axis=-1), -1, 1))
+
+
+def label_outcomes(polyflap: Polyflap, pose: np.ndarray, resting_vertical: np.ndarray) -> np.ndarray:
+    """The outcomes of episodes (N, frames, 7), given how each comes to rest once the arm is gone (N, 3)."""
+    vertical = vertical_of(pose)
+    flipped = _lean(resting_vertical, vertical[:, 0]) > FLIP_LEAN
+    tilted = _lean(vertical, vertical[:, :1]).max(axis=1) > TILT_LEAN
+    moved = corner_distance(pose[:, -1], pose[:, 0], polyflap.corners) > SLIDE_DISTANCE
+    return np.select([flipped, tilted, moved], ["flip", "tilt", "slide"], "miss")
+
+
+def topple(polyflap: Polyflap, pose: np.ndarray) -> np.ndarray:
+    """The vertical at which poses (N, 7) come to rest, rolling slowly so that the centre of mass sinks.
+
+    Predictions are labelled with this, since they have no simulator in which to let go of them.
+    """
+    faces = [plate.face(depth) for plate in polyflap.plates for depth in (0, THICKNESS)]
+    vertices = np.concatenate(faces) - polyflap.centre_of_mass
+    vertical, step = vertical_of(pose), 0.01
+    for _ in range(round(np.pi / step)):
+        support = vertices[(vertical @ vertices.T).argmin(axis=1)]
+        sideways = support - vertical * (support * vertical).sum(axis=1, keepdims=True)
+        vertical = vertical + step * sideways / (np.linalg.norm(sideways, axis=1, keepdims=True) + 1e-12)
+        vertical /= np.linalg.norm(vertical, axis=1, keepdims=True)
+    return vertical

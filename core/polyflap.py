@@ -1,0 +1,135 @@
+"""A polyflap's geometry: a flat polygon, folded once."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+THICKNESS = 0.004
+DENSITY = 1250.0  # kg/m³, which makes the standard polyflap weigh 0.1 kg
+
+Point = tuple[float, float]
+
+
+@dataclass(frozen=True, eq=False)
+class Plate:
+    """A prism over `polygon` (K, 2), from w = 0 to THICKNESS, in axes u (from the fold), v (along it), w."""
+
+    polygon: np.ndarray
+    origin: np.ndarray
+    axes: np.ndarray  # rows u, v, w in the polyflap's frame
+
+    def face(self, depth: float = 0.0) -> np.ndarray:
+        """The polygon's vertices (K, 3) in the polyflap's frame; depth 0 is the outer face."""
+        return self.origin + self.polygon @ self.axes[:2] + depth * self.axes[2]
+
+    def moments(self) -> tuple[float, np.ndarray, np.ndarray]:
+        """The mass, the centre of mass, and ∫ r rᵀ dm about that centre, in the polyflap's frame."""
+        a, b = self.polygon, np.roll(self.polygon, -1, axis=0)
+        areas = (a[:, 0] * b[:, 1] - a[:, 1] * b[:, 0]) / 2  # of the triangles (0, a, b)
+        share = areas / areas.sum()
+        centre = share @ (a + b) / 3
+        spread = np.diag([0.0, 0.0, THICKNESS**2 / 12])
+        spread[:2, :2] = sum((p.T * share) @ p for p in (a, b, a + b)) / 12 - np.outer(centre, centre)
+        mass = abs(areas.sum()) * THICKNESS * DENSITY
+        local_centre = np.append(centre, THICKNESS / 2)
+        return mass, self.origin + local_centre @ self.axes, mass * self.axes.T @ spread @ self.axes
+
+    def nearest(self, points: np.ndarray) -> np.ndarray:
+        """The points of the solid plate nearest to `points` (..., 3)."""
+        u, v, w = np.moveaxis((points - self.origin) @ self.axes.T, -1, 0)
+        best, near_u, near_v = np.full(u.shape, np.inf), u, v
+        inside = np.zeros(u.shape, dtype=bool)
+        for (u0, v0), (u1, v1) in zip(self.polygon, np.roll(self.polygon, -1, axis=0), strict=True):
+            du, dv = u1 - u0, v1 - v0
+            along = np.clip(((u - u0) * du + (v - v0) * dv) / (du * du + dv * dv), 0, 1)
+            edge_u, edge_v = u0 + along * du, v0 + along * dv
+            squared = (edge_u - u) ** 2 + (edge_v - v) ** 2
+            near_u, near_v = np.where(squared < best, [edge_u, edge_v], [near_u, near_v])
+            best = np.minimum(best, squared)
+            if dv != 0:
+                inside ^= ((v0 > v) != (v1 > v)) & (u < u0 + (v - v0) * du / dv)
+        local = [np.where(inside, u, near_u), np.where(inside, v, near_v), np.clip(w, 0, THICKNESS)]
+        return self.origin + np.stack(local, axis=-1) @ self.axes
+
+
+@dataclass(frozen=True)
+class Polyflap:
+    """`outline` lies in the plane z = 0 of the object's frame, and is the underside.
+
+    Seen from the first point of `fold` towards the second, the part on the left is raised by `angle`.
+    """
+
+    outline: tuple[Point, ...]
+    fold: tuple[Point, Point]
+    angle: float
+
+    @cached_property
+    def plates(self) -> tuple[Plate, Plate]:
+        """The lying plate, then the raised one."""
+        origin, end = (np.append(point, 0.0) for point in self.fold)
+        along, up = (end - origin) / np.linalg.norm(end - origin), np.array([0.0, 0.0, 1.0])
+        right = np.cross(along, up)
+        flat = (np.array(self.outline) - origin[:2]) @ np.array([right, along])[:, :2].T
+        cos, sin = np.cos(self.angle), np.sin(self.angle)
+        raised_axes = np.array([sin * up - cos * right, along, cos * up + sin * right])
+        return (
+            Plate(_part_with_positive_u(flat), origin, np.array([right, along, up])),
+            Plate(_part_with_positive_u(flat * [-1, 1]), origin, raised_axes),
+        )
+
+    @cached_property
+    def corners(self) -> np.ndarray:
+        """The vertices of the folded outline, with the ends of the fold: (K, 3)."""
+        vertices = np.concatenate([plate.face() for plate in self.plates])
+        return np.unique(vertices.round(9) + 0.0, axis=0)
+
+    @cached_property
+    def mass(self) -> float:
+        return sum(plate.moments()[0] for plate in self.plates)
+
+    @cached_property
+    def centre_of_mass(self) -> np.ndarray:
+        masses, centres, _ = zip(*(plate.moments() for plate in self.plates), strict=True)
+        return np.average(centres, axis=0, weights=masses)
+
+    @cached_property
+    def inertia(self) -> np.ndarray:
+        """The inertia tensor about the centre of mass, in the object's frame."""
+        spread = np.zeros((3, 3))
+        for mass, centre, own_spread in (plate.moments() for plate in self.plates):
+            spread += own_spread + mass * np.outer(centre - self.centre_of_mass, centre - self.centre_of_mass)
+        return np.trace(spread) * np.eye(3) - spread
+
+    @cached_property
+    def is_symmetric(self) -> bool:
+        """Whether it is its own mirror image in the plane y = 0."""
+        mirrored = np.unique(self.corners * [1, -1, 1] + 0.0, axis=0)
+        return np.allclose(mirrored, self.corners)
+
+    def to_json(self) -> str:
+        return json.dumps({"outline": self.outline, "fold": self.fold, "angle": self.angle})
+
+    @staticmethod
+    def from_json(text: str) -> "Polyflap":
+        fields = json.loads(text)
+        (x0, y0), (x1, y1) = fields["fold"]
+        return Polyflap(tuple((x, y) for x, y in fields["outline"]), ((x0, y0), (x1, y1)), fields["angle"])
+
+
+def _part_with_positive_u(polygon: np.ndarray) -> np.ndarray:
+    kept = []
+    for a, b in zip(polygon, np.roll(polygon, -1, axis=0), strict=True):
+        if a[0] >= 0:
+            kept.append(a)
+        if a[0] * b[0] < 0:
+            kept.append(a + (b - a) * a[0] / (a[0] - b[0]))
+    return np.array(kept)
+
+
+STANDARD_POLYFLAP = Polyflap(
+    outline=((-0.1, -0.05), (0.1, -0.05), (0.1, 0.05), (-0.1, 0.05)),
+    fold=((0.0, -0.05), (0.0, 0.05)),
+    angle=np.pi / 2,
+)

@@ -1,0 +1,1 @@
+"""Storage, normalisation, folds and import."""

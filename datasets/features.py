@@ -1,0 +1,67 @@
+"""A frame's features, and their normalisation."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from ..core.episodes import Episodes
+from ..core.pose import make_pose, nearest_rotation, rotation_of
+
+FeatureSet = Literal["all", "object"]
+POSE_FEATURES = 12
+_CONSTANT = 1e-6  # a smaller deviation is rounding, which must not be magnified
+
+
+def pose_features(pose: np.ndarray) -> np.ndarray:
+    """The 12 free entries of the homogeneous pose: the position, then the rotation by rows."""
+    return np.concatenate([pose[..., :3], rotation_of(pose).reshape(*pose.shape[:-1], 9)], axis=-1)
+
+
+def pose_from_features(features: np.ndarray) -> np.ndarray:
+    matrix = features[..., 3:POSE_FEATURES].reshape(*features.shape[:-1], 3, 3)
+    return make_pose(features[..., :3], nearest_rotation(matrix))
+
+
+def joint_features(episodes: Episodes, features: FeatureSet) -> np.ndarray:
+    """Joint positions and then velocities (N, F, J); J is 0 where they are not used or were not logged."""
+    logged = [values for values in (episodes.joint_pos, episodes.joint_vel) if values is not None]
+    return np.concatenate(
+        [np.empty((*episodes.time.shape, 0)), *(logged if features == "all" else [])], axis=-1
+    )
+
+
+def frame_features(episodes: Episodes, features: FeatureSet) -> np.ndarray:
+    return np.concatenate([pose_features(episodes.pose), joint_features(episodes, features)], axis=-1)
+
+
+def control_features(episodes: Episodes) -> np.ndarray:
+    """What drives each frame (N, F, C): the command throughout or, in a log, the pusher at that frame."""
+    if episodes.command is not None:
+        angle = episodes.command[:, 3:4]
+        command = np.hstack([episodes.command[:, :3], np.cos(angle), np.sin(angle), episodes.command[:, 4:]])
+        return np.repeat(command[:, None], episodes.frames, axis=1)
+    yaw = [] if episodes.tip_yaw is None else [np.cos(episodes.tip_yaw), np.sin(episodes.tip_yaw)]
+    return np.dstack([episodes.pusher_path(), *yaw])
+
+
+@dataclass(frozen=True, eq=False)
+class Normaliser:
+    """Takes features to mean 0 and deviation 1. A constant feature is only shifted."""
+
+    mean: np.ndarray
+    deviation: np.ndarray
+
+    @staticmethod
+    def fit(values: np.ndarray) -> "Normaliser":
+        axes = tuple(range(values.ndim - 1))
+        deviation = values.std(axis=axes, dtype=float)
+        return Normaliser(
+            values.mean(axis=axes, dtype=float), np.where(deviation < _CONSTANT, 1.0, deviation)
+        )
+
+    def apply(self, values: np.ndarray) -> np.ndarray:
+        return (values - self.mean) / self.deviation
+
+    def undo(self, values: np.ndarray) -> np.ndarray:
+        return values * self.deviation + self.mean

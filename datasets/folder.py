@@ -1,0 +1,135 @@
+"""Output folders that survive a kill and never mix results."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import metadata
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from filelock import FileLock, Timeout
+
+from ..core.errors import AffordlabError
+
+
+class Format(NamedTuple):
+    """A kind of folder, the JSON file that describes one, and the newest version that this program reads."""
+
+    kind: str
+    file: str
+    version: int
+
+
+PUSH_DATASET = Format("push dataset", "manifest.json", 1)
+MODEL = Format("model", "config.json", 1)
+RUN = Format("run", "config.json", 1)
+FORMATS = (PUSH_DATASET, MODEL, RUN)
+
+# Hidden, since pandas passes over files whose names start with a dot.
+_UNFINISHED = ".unfinished-"
+_LOCK = ".lock"
+_LIBRARIES = {"affordlab", "ikpy", "numpy", "pyarrow", "pybullet", "scipy", "torch"}
+
+
+def write_atomically(path: Path, content: bytes | str) -> None:
+    """The file appears whole or not at all."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    unfinished = path.with_name(_UNFINISHED + path.name)
+    try:
+        with unfinished.open("wb") as file:
+            file.write(content.encode() if isinstance(content, str) else content)
+            file.flush()
+            os.fsync(file.fileno())
+        unfinished.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error
+    finally:
+        unfinished.unlink(missing_ok=True)
+
+
+def write_json(path: Path, content: dict[str, Any]) -> None:
+    write_atomically(path, json.dumps(content, indent=2, allow_nan=False) + "\n")
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (ValueError, TypeError) as error:
+        raise AffordlabError(f"{path} is damaged ({error}). Restore it from a copy.") from error
+
+
+def identify(folder: Path) -> tuple[Format, dict[str, Any]]:
+    """What kind of folder this is, and its description."""
+    if not folder.exists():
+        raise AffordlabError(f"{folder} does not exist. Check the path.")
+    for known in FORMATS:
+        description = read_json(folder / known.file) if (folder / known.file).is_file() else {}
+        if description.get("kind") != known.kind:
+            continue
+        version = description.get("format_version")
+        if not isinstance(version, int) or not isinstance(description.get("config"), dict):
+            raise AffordlabError(
+                f"{folder / known.file} is damaged: it lacks its format version or its config."
+            )
+        if version > known.version:
+            raise AffordlabError(
+                f"{folder} is a {known.kind} of format version {version}, newer than version "
+                f"{known.version}, which this program reads. Upgrade affordlab."
+            )
+        return known, description
+    raise AffordlabError(
+        f"{folder} is not a dataset, model or run: it holds no manifest.json or config.json of affordlab's."
+    )
+
+
+def read_description(folder: Path, expected: Format) -> dict[str, Any]:
+    found, description = identify(folder)
+    if found != expected:
+        raise AffordlabError(f"{folder} is a {found.kind}, but a {expected.kind} is needed here.")
+    return description
+
+
+def describe(folder: Path, kind: Format, config: dict[str, Any], **facts: Any) -> None:
+    """Write the folder's description. `config` is its identity: every setting that changes its results."""
+    libraries = {d.name: d.version for name in sorted(_LIBRARIES) for d in metadata.distributions(name=name)}
+    header = {"kind": kind.kind, "format_version": kind.version, "config": config}
+    write_json(folder / kind.file, {**header, **facts, "libraries": libraries})
+
+
+@contextmanager
+def claim(folder: Path, kind: Format, config: dict[str, Any]) -> Iterator[None]:
+    """Lock a folder for writing, provided that it is empty or holds work of the same config."""
+    _require_same_work(folder, kind, config)
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / _LOCK, timeout=0)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise AffordlabError(f"Another command is writing to {folder}. Wait for it, or stop it.") from None
+    try:
+        # Another command may have come and gone since the first look.
+        _require_same_work(folder, kind, config)
+        yield
+    finally:
+        lock.release()
+
+
+def _require_same_work(folder: Path, kind: Format, config: dict[str, Any]) -> None:
+    if folder.is_file():
+        raise AffordlabError(f"{folder} is a file. Choose a new or empty folder.")
+    if not folder.exists() or all(entry.name.startswith((_LOCK, _UNFINISHED)) for entry in folder.iterdir()):
+        return
+    if not any((folder / known.file).is_file() for known in FORMATS):
+        raise AffordlabError(f"{folder} holds other files. Choose a new or empty folder.")
+    stored, wanted = read_description(folder, kind)["config"], json.loads(json.dumps(config))
+    changes = [
+        f"{name} is {stored.get(name)} there and {wanted.get(name)} now"
+        for name in (["command"] if stored.get("command") != wanted.get("command") else stored | wanted)
+        if stored.get(name) != wanted.get(name)
+    ]
+    if changes:
+        raise AffordlabError(
+            f"{folder} holds results of other settings ({'; '.join(changes)}). "
+            "Repeat those settings to resume, or choose another folder."
+        )

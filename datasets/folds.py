@@ -1,0 +1,32 @@
+"""Splitting episodes so that a group is never on both sides."""
+
+import numpy as np
+
+from ..core.errors import AffordlabError
+
+
+def assign_folds(groups: np.ndarray, folds: int, seed: int) -> np.ndarray:
+    """A fold for each episode. Groups are shuffled and then dealt, the largest first, to the emptiest fold."""
+    names, group_of, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    if folds > len(names):
+        raise AffordlabError(
+            f"--folds is {folds}, but the data has only {len(names)} group(s), and a group stays in one fold. "
+            "Ask for fewer folds, or bring more groups."
+        )
+    shuffled = np.random.default_rng(seed).permutation(len(names))
+    fold_of, filled = np.empty(len(names), dtype=int), np.zeros(folds, dtype=int)
+    for group in shuffled[np.argsort(-sizes[shuffled], kind="stable")]:
+        fold_of[group] = filled.argmin()
+        filled[fold_of[group]] += sizes[group]
+    return fold_of[group_of]
+
+
+def hold_out(groups: np.ndarray, seed: int) -> np.ndarray:
+    """Which training episodes choose the checkpoint: about a tenth, and whole groups where there are several."""
+    if len(groups) < 2:
+        raise AffordlabError("Training needs at least 2 episodes, one of them to choose the checkpoint.")
+    names, group_of = np.unique(
+        groups if len(set(groups)) > 1 else np.arange(len(groups)), return_inverse=True
+    )
+    held = np.random.default_rng(seed).permutation(len(names))[: -(-len(names) // 10)]
+    return np.isin(group_of, held)

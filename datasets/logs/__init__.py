@@ -1,0 +1,1 @@
+"""From a real robot's text logs to episodes."""

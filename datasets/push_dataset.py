@@ -1,0 +1,97 @@
+"""A push dataset on disk: `manifest.json` and `frames/*.parquet`."""
+
+import hashlib
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from ..core.episodes import Episodes
+from ..core.errors import AffordlabError
+from .columns import from_table, to_table
+from .folder import PUSH_DATASET, read_description
+from .shards import damaged, read_shard, shard_path, write_shard
+
+SHARD_EPISODES = 50
+UNITS = {"length": "m", "angle": "rad", "time": "s"}
+
+
+class PushDataset:
+    """The folder that `collect` or `import` wrote. Shard i holds the episodes from 50 i on."""
+
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path)
+        self.manifest = read_description(self.path, PUSH_DATASET)
+        if not all(isinstance(self.manifest.get(name), int) for name in ("episodes", "frames")):
+            raise AffordlabError(
+                f"{self.path / PUSH_DATASET.file} is damaged: it lacks 'episodes' or 'frames'."
+            )
+
+    def __len__(self) -> int:
+        return self.manifest["episodes"]
+
+    @property
+    def joint_speed_limits(self) -> np.ndarray | None:
+        joints = self.manifest.get("joints")
+        return np.array(joints["max_speed"]) if joints else None
+
+    def load(self) -> Episodes:
+        """Every episode, in memory."""
+        episodes = Episodes.concatenate(list(self.shards())) if self._files() else None
+        held = 0 if episodes is None else len(episodes)
+        if episodes is None or held != len(self):
+            raise AffordlabError(
+                f"{self.path} holds {held:,} of its {len(self):,} episodes. "
+                f"Repeat the {self.manifest['config']['command']} command that wrote it, to finish it."
+            )
+        return episodes
+
+    def episode(self, number: int) -> Episodes:
+        path = shard_path(self.path / "frames", number // SHARD_EPISODES)
+        shard = self._read(path) if path.exists() else None
+        if shard is None or number not in shard.ids:
+            raise AffordlabError(
+                f"{self.path} has no episode {number}; its numbers run from 0 to {len(self) - 1}."
+            )
+        return shard[shard.ids == number]
+
+    def shards(self) -> Iterator[Episodes]:
+        """The episodes written so far, a shard at a time."""
+        return map(self._read, self._files())
+
+    def missing(self) -> list[range]:
+        """The episodes of each shard that is absent or short."""
+        held = {range(shard.ids[0], shard.ids[-1] + 1) for shard in self.shards()}
+        wanted = (
+            range(first, min(first + SHARD_EPISODES, len(self)))
+            for first in range(0, len(self), SHARD_EPISODES)
+        )
+        return [ids for ids in wanted if ids not in held]
+
+    def write(self, shard: Episodes) -> None:
+        write_shard(shard_path(self.path / "frames", shard.ids[0] // SHARD_EPISODES), to_table(shard))
+
+    def _files(self) -> list[Path]:
+        return sorted((self.path / "frames").glob("[!._]*.parquet"))
+
+    def _read(self, path: Path) -> Episodes:
+        try:
+            shard = from_table(read_shard(path), self.manifest["frames"])
+            index = shard.ids[0] // SHARD_EPISODES
+        except (ValueError, LookupError) as error:
+            raise damaged(path, str(error)) from error
+        if (
+            path != shard_path(path.parent, index)
+            or (shard.ids - index * SHARD_EPISODES != range(len(shard))).any()
+        ):
+            raise damaged(path, "it holds other episodes than its name says")
+        return shard
+
+
+def fingerprint(episodes: Episodes) -> str:
+    """Tells one dataset's content from another's, wherever it lies."""
+    digest = hashlib.sha256(repr(episodes.group.tolist()).encode())
+    for values in (episodes.time, episodes.pose, episodes.tip, episodes.tip_yaw, episodes.joint_pos):
+        if values is not None:
+            digest.update(np.ascontiguousarray(values))
+    return f"{len(episodes)} episodes, {digest.hexdigest()[:16]}"

@@ -1,0 +1,29 @@
+"""Normalised sequences for torch."""
+
+import torch
+from torch.utils.data import Dataset
+
+from ..core.episodes import Episodes
+from .features import FeatureSet, Normaliser, control_features, frame_features
+
+
+class PushSequences(Dataset[tuple[torch.Tensor, torch.Tensor]]):
+    """Item i is episode i's `frames` (F, features) and `controls` (F, C), as normalised float32.
+
+    For test episodes, pass the training set as `like`, so that only it decides the normalisation.
+    """
+
+    def __init__(
+        self, episodes: Episodes, features: FeatureSet = "all", like: "PushSequences | None" = None
+    ) -> None:
+        frames, controls = frame_features(episodes, features), control_features(episodes)
+        self.frame_normaliser = Normaliser.fit(frames) if like is None else like.frame_normaliser
+        self.control_normaliser = Normaliser.fit(controls) if like is None else like.control_normaliser
+        self.frames = torch.from_numpy(self.frame_normaliser.apply(frames)).float()
+        self.controls = torch.from_numpy(self.control_normaliser.apply(controls)).float()
+
+    def __len__(self) -> int:
+        return len(self.frames)
+
+    def __getitem__(self, index: int) -> tuple[torch.Tensor, torch.Tensor]:
+        return self.frames[index], self.controls[index]

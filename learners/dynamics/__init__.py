@@ -1,0 +1,1 @@
+"""Predicting how a pushed object moves."""

@@ -1,0 +1,1 @@
+"""An arm from its URDF, its kinematics, and following a line."""

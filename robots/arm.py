@@ -1,0 +1,47 @@
+"""An arm with its finger, as plain arrays that travel to workers."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+_IDENTITY = np.eye(4)
+
+
+@dataclass(frozen=True, eq=False)
+class Arm:
+    """A chain of revolute joints whose base is the world's origin."""
+
+    urdf_path: Path
+    simulation_urdf: str
+    joint_names: tuple[str, ...]
+    lower: np.ndarray
+    upper: np.ndarray
+    max_speed: np.ndarray
+    max_torque: np.ndarray
+    origins: np.ndarray  # (joints, 4, 4): each joint's frame in the previous one's, at angle 0
+    axes: np.ndarray  # (joints, 3): each joint's axis in its own frame
+    tip_in_last_joint: np.ndarray  # (4, 4), z pointing down the rod
+
+    @property
+    def reach(self) -> float:
+        """The length of the stretched arm from its second joint to its last."""
+        return float(np.linalg.norm(self.origins[2:, :3, 3], axis=1).sum())
+
+    def frames(self, angles: np.ndarray) -> np.ndarray:
+        """The frame of every joint and then of the tip, in the world: (joints + 1, 4, 4)."""
+        sine_part, cosine_part = self._rodrigues_parts
+        local = self.origins + np.sin(angles)[:, None, None] * sine_part
+        local += (1 - np.cos(angles))[:, None, None] * cosine_part
+        frames, frame = np.empty((len(angles) + 1, 4, 4)), _IDENTITY
+        for joint in range(len(angles)):
+            frame = frame.dot(local[joint], out=frames[joint])
+        frame.dot(self.tip_in_last_joint, out=frames[-1])
+        return frames
+
+    @cached_property
+    def _rodrigues_parts(self) -> tuple[np.ndarray, np.ndarray]:
+        skew = np.zeros_like(self.origins)
+        skew[:, :3, :3] = np.cross(np.eye(3), self.axes[:, None])
+        return self.origins @ skew, self.origins @ skew @ skew

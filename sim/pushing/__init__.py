@@ -1,0 +1,1 @@
+"""An arm pushes a polyflap on a table."""

@@ -1,0 +1,118 @@
+"""One episode: the arm's motors carry out a command, and 70 frames are logged."""
+
+import math
+
+import numpy as np
+
+from ...core.command import FRAME_RATE, FRAME_TIMES, FRAMES, Command, planned_path
+from ...core.episodes import Episodes
+from ...core.errors import UnreachableError
+from ...core.finger import BALL_RADIUS
+from ...core.outcome import label_outcomes, vertical_of
+from ...core.pose import without_sign_flips
+from ...robots.line_following import follow
+from ...robots.urdf import FINGER_LINK
+from ..world import World
+from .actions import draw_command
+from .bodies import FINGER_FRICTION, TABLE_FRICTION, add_polyflap, add_table
+from .scene import Scene
+
+START_NOISE = 0.001
+HEADING_NOISE = math.radians(1)
+FRICTION_NOISE = 0.05
+JAM_DISTANCE = 0.005
+
+_RESTING_SPEED = 1e-4  # m/s, or ten times as many rad/s: just above the solver's jitter
+_LONGEST_SETTLING = 5 * FRAME_RATE
+
+
+def random_pushes(scene: Scene, seed: int, ids: range) -> Episodes:
+    """Episodes that each depend on the seed and on their own number alone."""
+    episodes = []
+    with World() as world:
+        for episode in ids:
+            rng = np.random.default_rng([seed, episode])
+            episodes.append(execute(world, scene, draw_command(scene, rng), rng, episode))
+    return Episodes.concatenate(episodes)
+
+
+def execute(
+    world: World, scene: Scene, command: Command, rng: np.random.Generator, episode: int = 0
+) -> Episodes:
+    """Rebuild the world, perturb the command by the scene's noise, and push."""
+    _require_executable(command)
+    noisy_command, friction = _perturb(command, scene.config.noise, rng)
+    path = planned_path(noisy_command, FRAME_TIMES)
+    plan = follow(scene.arm, path, scene.home, FRAME_RATE)
+
+    world.reset()
+    add_table(world, friction)
+    flap = add_polyflap(world, scene.polyflap, scene.start_pose)
+    arm = world.load(scene.arm.simulation_urdf, fixed=True)
+    indices = world.indices(arm)
+    joints, finger = [indices[name] for name in scene.arm.joint_names], indices[FINGER_LINK]
+    world.set_friction(arm, FINGER_FRICTION, finger)
+    world.set_joint_angles(arm, joints, plan[0])
+
+    rows = []
+    for frame in range(FRAMES):
+        angles, speeds = world.joint_states(arm, joints)
+        rows.append((world.pose(flap), world.link_position(arm, finger), angles, speeds))
+        arm_has_stopped = FRAME_TIMES[frame] > command.duration and math.hypot(*speeds) < _RESTING_SPEED
+        if frame == FRAMES - 1 or (arm_has_stopped and _is_resting(world, flap)):
+            break
+        world.drive(arm, joints, (plan[frame + 1] - angles) * FRAME_RATE, scene.arm.max_torque)
+        world.advance_frame()
+    rows += rows[-1:] * (FRAMES - len(rows))
+    pose, tip, joint_pos, joint_vel = (np.array([column]) for column in zip(*rows, strict=True))
+
+    world.remove(arm)
+    return Episodes(
+        ids=np.array([episode]),
+        group=np.array([str(episode)]),
+        time=FRAME_TIMES[None],
+        pose=without_sign_flips(pose),
+        tip=tip,
+        joint_pos=joint_pos,
+        joint_vel=joint_vel,
+        command=np.array([command], dtype=float),
+        outcome=label_outcomes(scene.polyflap, pose, vertical_of(_settle(world, flap))),
+        jammed=np.linalg.norm(tip - path, axis=-1).max(axis=1) > JAM_DISTANCE,
+        polyflap=scene.polyflap,
+    )
+
+
+def _require_executable(command: Command) -> None:
+    if not all(map(math.isfinite, command)) or command.length < 0:
+        raise UnreachableError(f"{command} must hold finite numbers, and no negative length.")
+    if not 0 < command.duration <= FRAME_TIMES[-1]:
+        raise UnreachableError(
+            f"{command} must last more than 0 s and at most {FRAME_TIMES[-1]} s, an episode."
+        )
+    if command.z < BALL_RADIUS:
+        raise UnreachableError(
+            f"{command} puts the finger into the table; z must be {BALL_RADIUS} m or more."
+        )
+
+
+def _perturb(command: Command, noise: float, rng: np.random.Generator) -> tuple[np.ndarray, float]:
+    """The command as the arm will try it, and the table's friction."""
+    deviations = noise * rng.standard_normal(5)
+    noisy = np.array(command, dtype=float)
+    noisy[:4] += deviations[:4] * [START_NOISE, START_NOISE, START_NOISE, HEADING_NOISE]
+    noisy[2] = max(noisy[2], BALL_RADIUS)
+    return noisy, TABLE_FRICTION * max(1 + FRICTION_NOISE * deviations[4], 0)
+
+
+def _is_resting(world: World, body: int) -> bool:
+    linear, angular = world.velocity(body)
+    return math.hypot(*linear) < _RESTING_SPEED and math.hypot(*angular) < 10 * _RESTING_SPEED
+
+
+def _settle(world: World, body: int) -> np.ndarray:
+    """The pose (1, 7) in which a body comes to rest."""
+    for _ in range(_LONGEST_SETTLING):
+        world.advance_frame()
+        if _is_resting(world, body):
+            break
+    return np.array([world.pose(body)])

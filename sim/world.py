@@ -1,0 +1,171 @@
+"""The one module that speaks to PyBullet."""
+
+import os
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from ..core.command import FRAME_RATE
+
+GRAVITY = 9.81
+STEPS_PER_FRAME = 8  # 240 Hz
+
+Vector = Sequence[float] | np.ndarray
+
+
+@contextmanager
+def _silenced() -> Iterator[None]:
+    """PyBullet prints from C, past sys.stdout."""
+    sys.stdout.flush()
+    saved = {stream: os.dup(stream) for stream in (1, 2)}
+    try:
+        with Path(os.devnull).open("w") as sink:
+            for stream in saved:
+                os.dup2(sink.fileno(), stream)
+        yield
+    finally:
+        for stream, copy in saved.items():
+            os.dup2(copy, stream)
+            os.close(copy)
+
+
+with _silenced():
+    import pybullet
+    import pybullet_data
+
+_bullet: Any = pybullet
+BUNDLED_MODELS = Path(pybullet_data.getDataPath())
+
+
+class World:
+    """A headless physics server. Bodies are integers; a pose is x, y, z, qx, qy, qz, qw."""
+
+    def __init__(self) -> None:
+        with _silenced():
+            self._server = {"physicsClientId": _bullet.connect(_bullet.DIRECT)}
+        self._folder = tempfile.TemporaryDirectory(prefix="affordlab-")
+        self._urdf_files: dict[str, Path] = {}
+        self.reset()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        _bullet.disconnect(**self._server)
+        self._folder.cleanup()
+
+    def reset(self, gravity: Vector = (0, 0, -GRAVITY)) -> None:
+        """Empty the world. Only this clears the contact caches, which would change the next episode."""
+        _bullet.resetSimulation(**self._server)
+        _bullet.setGravity(*gravity, **self._server)
+        _bullet.setPhysicsEngineParameter(
+            fixedTimeStep=1 / FRAME_RATE,
+            numSubSteps=STEPS_PER_FRAME,
+            deterministicOverlappingPairs=1,
+            # The solver stops once it has converged. At the default 50, an arm that wedges the
+            # polyflap presses it 2 cm into the table instead of jamming.
+            numSolverIterations=1000,
+            **self._server,
+        )
+
+    def advance_frame(self) -> None:
+        _bullet.stepSimulation(**self._server)
+
+    def load(self, urdf: str | Path, *, fixed: bool) -> int:
+        """Add a body from a URDF's text or file, with the inertias that it states."""
+        if isinstance(urdf, str):
+            if urdf not in self._urdf_files:
+                # PyBullet caches by file name, so each text gets a name of its own.
+                self._urdf_files[urdf] = Path(self._folder.name, f"{len(self._urdf_files)}.urdf")
+                self._urdf_files[urdf].write_text(urdf, encoding="utf-8")
+            urdf = self._urdf_files[urdf]
+        flags = _bullet.URDF_USE_INERTIA_FROM_FILE
+        body = _bullet.loadURDF(str(urdf), useFixedBase=fixed, flags=flags, **self._server)
+        _bullet.changeDynamics(body, -1, linearDamping=0, angularDamping=0, **self._server)
+        return body
+
+    def remove(self, body: int) -> None:
+        _bullet.removeBody(body, **self._server)
+
+    def set_friction(self, body: int, friction: float, link: int = -1) -> None:
+        """A contact's friction is the product of its two bodies' values."""
+        _bullet.changeDynamics(body, link, lateralFriction=friction, **self._server)
+
+    def ignore_contacts(self, body: int, link: int = -1) -> None:
+        _bullet.setCollisionFilterGroupMask(body, link, 0, 0, **self._server)
+
+    def touches(self, body: int, other: int) -> bool:
+        return any(point[9] > 0 for point in _bullet.getContactPoints(body, other, **self._server))
+
+    def pose(self, body: int) -> tuple[float, ...]:
+        """The pose of the body's own frame. PyBullet reports that of its inertial frame."""
+        inertial = _bullet.getBasePositionAndOrientation(body, **self._server)
+        position, quaternion = _bullet.multiplyTransforms(
+            *inertial, *_bullet.invertTransform(*self._inertial(body))
+        )
+        return position + quaternion
+
+    def set_pose(self, body: int, pose: Vector) -> None:
+        inertial = _bullet.multiplyTransforms(pose[:3], pose[3:], *self._inertial(body))
+        _bullet.resetBasePositionAndOrientation(body, *inertial, **self._server)
+
+    def velocity(self, body: int) -> tuple[Vector, Vector]:
+        """The linear velocity of the centre of mass, and the angular velocity."""
+        return _bullet.getBaseVelocity(body, **self._server)
+
+    def set_velocity(self, body: int, linear: Vector, angular: Vector = (0, 0, 0)) -> None:
+        _bullet.resetBaseVelocity(body, linear, angular, **self._server)
+
+    def indices(self, body: int) -> dict[str, int]:
+        """The index of each joint, and of the link that it carries, by the name of either."""
+        count = _bullet.getNumJoints(body, **self._server)
+        joints = [_bullet.getJointInfo(body, index, **self._server) for index in range(count)]
+        return {name.decode(): joint[0] for joint in joints for name in (joint[12], joint[1])}
+
+    def link_position(self, body: int, link: int) -> Vector:
+        # Without forward kinematics the answer is one step old.
+        return _bullet.getLinkState(body, link, computeForwardKinematics=True, **self._server)[4]
+
+    def joint_states(self, body: int, joints: list[int]) -> tuple[Vector, Vector]:
+        """The joints' angles and speeds."""
+        angles, speeds, *_ = zip(*_bullet.getJointStates(body, joints, **self._server), strict=True)
+        return angles, speeds
+
+    def set_joint_angles(self, body: int, joints: list[int], angles: Vector) -> None:
+        for joint, angle in zip(joints, angles, strict=True):
+            _bullet.resetJointState(body, joint, angle, **self._server)
+
+    def drive(self, body: int, joints: list[int], speeds: np.ndarray, max_torque: np.ndarray) -> None:
+        """Ask the motors for joint speeds, within their torque limits."""
+        _bullet.setJointMotorControlArray(
+            body,
+            joints,
+            _bullet.VELOCITY_CONTROL,
+            targetVelocities=speeds.tolist(),
+            # PyBullet grants a whole frame's impulse in each of its steps.
+            forces=(max_torque / STEPS_PER_FRAME).tolist(),
+            **self._server,
+        )
+
+    def render(self, eye: Vector, target: Vector, field_of_view: float, size: tuple[int, int]) -> np.ndarray:
+        """An RGB image (height, width, 3) from the CPU renderer; the vertical field of view is in radians."""
+        width, height = size
+        *_, pixels, _, _ = _bullet.getCameraImage(
+            width,
+            height,
+            _bullet.computeViewMatrix(eye, target, (0, 0, 1)),
+            _bullet.computeProjectionMatrixFOV(np.degrees(field_of_view), width / height, 0.05, 10),
+            lightDirection=(1.0, -0.6, 2.0),
+            flags=_bullet.ER_NO_SEGMENTATION_MASK,
+            renderer=_bullet.ER_TINY_RENDERER,
+            **self._server,
+        )
+        return np.asarray(pixels, dtype=np.uint8).reshape(height, width, 4)[..., :3]
+
+    def _inertial(self, body: int) -> tuple[Vector, Vector]:
+        return _bullet.getDynamicsInfo(body, -1, **self._server)[3:5]
