@@ -1,1 +1,40 @@
 """A simulated robot learns what objects afford."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Each is imported on first use, so that training needs no pybullet and collecting no torch.
+_HOMES = {
+    "AffordlabError": "core.errors",
+    "Command": "core.command",
+    "Episodes": "core.episodes",
+    "LearnerConfig": "learners.dynamics.config",
+    "LogFormat": "datasets.logs.config",
+    "Model": "learners.dynamics.model",
+    "PushDataset": "datasets.push_dataset",
+    "PushSequences": "datasets.sequences",
+    "SceneConfig": "sim.pushing.config",
+    "UnreachableError": "core.errors",
+    "collect": "experiments.collection",
+    "crossval": "experiments.cross_validation",
+    "demo": "experiments.demonstration",
+    "evaluate": "experiments.evaluation",
+    "import_logs": "experiments.importing",
+    "inspect": "experiments.inspection",
+    "load_model": "learners.dynamics.storage",
+    "push": "sim.pushing.push",
+    "replay": "experiments.replaying",
+    "train": "experiments.training",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'affordlab' has no attribute {name!r}")
+    return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return [*_HOMES, "__version__"]

@@ -60,6 +60,13 @@ class Normaliser:
             values.mean(axis=axes, dtype=float), np.where(deviation < _CONSTANT, 1.0, deviation)
         )
 
+    @staticmethod
+    def from_json(fields: dict[str, list[float]]) -> "Normaliser":
+        return Normaliser(np.array(fields["mean"], dtype=float), np.array(fields["deviation"], dtype=float))
+
+    def to_json(self) -> dict[str, list[float]]:
+        return {"mean": self.mean.tolist(), "deviation": self.deviation.tolist()}
+
     def apply(self, values: np.ndarray) -> np.ndarray:
         return (values - self.mean) / self.deviation
 

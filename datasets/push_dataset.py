@@ -1,6 +1,5 @@
 """A push dataset on disk: `manifest.json` and `frames/*.parquet`."""
 
-import hashlib
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -19,8 +18,8 @@ UNITS = {"length": "m", "angle": "rad", "time": "s"}
 class PushDataset:
     """The folder that `collect` or `import` wrote. Shard i holds the episodes from 50 i on."""
 
-    def __init__(self, path: str | Path) -> None:
-        self.path = Path(path)
+    def __init__(self, path: "str | Path | PushDataset") -> None:
+        self.path = path.path if isinstance(path, PushDataset) else Path(path)
         self.manifest = read_description(self.path, PUSH_DATASET)
         if not all(isinstance(self.manifest.get(name), int) for name in ("episodes", "frames")):
             raise AffordlabError(
@@ -86,12 +85,3 @@ class PushDataset:
         ):
             raise damaged(path, "it holds other episodes than its name says")
         return shard
-
-
-def fingerprint(episodes: Episodes) -> str:
-    """Tells one dataset's content from another's, wherever it lies."""
-    digest = hashlib.sha256(repr(episodes.group.tolist()).encode())
-    for values in (episodes.time, episodes.pose, episodes.tip, episodes.tip_yaw, episodes.joint_pos):
-        if values is not None:
-            digest.update(np.ascontiguousarray(values))
-    return f"{len(episodes)} episodes, {digest.hexdigest()[:16]}"

@@ -5,7 +5,7 @@ import signal
 import threading
 import time
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import joblib
@@ -36,14 +36,17 @@ def run_jobs(
             min(workers, len(arguments)), return_as="generator_unordered", batch_size=1, max_nbytes=None
         )
         results: Any = pool(joblib.delayed(job)(*each) for each in arguments)
-    console = Console(stderr=True)
     try:
-        yield from track(
-            results, label, len(arguments), console=console, transient=True, disable=not console.is_terminal
-        )
+        yield from with_progress(results, len(arguments), label)
     finally:
         with warnings.catch_warnings(action="ignore"):  # joblib would report the jobs that an error cancels
             results.close()
+
+
+def with_progress(items: Iterable[Result], total: int, label: str) -> Iterable[Result]:
+    """The items, with a progress bar where there is a terminal."""
+    console = Console(stderr=True)
+    return track(items, label, total, console=console, transient=True, disable=not console.is_terminal)
 
 
 def _obey(parent: int) -> None:

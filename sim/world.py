@@ -10,6 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from ..core.camera import Camera
 from ..core.command import FRAME_RATE
 
 GRAVITY = 9.81
@@ -152,9 +153,9 @@ class World:
             **self._server,
         )
 
-    def render(self, eye: Vector, target: Vector, field_of_view: float, size: tuple[int, int]) -> np.ndarray:
-        """An RGB image (height, width, 3) from the CPU renderer; the vertical field of view is in radians."""
-        width, height = size
+    def render(self, camera: Camera) -> np.ndarray:
+        """An RGB image (height, width, 3) from the CPU renderer."""
+        eye, target, field_of_view, (width, height) = camera
         *_, pixels, _, _ = _bullet.getCameraImage(
             width,
             height,

@@ -5,19 +5,20 @@ from functools import cache
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from ...core.finger import BALL_RADIUS, ROD_LENGTH, ROD_RADIUS
 from ...core.polyflap import THICKNESS, Polyflap
 from ..world import Vector, World
 
 TABLE_FRICTION = 0.8
 FINGER_FRICTION = 0.5
 
+_MASSLESS = '<inertial><mass value="0"/><inertia ixx="0" ixy="0" ixz="0" iyy="0" iyz="0" izz="0"/></inertial>'
+
 
 def add_table(world: World, friction: float = TABLE_FRICTION) -> int:
     """A slab whose top is z = 0."""
     shape = '<origin xyz="0 0 -0.05"/><geometry><box size="6 6 0.1"/></geometry>'
-    table = world.load(
-        _one_link(_inertial(0, np.zeros(3), np.zeros((3, 3))), [shape], "0.93 0.93 0.9"), fixed=True
-    )
+    table = world.load(_one_link(_MASSLESS, [shape], "0.93 0.93 0.9"), fixed=True)
     world.set_friction(table, friction)
     return table
 
@@ -28,6 +29,16 @@ def add_polyflap(world: World, polyflap: Polyflap, pose: Vector) -> int:
     # So that the table's and the finger's own values are the coefficients of their contacts with it.
     world.set_friction(body, 1.0)
     return body
+
+
+def add_finger_model(world: World) -> int:
+    """The finger alone, to be drawn where an arm's own URDF has none."""
+    rod = f'<cylinder radius="{ROD_RADIUS}" length="{ROD_LENGTH}"/>'
+    shapes = [
+        f'<geometry><sphere radius="{BALL_RADIUS}"/></geometry>',
+        f'<origin xyz="0 0 {-ROD_LENGTH / 2}"/><geometry>{rod}</geometry>',
+    ]
+    return world.load(_one_link(_MASSLESS, shapes, "0.3 0.3 0.33"), fixed=True)
 
 
 @cache

@@ -1,7 +1,7 @@
 """The settings of a pushing scene."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, fields
+from typing import Any, Literal
 
 from ...core.errors import require_range
 
@@ -26,3 +26,8 @@ class SceneConfig:
 
     def __post_init__(self) -> None:
         require_range("--noise", self.noise, 0, MOST_NOISE)
+
+    @staticmethod
+    def within(config: dict[str, Any]) -> "SceneConfig":
+        """The scene among the settings of a dataset."""
+        return SceneConfig(**{field.name: config[field.name] for field in fields(SceneConfig)})

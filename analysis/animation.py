@@ -1,0 +1,107 @@
+"""Films of an episode, drawn without a simulator, with a prediction as a ghost over the truth."""
+
+import io
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from ..core.camera import Camera
+from ..core.episodes import Episodes
+from ..core.finger import BALL_RADIUS, ROD_LENGTH, ROD_RADIUS
+from ..core.pose import place
+
+OVERSAMPLING = 2  # neither renderer antialiases, so frames are drawn large and reduced
+
+_BACKGROUND, _GRID, _FINGER = (246, 246, 242), (214, 214, 208), (70, 70, 76)
+_TRUE, _TRUE_EDGE, _GHOST = np.array([242, 178, 64]), (140, 92, 16), (0, 114, 178)
+_GRID_STEP = 0.05
+# Stands for an object of unknown shape, and points along its x axis.
+_MARKER = 0.001 * np.array([[-20, -15, 0], [10, -15, 0], [24, 0, 0], [10, 15, 0], [-20, 15, 0]])
+_LAST_FRAME_MS = 1000
+
+
+def sketch(truth: Episodes, ghost: Episodes | None, size: tuple[int, int]) -> bytes:
+    """A GIF of one episode: a polyflap from the side, and any other object from above."""
+    shown = [place(each.pose[0], np.concatenate(_faces(each))) for each in (truth, ghost) if each is not None]
+    points = np.concatenate([*(corners.reshape(-1, 3) for corners in shown), _tip_path(truth)])
+    direction = np.array([0, -0.01, 1]) if truth.polyflap is None else np.array([0.55, -1, 0.7])
+    camera = Camera.framing(points, direction, size).enlarged(OVERSAMPLING)
+    return film(_sketched_frames(truth, camera), camera, truth, ghost)
+
+
+def film(frames: Iterable[Image.Image], camera: Camera, truth: Episodes, ghost: Episodes | None) -> bytes:
+    """A GIF at true speed, from oversampled frames taken by `camera`."""
+    finished, font = [], ImageFont.load_default(13 * OVERSAMPLING)
+    for frame, image in enumerate(frames):
+        pen = ImageDraw.Draw(image, "RGBA")
+        pen.text((16, 12), f"{truth.time[0, frame]:.2f} s", fill=_FINGER, font=font)
+        if ghost is not None:
+            pen.text((camera.size[0] - 16, 12), "predicted", fill=_GHOST, font=font, anchor="ra")
+            for face in _faces(ghost):
+                _polygon(pen, camera, place(ghost.pose[0, frame], face), (*_GHOST, 50), _GHOST)
+        finished.append(image.reduce(OVERSAMPLING))
+    # One palette for all frames, so that the GIF stores only what changes.
+    sample = Image.fromarray(np.vstack(finished[:: max(len(finished) // 6, 1)]))
+    palette = sample.quantize(128, Image.Quantize.MAXCOVERAGE)
+    first, *rest = (image.quantize(palette=palette, dither=Image.Dither.NONE) for image in finished)
+    # A GIF counts in hundredths of a second, and browsers slow down anything under two.
+    durations = np.clip(np.diff(10 * np.round(100 * truth.time[0])), 20, 1000).tolist()
+    content = io.BytesIO()
+    first.save(content, "GIF", save_all=True, append_images=rest, duration=[*durations, _LAST_FRAME_MS], loop=0)
+    return content.getvalue()
+
+
+def _sketched_frames(truth: Episodes, camera: Camera) -> Iterator[Image.Image]:
+    table, path = _table(camera), _tip_path(truth)
+    for frame, pose in enumerate(truth.pose[0]):
+        image = table.copy()
+        pen = ImageDraw.Draw(image, "RGBA")
+        faces = [place(pose, face) for face in _faces(truth)]
+        for face in sorted(faces, key=lambda face: -np.linalg.norm(face.mean(axis=0) - camera.eye)):
+            normal = np.cross(face[1] - face[0], face[2] - face[0])
+            light = 0.8 + 0.2 * abs(normal[2]) / max(float(np.linalg.norm(normal)), 1e-12)
+            _polygon(pen, camera, face, tuple((light * _TRUE).astype(int).tolist()), _TRUE_EDGE)
+        if len(path):
+            pen.line(_pixels(camera, path[: frame + 1]), fill=(*_FINGER, 110), width=2)
+            _finger(pen, camera, path[frame], with_rod=truth.polyflap is not None)
+        yield image
+
+
+def _table(camera: Camera) -> Image.Image:
+    image = Image.new("RGB", camera.size, _BACKGROUND)
+    reach = float(np.linalg.norm(camera.eye - camera.target)) / 2.5
+    step = _GRID_STEP * 10 ** max(0, np.ceil(np.log10(reach / (20 * _GRID_STEP))))
+    centre = np.array([*(step * np.round(camera.target[:2] / step)), 0])
+    for offset in step * np.arange(-(reach // step), reach // step + 1):
+        for ends in ([[offset, -reach, 0], [offset, reach, 0]], [[-reach, offset, 0], [reach, offset, 0]]):
+            ImageDraw.Draw(image).line(_pixels(camera, centre + ends), fill=_GRID, width=2)
+    return image
+
+
+def _finger(pen: ImageDraw.ImageDraw, camera: Camera, tip: np.ndarray, with_rod: bool) -> None:
+    ball, top = _pixels(camera, tip + np.array([[0, 0, 0], [0, 0, ROD_LENGTH]]))
+    per_metre = camera.size[1] / 2 / np.tan(camera.field_of_view / 2) / np.linalg.norm(tip - camera.eye)
+    if with_rod:
+        pen.line([ball, top], fill=_FINGER, width=round(2 * ROD_RADIUS * per_metre))
+    pen.circle(ball, float((BALL_RADIUS if with_rod else ROD_RADIUS) * per_metre), fill=_FINGER)
+
+
+def _faces(episodes: Episodes) -> list[np.ndarray]:
+    return [_MARKER] if episodes.polyflap is None else [plate.face() for plate in episodes.polyflap.plates]
+
+
+def _tip_path(episode: Episodes) -> np.ndarray:
+    return np.empty((0, 3)) if episode.tip is None else episode.tip[0]
+
+
+def _polygon(
+    pen: ImageDraw.ImageDraw, camera: Camera, face: np.ndarray, fill: Sequence[int], edge: Sequence[int]
+) -> None:
+    outline = _pixels(camera, face)
+    pen.polygon(outline, fill=tuple(fill))
+    pen.line([*outline, *outline[:2]], fill=tuple(edge), width=3, joint="curve")
+
+
+def _pixels(camera: Camera, points: np.ndarray) -> list[tuple[float, float]]:
+    return [(x, y) for x, y in camera.project(points).tolist()]

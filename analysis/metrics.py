@@ -1,0 +1,72 @@
+"""How far predictions lie from the truth."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..core.episodes import Episodes
+from ..core.outcome import OUTCOMES, label_outcomes, topple
+from ..core.pose import angle_between, corner_distance
+from ..datasets.features import Normaliser, frame_features
+
+# The scaling of Roa and Kruijff's program, which makes their SSE and ours comparable.
+_SSE_LENGTH = 0.7
+
+
+def error_mm(truth: Episodes, predicted: Episodes) -> np.ndarray:
+    """(N, F): the mean distance of the corners or, where the shape is unknown, that of the position."""
+    corners = np.zeros((1, 3)) if truth.polyflap is None else truth.polyflap.corners
+    return 1000 * corner_distance(truth.pose, predicted.pose, corners)
+
+
+def predicted_outcomes(predicted: Episodes) -> np.ndarray:
+    assert predicted.polyflap is not None
+    return label_outcomes(predicted.polyflap, predicted.pose, topple(predicted.polyflap, predicted.pose[:, -1]))
+
+
+def score_episodes(
+    truth: Episodes, predicted: Episodes, mode: str, normaliser: Normaliser, speed_limits: np.ndarray | None
+) -> dict[str, np.ndarray]:
+    """Each metric, for each episode. Frame 0 is given, so it is not scored; joints are where predicted."""
+    errors = {} if truth.polyflap is None else {"error_mm": error_mm(truth, predicted)}
+    errors["position_mm"] = 1000 * np.linalg.norm(truth.pose[..., :3] - predicted.pose[..., :3], axis=-1)
+    errors["angle_deg"] = np.degrees(angle_between(truth.pose, predicted.pose))
+    scores = {f"final_{name}": values[:, -1] for name, values in errors.items() if mode == "rollout"}
+    if mode == "rollout" and has_outcomes(truth):
+        scores["outcome_accuracy"] = (predicted_outcomes(predicted) == truth.outcome).astype(float)
+    scores |= {f"mean_{name}": values[:, 1:].mean(axis=1) for name, values in errors.items()}
+
+    guessed = frame_features(predicted, "all")
+    count = guessed.shape[-1]
+    deviations = (guessed - frame_features(truth, "all")[..., :count]) / normaliser.deviation[:count]
+    scores["mse"] = np.square(deviations[:, 1:]).mean(axis=(1, 2))
+
+    scaled = [errors["position_mm"] / (1000 * _SSE_LENGTH), errors["angle_deg"] / 180]
+    if predicted.joint_pos is not None:
+        scaled.append((predicted.joint_pos - truth.joint_pos) / np.pi)
+    if predicted.joint_vel is not None:
+        scaled.append((predicted.joint_vel - truth.joint_vel) / (np.pi if speed_limits is None else speed_limits))
+    scores["sse"] = np.square(np.dstack(scaled)[:, 1:]).sum(axis=(1, 2)) / 2
+    return scores
+
+
+def has_outcomes(episodes: Episodes) -> bool:
+    return episodes.outcome is not None and episodes.polyflap is not None
+
+
+def summarise(values: np.ndarray, groups: np.ndarray, folds: np.ndarray) -> dict[str, Any]:
+    """The mean over episodes, with a standard error that takes groups as the independent units."""
+    departures = pd.Series(values - values.mean()).groupby(groups).sum().to_numpy()
+    count = len(departures)
+    spread = np.sqrt(np.square(departures).sum() * count / (count - 1)) / len(values) if count > 1 else None
+    return {
+        "mean": float(values.mean()),
+        "standard_error": None if spread is None else float(spread),
+        "by_fold": pd.Series(values).groupby(folds).mean().tolist(),
+    }
+
+
+def confusion(true: np.ndarray, predicted: np.ndarray) -> list[list[int]]:
+    """Counts, with a row for each true outcome and a column for each predicted one."""
+    return [[int(((true == row) & (predicted == column)).sum()) for column in OUTCOMES] for row in OUTCOMES]

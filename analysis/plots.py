@@ -1,0 +1,63 @@
+"""The plots of a cross-validation or an evaluation."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from ..core.outcome import OUTCOMES
+from .tables import in_words
+
+# Okabe and Ito's colours, which stay apart for colour-blind readers.
+COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#000000", "#999999")
+
+Curve = Sequence[tuple[int, float, float]]
+
+
+def panels(columns: int, rows: int = 1, width: float = 4.6, height: float = 3.2) -> tuple[Figure, list[Any]]:
+    figure = Figure(figsize=(width * columns, height * rows), layout="constrained")
+    axes = list(figure.subplots(rows, columns, squeeze=False).flat)
+    for each in axes:
+        each.spines[["top", "right"]].set_visible(False)
+    return figure, axes
+
+
+def learning_curves(models: Sequence[Mapping[str, Curve]]) -> Figure:
+    """A panel for each kind of network, and in it a pair of lines for each one trained."""
+    by_kind: dict[str, list[Curve]] = {}
+    for curves in models:
+        for name, curve in curves.items():
+            by_kind.setdefault(name.split("_")[0], []).append(curve)
+    figure, axes = panels(len(by_kind))
+    for panel, (kind, same_kind) in zip(axes, sorted(by_kind.items(), reverse=True), strict=True):
+        for curve in same_kind:
+            epoch, training, validation = np.array(curve).T
+            panel.plot(epoch, validation, color=COLOURS[1], linewidth=0.8, alpha=0.6)
+            panel.plot(epoch, training, color=COLOURS[0], linewidth=0.8, alpha=0.6)
+        panel.set(title=f"{kind} network", xlabel="epoch", ylabel="loss", yscale="log")
+        panel.legend(["validation", "training"], frameon=False)
+    return figure
+
+
+def error_over_frames(errors: Mapping[str, Mapping[str, list[float]]], measure: str) -> Figure:
+    figure, axes = panels(len(errors))
+    for panel, (mode, predictors) in zip(axes, errors.items(), strict=True):
+        for colour, (name, by_frame) in zip(COLOURS, predictors.items(), strict=False):
+            panel.plot(by_frame, color=colour, label=in_words(name), linestyle="-" if name == "model" else "--")
+        panel.set(title=mode, xlabel="frame", ylabel=f"mean {measure} error, mm", ylim=(0, None))
+        panel.legend(frameon=False)
+    return figure
+
+
+def confusion_matrix(counts: list[list[int]]) -> Figure:
+    figure, (panel,) = panels(1, width=3.8)
+    shares = np.array(counts) / np.maximum(np.sum(counts, axis=1, keepdims=True), 1)
+    panel.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+    for (row, column), share in np.ndenumerate(shares):
+        colour = "white" if share > 0.5 else "black"
+        panel.text(column, row, counts[row][column], ha="center", va="center", color=colour)
+    ticks = range(len(OUTCOMES))
+    panel.set(xticks=ticks, yticks=ticks, xticklabels=OUTCOMES, yticklabels=OUTCOMES)
+    panel.set(xlabel="predicted by the rollout", ylabel="true outcome")
+    return figure

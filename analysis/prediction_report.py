@@ -1,0 +1,80 @@
+"""The sections of the report on a cross-validation or an evaluation."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..core.episodes import Episodes
+from ..core.outcome import OUTCOMES
+from . import plots
+from .animation import sketch
+from .metrics import error_mm
+from .report import Film, Section
+from .tables import prediction_tables
+
+_FILM_SIZE = (400, 300)
+_FILMS = 3
+
+
+def prediction_sections(
+    metrics: dict[str, Any], truth: Episodes, rollout: Episodes, curves: Sequence[Mapping[str, plots.Curve]]
+) -> list[Section]:
+    measure = "position" if truth.polyflap is None else "corner"
+    final = error_mm(truth, rollout)[:, -1]
+
+    def films(indices: Sequence[int]) -> list[Film]:
+        return [
+            Film(_caption(truth[[i]], rollout[[i]], final[i]), sketch(truth[[i]], rollout[[i]], _FILM_SIZE))
+            for i in indices
+        ]
+
+    typical_text, typical = _typical(truth, final)
+    marker = " The log gives no shape, so a 44 mm marker stands for the object." * (truth.polyflap is None)
+    sections = [
+        Section(
+            "Against the trivial predictors",
+            "Means over episodes. The standard error takes each group as one observation. "
+            "In a rollout, MSE and SSE cover the pose alone.",
+            tables=prediction_tables(metrics),
+        ),
+        Section(
+            "Typical pushes",
+            f"The truth is orange, and the rollout is the blue ghost.{marker} {typical_text}",
+            films=films(typical),
+        ),
+        Section("Worst pushes", "The largest final errors.", films=films(np.argsort(-final)[:_FILMS].tolist())),
+        Section(
+            "Error over the frames",
+            f"The {measure} error at each frame, as a mean over episodes.",
+            plots=[("error_over_frames", plots.error_over_frames(metrics["error_mm_by_frame"], measure))],
+        ),
+        Section(
+            "Learning curves",
+            "A pair of lines for each network trained. Validation episodes come from the training data, "
+            "and the weights with the lowest validation loss are kept.",
+            plots=[("learning_curves", plots.learning_curves(curves))],
+        ),
+    ]
+    if "confusion" in metrics:
+        matrix = plots.confusion_matrix(metrics["confusion"]["counts"])
+        text = "Counts of episodes, shaded by their share of the row."
+        sections.insert(-1, Section("Outcomes", text, plots=[("confusion_matrix", matrix)]))
+    return sections
+
+
+def _typical(truth: Episodes, final: np.ndarray) -> tuple[str, list[int]]:
+    order = np.argsort(final)
+    by_outcome = [] if truth.outcome is None else [order[truth.outcome[order] == name] for name in OUTCOMES[1:]]
+    if medians := [int(same[len(same) // 2]) for same in by_outcome if len(same)]:
+        return "Each has the median final error of its outcome.", medians
+    quartiles = order[len(order) * np.arange(1, 4) // 4].tolist()
+    return "These lie at the quartiles of the final error.", list(dict.fromkeys(quartiles))
+
+
+def _caption(truth: Episodes, rollout: Episodes, final: float) -> str:
+    if truth.outcome is None or rollout.outcome is None:
+        what = f"group {truth.group[0]}"
+    else:
+        what = f"a {truth.outcome[0]}, predicted as a {rollout.outcome[0]}"
+    return f"Episode {truth.ids[0]}: {what}. It ends {final:.1f} mm off."

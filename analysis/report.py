@@ -1,0 +1,48 @@
+"""One self-contained HTML page, with each of its plots again as a PDF."""
+
+import base64
+import io
+from collections.abc import Sequence
+from importlib import resources
+from pathlib import Path
+from typing import NamedTuple
+
+import jinja2
+import matplotlib
+from matplotlib.figure import Figure
+
+from ..datasets.folder import write_atomically
+from .tables import Table
+
+
+class Film(NamedTuple):
+    caption: str
+    gif: bytes
+
+
+class Section(NamedTuple):
+    """`plots` are keyed by the name of their PDF."""
+
+    title: str
+    text: str
+    tables: Sequence[Table] = ()
+    plots: Sequence[tuple[str, Figure]] = ()
+    films: Sequence[Film] = ()
+
+
+def write_report(folder: Path, title: str, summary: str, sections: Sequence[Section]) -> None:
+    for name, figure in (plot for section in sections for plot in section.plots):
+        write_atomically(folder / "figures" / f"{name}.pdf", _saved(figure, "pdf", {"CreationDate": None}))
+    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
+    environment.filters["base64"] = lambda content: base64.b64encode(content).decode()
+    environment.filters["svg"] = lambda figure: _saved(figure, "svg", {"Date": None})
+    template = environment.from_string(resources.files(__package__).joinpath("report.html").read_text("utf-8"))
+    write_atomically(folder / "report.html", template.render(title=title, summary=summary, sections=sections))
+
+
+def _saved(figure: Figure, kind: str, metadata: dict[str, None]) -> bytes:
+    content = io.BytesIO()
+    # Journals refuse Type 3 fonts. The salt and the absent date make the same run give the same bytes.
+    with matplotlib.rc_context({"pdf.fonttype": 42, "svg.hashsalt": "affordlab"}):
+        figure.savefig(content, format=kind, metadata=metadata)
+    return content.getvalue()

@@ -1,0 +1,52 @@
+"""A run's metrics as tables of text, for the terminal and the report alike."""
+
+from typing import Any, NamedTuple
+
+_HEADINGS = {
+    "final_error_mm": "final corner error, mm",
+    "final_position_mm": "final position error, mm",
+    "final_angle_deg": "final angle error, °",
+    "outcome_accuracy": "outcome accuracy, %",
+    "mean_error_mm": "mean corner error, mm",
+    "mean_position_mm": "mean position error, mm",
+    "mean_angle_deg": "mean angle error, °",
+    "mse": "MSE, normalised features",
+    "sse": "SSE, the paper's scaling",
+}
+_TITLES = {
+    "rollout": "Rollout: the whole push from its first frame",
+    "next": "Next: each frame from those before",
+}
+
+
+class Table(NamedTuple):
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+
+
+def in_words(name: str) -> str:
+    return name.replace("_", " ")
+
+
+def with_spread(mean: float, spread: float | None) -> str:
+    return f"{mean:.3g}" if spread is None else f"{mean:.3g} ± {float(f'{spread:.2g}'):g}"
+
+
+def prediction_tables(metrics: dict[str, Any]) -> list[Table]:
+    """A table for each mode: a row for each metric, and a column for the model and each trivial predictor."""
+    tables = []
+    for mode, title in _TITLES.items():
+        predictors = metrics[mode]
+        rows = [
+            [heading, *(_cell(name, scores[name]) for scores in predictors.values())]
+            for name, heading in _HEADINGS.items()
+            if name in predictors["model"]
+        ]
+        tables.append(Table(title, ["mean ± standard error", *map(in_words, predictors)], rows))
+    return tables
+
+
+def _cell(name: str, summary: dict[str, Any]) -> str:
+    unit, spread = 100 if name == "outcome_accuracy" else 1, summary["standard_error"]
+    return with_spread(unit * summary["mean"], None if spread is None else unit * spread)

@@ -1,0 +1,179 @@
+"""The commands and their flags. Each imports its job only when it runs, so that --help answers at once."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated
+
+from tyro.conf import OmitArgPrefixes, Positional, arg
+
+from ..datasets.logs.config import LogFormat
+from ..learners.dynamics.config import Device, LearnerConfig
+from ..sim.pushing.config import SceneConfig
+from . import output
+
+Data = Annotated[Positional[Path], arg(metavar="DATA", help="A push dataset.")]
+NewData = Annotated[Positional[Path], arg(metavar="OUT", help="The dataset's folder.")]
+Run = Annotated[Path, arg(metavar="RUN", help="The folder for the metrics, predictions and report.")]
+Seed = Annotated[int, arg(help="Decides everything random.")]
+Workers = Annotated[int | None, arg(metavar="INT", help="Processes to use; one for each core unless given.")]
+DeviceFlag = Annotated[Device, arg(help="Where to compute; auto takes a GPU when there is one.")]
+
+
+@dataclass(frozen=True)
+class Demo:
+    """Push a polyflap 500 times, cross-validate an LSTM on the logs, and film a prediction.
+
+    Example: affordlab demo --out runs/demo
+    """
+
+    out: Path = Path("runs/demo")
+    """The folder for the dataset, the run and the film."""
+    seed: Seed = 0
+    workers: Workers = None
+    device: DeviceFlag = "auto"
+
+    def run(self) -> None:
+        from ..experiments.demonstration import demo
+
+        output.say(f"Pushing, training and filming into {self.out}. This takes about two minutes on two cores.")
+        output.show_run(demo(self.out, self.seed, self.workers, self.device), self.out / "crossval")
+        output.say(f"Film: {self.out / 'push.gif'}")
+
+
+@dataclass(frozen=True)
+class Collect:
+    """Simulate random pushes into a dataset. Repeat the command to resume, or with more episodes to extend.
+
+    Example: affordlab collect runs/pushes --episodes 500 --actions discrete
+    """
+
+    out: NewData
+    episodes: int = 500
+    """How many pushes the dataset is to hold."""
+    scene: OmitArgPrefixes[SceneConfig] = field(default_factory=SceneConfig)
+    seed: Seed = 0
+    workers: Workers = None
+
+    def run(self) -> None:
+        from ..experiments.collection import collect
+
+        collect(self.out, self.episodes, self.scene, self.seed, self.workers)
+        Inspect(self.out).run()
+
+
+@dataclass(frozen=True)
+class Import:
+    """Clean a real robot's logs, split them into pushes, and store those as a dataset.
+
+    Example: affordlab import runs/real logs/*.csv --length-unit mm --split-gap 1
+    """
+
+    out: NewData
+    files: Annotated[Positional[tuple[Path, ...]], arg(metavar="FILE...", help="Text logs, one row a measurement.")]
+    logs: OmitArgPrefixes[LogFormat] = field(default_factory=LogFormat)
+
+    def run(self) -> None:
+        from ..experiments.importing import import_logs
+
+        import_logs(self.out, self.files, self.logs)
+        Inspect(self.out).run()
+
+
+@dataclass(frozen=True)
+class Inspect:
+    """Summarise a dataset, a model or a run.
+
+    Example: affordlab inspect runs/pushes
+    """
+
+    path: Annotated[Positional[Path], arg(metavar="PATH", help="Its folder.")]
+
+    def run(self) -> None:
+        from ..experiments.inspection import inspect
+
+        output.show(inspect(self.path))
+
+
+@dataclass(frozen=True)
+class Replay:
+    """Film one episode as a GIF.
+
+    Example: affordlab replay runs/pushes --episode 7 --out push.gif --model runs/model
+    """
+
+    data: Data
+    episode: int
+    """The episode's number, from 0."""
+    out: Annotated[Path, arg(metavar="FILE.gif", help="Where to write the film.")]
+    model: Annotated[Path | None, arg(metavar="MODEL", help="Draw this model's rollout as a ghost.")] = None
+
+    def run(self) -> None:
+        from ..experiments.replaying import replay
+
+        replay(self.data, self.episode, self.out, self.model)
+        output.say(f"Film: {self.out}")
+
+
+@dataclass(frozen=True)
+class Crossval:
+    """Cross-validate an LSTM beside the trivial predictors. Repeat the command to resume.
+
+    Example: affordlab crossval runs/pushes --out runs/crossval --network paper --features object
+    """
+
+    data: Data
+    out: Run
+    folds: Annotated[int | None, arg(metavar="INT", help="10 unless given, or as many as there are groups.")] = None
+    learner: OmitArgPrefixes[LearnerConfig] = field(default_factory=LearnerConfig)
+    seed: Seed = 0
+    workers: Workers = None
+    device: DeviceFlag = "auto"
+
+    def run(self) -> None:
+        from ..experiments.cross_validation import crossval
+
+        metrics = crossval(self.data, self.out, self.folds, self.learner, self.seed, self.workers, self.device)
+        output.show_run(metrics, self.out)
+
+
+@dataclass(frozen=True)
+class Train:
+    """Train one model on a whole dataset.
+
+    Example: affordlab train runs/pushes --out runs/model
+    """
+
+    data: Data
+    out: Annotated[Path, arg(metavar="MODEL", help="The model's folder.")]
+    learner: OmitArgPrefixes[LearnerConfig] = field(default_factory=LearnerConfig)
+    init: Annotated[Path | None, arg(metavar="MODEL", help="Start from this model's weights.")] = None
+    seed: Seed = 0
+    workers: Workers = None
+    device: DeviceFlag = "auto"
+
+    def run(self) -> None:
+        from ..experiments.training import train
+
+        train(self.data, self.out, self.learner, self.init, self.seed, self.workers, self.device)
+        Inspect(self.out).run()
+
+
+@dataclass(frozen=True)
+class Evaluate:
+    """Score a trained model on a dataset, beside the trivial predictors.
+
+    Example: affordlab evaluate runs/model runs/other-pushes --out runs/evaluation
+    """
+
+    model: Annotated[Positional[Path], arg(metavar="MODEL", help="A model's folder.")]
+    data: Data
+    out: Run
+    device: DeviceFlag = "auto"
+
+    def run(self) -> None:
+        from ..experiments.evaluation import evaluate
+
+        output.show_run(evaluate(self.model, self.data, self.out, self.device), self.out)
+
+
+COMMANDS = (Demo, Collect, Import, Inspect, Replay, Crossval, Train, Evaluate)

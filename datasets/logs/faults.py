@@ -1,0 +1,115 @@
+"""Telling a tracker's faults from motion.
+
+A track is (rows, D) in metres. It holds a position and an orientation, scaled so that a radian counts as
+RADIUS. Each rule marks the rows that are not to be believed.
+"""
+
+import numpy as np
+
+RADIUS = 0.03
+SMALLEST_FAULT = 0.003
+_NOISE_MULTIPLE = 5
+_JUMP_MULTIPLE = 3
+_LONGEST_SPIKE = 3  # rows
+_LONGEST_DETOUR = 15  # rows that differ
+
+
+def sentinels(track: np.ndarray, suspect: np.ndarray) -> np.ndarray:
+    """Runs of suspect values, unless the track glides into and out of them: an object may be at the origin."""
+    marked = suspect.copy()
+    edges = np.flatnonzero(np.diff(suspect, prepend=False, append=False)).reshape(-1, 2)
+    for first, end in edges:
+        sides = [(first, first - 1, first - 2), (end - 1, end, end + 1)]
+        glides = []
+        for inside, beside, beyond in (side for side in sides if 0 <= side[1] < len(track)):
+            known = 0 <= beyond < len(track) and not suspect[beyond]
+            pace = np.linalg.norm(track[beyond] - track[beside]) if known else 0.0
+            glides.append(np.linalg.norm(track[inside] - track[beside]) <= SMALLEST_FAULT + 2 * pace)
+        if glides and all(glides):
+            marked[first:end] = False
+    return marked
+
+
+def spikes(time: np.ndarray, track: np.ndarray) -> np.ndarray:
+    """A few rows that leave the line between their neighbours by more than the motion around them explains."""
+    count, floor = len(track), _floor(track)
+    marked = np.zeros(count, dtype=bool)
+    velocity = np.diff(track, axis=0) / np.diff(time)[:, None]
+    for rows in range(1, _LONGEST_SPIKE + 1):
+        before = np.arange(count - rows - 1)
+        after = before + rows + 1
+        chord, span = track[after] - track[before], time[after] - time[before]
+        # At an end of the log, the one side that exists speaks for both.
+        entering, leaving = np.where(before > 0, before - 1, after), np.where(after < count - 1, after, before - 1)
+        swerve = np.maximum(*(_norm(velocity[side % (count - 1)] * span[:, None] - chord) for side in (entering, leaving)))
+        astray = np.minimum(*(_off_chord(track[row] - track[before], chord) for row in (before + 1, after - 1)))
+        # A bounce, the sharpest true turn, strays by half of the swerve.
+        for start in before[astray > np.maximum(floor, 0.75 * swerve)]:
+            marked[start + 1 : start + 1 + rows] = True
+    return marked
+
+
+def detours(time: np.ndarray, track: np.ndarray) -> np.ndarray:
+    """Rows between a jump and a second one that undoes it, as when a tracker mistakes one marker for another."""
+    marked, steps = np.zeros(len(track), dtype=bool), np.diff(track, axis=0)
+    jumps, changes, resumed = _jumps(time, track), np.cumsum(steps.any(axis=1)), -1
+    for away, back in zip(jumps, jumps[1:], strict=False):
+        undone = np.linalg.norm(steps[away] + steps[back]) < 0.5 * np.linalg.norm(steps[away])
+        if away > resumed and undone and changes[back] - changes[away] <= _LONGEST_DETOUR:
+            marked[away + 1 : back + 1], resumed = True, back
+    return marked
+
+
+def stale_ends(time: np.ndarray, track: np.ndarray) -> np.ndarray:
+    """Rows at either end that a jump cuts off from the rest: a few, or any number that repeat one value."""
+    marked = np.zeros(len(track), dtype=bool)
+    for jump in _jumps(time, track):
+        for side in (slice(jump + 1), slice(jump + 1, None)):
+            rows = track[side]
+            if len(rows) <= _LONGEST_SPIKE or (side.start is None and _is_left_over(track, jump)):
+                marked[side] = True
+    return marked
+
+
+def frozen(time: np.ndarray, track: np.ndarray) -> np.ndarray:
+    """Rows that repeat the last value while the object moves on, as shown by the jump that catches up."""
+    marked, steps = np.zeros(len(track), dtype=bool), np.diff(track, axis=0)
+    changes = np.flatnonzero(steps.any(axis=1))
+    for jump in _jumps(time, track):
+        earlier = np.searchsorted(changes, jump) - 1
+        if earlier < 0:
+            continue
+        held = changes[earlier] + 1
+        around = [max(held - 3, 0), held], [jump + 1, min(jump + 4, len(track) - 1)]
+        speeds = [np.linalg.norm(track[b] - track[a]) / (time[b] - time[a]) for a, b in around if b > a]
+        covered = np.array(speeds) * (time[jump + 1] - time[held]) / np.linalg.norm(steps[jump])
+        marked[held + 1 : jump + 1] = ((covered > 1 / 3) & (covered < 3)).any()
+    return marked
+
+
+def _is_left_over(track: np.ndarray, jump: int) -> bool:
+    """An exact repeat from the start may be true rest, so only a jump far beyond any other step condemns it."""
+    steps = _norm(np.diff(track, axis=0))
+    return not steps[:jump].any() and steps[jump] > _JUMP_MULTIPLE * steps[jump + 1 :].max(initial=0) > 0
+
+
+def _jumps(time: np.ndarray, track: np.ndarray) -> np.ndarray:
+    """The steps that are far faster than those on both sides. Fast true motion builds up or dies away."""
+    distance, interval = _norm(np.diff(track, axis=0)), np.diff(time)
+    # Clocks are rounded, so a short interval is not taken at its word.
+    speed = np.pad(distance / np.maximum(interval, np.median(interval)), 1)
+    return np.flatnonzero((distance > _floor(track)) & (speed[1:-1] > _JUMP_MULTIPLE * np.maximum(speed[:-2], speed[2:])))
+
+
+def _floor(track: np.ndarray) -> float:
+    """The smallest fault that stands out from this track's noise."""
+    return max(SMALLEST_FAULT, _NOISE_MULTIPLE * float(np.median(_norm(np.diff(track, n=2, axis=0)))) / 2)
+
+
+def _off_chord(offset: np.ndarray, chord: np.ndarray) -> np.ndarray:
+    along = (offset * chord).sum(axis=1) / np.maximum((chord * chord).sum(axis=1), 1e-18)
+    return _norm(offset - np.clip(along, 0, 1)[:, None] * chord)
+
+
+def _norm(vectors: np.ndarray) -> np.ndarray:
+    return np.linalg.norm(vectors, axis=1)

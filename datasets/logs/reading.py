@@ -1,0 +1,119 @@
+"""A text log as a table of named columns, whatever its separator and whatever stands above it."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from pathlib import Path
+
+import pandas as pd
+
+from ...core.errors import AffordlabError
+from .cells import looks_numeric, parse_cells
+from .config import UNITS, LogFormat
+from .names import LABELS, REQUIRED, SKIP, checked, names_in_header, normalised, stated_unit, unit_kind
+
+MOST_BYTES = 500_000_000
+_LONGEST_PREAMBLE = 1000
+_ROWS_AT_ONCE = 50_000
+
+Row = tuple[int, list[str]]  # a line's number, and its cells
+
+
+def read_log(path: Path, log_format: LogFormat) -> pd.DataFrame:
+    """The columns in the log's own units, indexed by line number. No measurement is NaN."""
+    if not path.is_file():
+        raise AffordlabError(f"{path} {'is not a file' if path.exists() else 'does not exist'}. Check the path.")
+    if path.stat().st_size > MOST_BYTES:
+        raise AffordlabError(f"{path} is larger than {MOST_BYTES // 10**6} MB. Split it into several logs.")
+    with path.open(encoding="utf-8-sig", errors="backslashreplace") as file:
+        opening = list(islice(file, 2 * _LONGEST_PREAMBLE))
+        if "\0" in "".join(opening[:5]):
+            raise AffordlabError(f"{path} is not UTF-8 text. Save it as CSV in UTF-8.")
+        try:
+            rows = _rows(chain(opening, file), _separator(opening))
+            above = list(islice(rows, _LONGEST_PREAMBLE))
+            names, start = _layout(above, log_format, path)
+            _require_same_units(above[:start], names, log_format, path)
+            return parse_cells(_blocks(chain(above[start:], rows), names, path), path)
+        except csv.Error as error:
+            raise AffordlabError(f"{path} is not a table ({error}). Save it as CSV.") from error
+
+
+def _separator(lines: list[str]) -> str:
+    """The first that splits most lines. A comma comes late, since it may be a decimal one."""
+    filled = [line.strip() for line in lines if re.search(r"\d", line) and not line.startswith("#")]
+    for separator in "\t;|,":
+        widths = Counter(len(cells) >= len(REQUIRED) for cells in csv.reader(filled, delimiter=separator))
+        if widths[True] > widths[False]:
+            return separator
+    return " " if filled else ","
+
+
+def _rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
+    if separator == " ":
+        lines = (" ".join(line.split()) for line in lines)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    for cells in reader:
+        if any(stripped := [cell.strip() for cell in cells]):
+            yield reader.line_num, stripped
+
+
+def _layout(rows: list[Row], log_format: LogFormat, path: Path) -> tuple[list[str], int]:
+    """The columns' names, and the index of the first row of data."""
+    if not any(looks_numeric(cell) for _, cells in rows for cell in cells):
+        raise AffordlabError(f"{path} holds no rows of numbers. Leave it out.")
+    if log_format.columns:
+        names, after = checked([normalised(name) for name in log_format.columns], "--columns"), 0
+    else:
+        headers = (i for i, (_, cells) in enumerate(rows) if len({*map(normalised, cells)} & {*REQUIRED}) > 1)
+        if (header := next(headers, None)) is None:
+            raise AffordlabError(
+                f"{path} has no header that names {', '.join(REQUIRED)}. Say what each column means with --columns."
+            )
+        line, cells = rows[header]
+        names, after = names_in_header(_without_empty_end(cells[cells[0] == "#" :]), f"{path}, line {line},"), header + 1
+    for index, (_, cells) in enumerate(rows[after:], after):
+        numeric = [looks_numeric(cell) for name, cell in zip(names, cells, strict=False) if name not in (SKIP, *LABELS)]
+        # A title may hold a number or a date, and the first row of data a slip that must be reported.
+        if not cells[0].startswith("#") and sum(numeric) > 1:
+            return names, index
+    raise AffordlabError(f"{path} holds no row with numbers for {', '.join(REQUIRED)}. Check its columns.")
+
+
+def _require_same_units(preamble: list[Row], names: list[str], log_format: LogFormat, path: Path) -> None:
+    for line, cells in (row for row in preamble[-2:] if sum(map(bool, row[1])) >= len(REQUIRED)):
+        for name, cell in zip(names, cells, strict=False):
+            kind, unit = unit_kind(name), stated_unit(cell)
+            if kind and unit in UNITS[kind] and unit != log_format.unit(kind):
+                raise AffordlabError(
+                    f"{path}, line {line}, gives {name} in {unit}, but --{kind}-unit is {log_format.unit(kind)}. "
+                    f"Pass --{kind}-unit {unit}."
+                )
+
+
+def _blocks(rows: Iterator[Row], names: list[str], path: Path) -> Iterator[pd.DataFrame]:
+    """The used columns as text, some rows at a time, since text takes far more memory than numbers."""
+    whole = _whole_rows(rows, len(names), path)
+    while block := dict(islice(whole, _ROWS_AT_ONCE)):
+        table = pd.DataFrame(list(block.values()), index=list(block), columns=names, dtype=str)
+        yield table.drop(columns=[SKIP, "frame"], errors="ignore")
+
+
+def _whole_rows(rows: Iterator[Row], width: int, path: Path) -> Iterator[Row]:
+    data = (row for row in rows if not row[1][0].startswith(("# ", "##")) and row[1][0] != "#")
+    for count, (line, cells) in enumerate(data):
+        if len(_without_empty_end(cells)) <= width <= len(cells):
+            yield line, cells[:width]
+        elif count and len(cells) < width and next(data, None) is None:
+            yield line, [""] * width  # the logger was stopped in the middle of its last line
+        else:
+            raise AffordlabError(
+                f"{path}, line {line}, has {len(_without_empty_end(cells))} columns, but {width} are named. "
+                "Mend the line, or name every column with --columns (skip for those unused)."
+            )
+
+
+def _without_empty_end(cells: list[str]) -> list[str]:
+    return cells[: max(index for index, cell in enumerate(cells) if cell) + 1]

@@ -1,0 +1,84 @@
+"""`inspect`: what a dataset, a model or a run holds."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..analysis.tables import Table, in_words, prediction_tables
+from ..datasets.folder import MODEL, PUSH_DATASET, identify, read_json
+from ..datasets.push_dataset import PushDataset
+
+
+def inspect(path: str | Path) -> list[Table]:
+    """Summarise a folder. Every shard of a dataset is read, so damage shows."""
+    folder = Path(path)
+    kind, description = identify(folder)
+    settings = [[in_words(name), _text(value)] for name, value in description["config"].items() if value is not None]
+    tables = [Table(f"{folder}: a {kind.kind}, format version {description['format_version']}", [], settings)]
+    if kind == PUSH_DATASET:
+        return tables + _dataset_tables(PushDataset(folder))
+    if kind == MODEL:
+        return tables + _model_tables(folder)
+    if not (folder / "metrics.json").is_file():
+        return [*tables, Table("Unfinished: repeat the command that wrote it.", [], [])]
+    metrics = read_json(folder / "metrics.json")
+    return [*tables, Table(metrics["summary"], [], []), *prediction_tables(metrics)]
+
+
+def _dataset_tables(dataset: PushDataset) -> list[Table]:
+    held, labels, groups, moved, lasted, recorded = 0, Counter[str](), set[str](), [], [], []
+    for shard in dataset.shards():
+        held += len(shard)
+        groups.update(shard.group)
+        labels.update([] if shard.outcome is None else shard.outcome.tolist())
+        labels.update({} if shard.jammed is None else {"jammed": int(shard.jammed.sum())})
+        moved.append(1000 * np.linalg.norm(shard.pose[:, -1, :3] - shard.pose[:, 0, :3], axis=1))
+        lasted.append(shard.time[:, -1].copy())
+        recorded = [name for name, value in vars(shard).items() if value is not None and name != "ids"]
+    whole = held == len(dataset)
+    rows = [
+        ["episodes", f"{held:,}" if whole else f"{held:,} of {len(dataset):,}; repeat the command to finish"],
+        ["frames in each", str(dataset.manifest["frames"])],
+        ["groups", f"{len(groups):,}"],
+    ]
+    if held:
+        rows += [["recorded", ", ".join(recorded)], ["duration, s", _range(lasted)], ["object moved, mm", _range(moved)]]
+    rows += [[name, f"{count:,} ({count / held:.1%})"] for name, count in labels.most_common()]
+    return [Table("Contents", [], rows), *cleaning_tables(dataset.manifest)]
+
+
+def cleaning_tables(manifest: dict[str, Any]) -> list[Table]:
+    """What `import` dropped, and why."""
+    if "dropped" not in manifest:
+        return []
+    rows, files = Counter[str](), dict[str, set[str]]()
+    for drop in manifest["dropped"]:
+        rows[drop["why"]] += drop["rows"]
+        files.setdefault(drop["why"], set()).add(drop["file"])
+    title = f"Dropped {rows.total():,} of {manifest['rows']:,} rows; manifest.json lists their lines"
+    counts = [[why, f"{count:,}", f"{len(files[why]):,}"] for why, count in rows.most_common()]
+    return [Table(title, ["why", "rows", "files"], counts) if rows else Table("No row was dropped.", [], [])]
+
+
+def _model_tables(folder: Path) -> list[Table]:
+    from ..learners.dynamics.storage import load_model  # only a model needs torch
+
+    model, rows = load_model(folder), []
+    for name, curve in model.curves.items():
+        kept = min(curve, key=lambda point: point.validation_loss)
+        weights = sum(tensor.numel() for tensor in model.networks[name].parameters())
+        losses = (f"{point.validation_loss:.3g}" for point in (curve[0], kept))
+        rows.append([name, f"{weights:,}", f"{kept.epoch} of {curve[-1].epoch}", *losses])
+    needs = [[in_words(name), _text(value)] for name, value in model.signature.items()]
+    header = ["network", "weights", "epoch kept", "validation loss before", "after"]
+    return [Table("Data that it fits", [], needs), Table(f"Trained on {len(model.trained_on):,} episodes", header, rows)]
+
+
+def _range(parts: list[np.ndarray]) -> str:
+    return "median {1:.3g}, from {0:.3g} to {2:.3g}".format(*np.percentile(np.concatenate(parts), [0, 50, 100]))
+
+
+def _text(value: Any) -> str:
+    return " ".join(map(str, value)) if isinstance(value, list) else str(value)

@@ -1,0 +1,43 @@
+"""`replay`: a GIF of one episode."""
+
+from pathlib import Path
+
+from PIL import Image
+
+from ..analysis.animation import OVERSAMPLING, film, sketch
+from ..core.episodes import Episodes
+from ..core.errors import AffordlabError
+from ..datasets.folder import write_atomically
+from ..datasets.push_dataset import PushDataset
+from ..sim.pushing.config import SceneConfig
+from .workers import with_progress
+
+_SIZE = (560, 420)
+
+
+def replay(data: str | Path | PushDataset, episode: int, out: str | Path, model: str | Path | None = None) -> None:
+    """Film an episode into the GIF `out`, with the rollout of the model in the folder `model` as a ghost."""
+    out, dataset = Path(out), PushDataset(data)
+    if out.suffix.lower() != ".gif" or out.is_dir():
+        raise AffordlabError(f"--out is {out}, but must be a file that ends in .gif.")
+    truth, ghost = dataset.episode(episode), None
+    if model is not None:
+        from ..learners.dynamics.storage import load_model  # only a ghost needs torch
+
+        ghost = load_model(model).roll_out(truth)
+    config = dataset.manifest["config"]
+    gif = sketch(truth, ghost, _SIZE) if "arm" not in config else _with_arm(SceneConfig.within(config), truth, ghost)
+    if out.exists() and out.read_bytes() != gif:
+        raise AffordlabError(f"{out} already holds another picture. Delete it, or choose another name.")
+    write_atomically(out, gif)
+
+
+def _with_arm(config: SceneConfig, truth: Episodes, ghost: Episodes | None) -> bytes:
+    # Imported logs replay without pybullet.
+    from ..sim.pushing.filming import frame_episode, photograph
+    from ..sim.pushing.scene import build_scene
+
+    scene = build_scene(config)
+    camera = frame_episode(scene, truth, _SIZE).enlarged(OVERSAMPLING)
+    frames = with_progress(photograph(scene, truth, camera), truth.frames, "Filming")
+    return film(map(Image.fromarray, frames), camera, truth, ghost)

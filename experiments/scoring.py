@@ -1,0 +1,95 @@
+"""Scoring models beside the trivial predictors, into a run folder."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ..analysis.metrics import confusion, error_mm, has_outcomes, score_episodes, summarise
+from ..analysis.prediction_report import prediction_sections
+from ..analysis.report import write_report
+from ..core.episodes import Episodes
+from ..core.outcome import OUTCOMES
+from ..datasets.columns import OBJECT_COLUMNS, frame_index
+from ..datasets.folder import write_json
+from ..datasets.shards import write_shard
+from ..learners.dynamics.baselines import BASELINES
+from ..learners.dynamics.model import Model
+
+METRICS = "metrics.json"
+
+
+def write_scores(
+    out: Path, title: str, summary: str, tests: Sequence[tuple[Model, Episodes]], speed_limits: np.ndarray | None
+) -> dict[str, Any]:
+    """Score each fold's model on its test episodes. The metrics are written last, and mark the run as done."""
+    truth = Episodes.concatenate([episodes for _, episodes in tests])
+    folds = np.repeat(np.arange(len(tests)), [len(episodes) for _, episodes in tests])
+    metrics: dict[str, Any] = {
+        "summary": summary,
+        "episodes": len(truth),
+        "groups": len(set(truth.group)),
+        "folds": len(tests),
+    }
+    by_frame, predicted = {}, {}
+    for mode in ("rollout", "next"):
+        scores, errors, predicted[mode] = _score(mode, tests, speed_limits)
+        metrics[mode] = {
+            predictor: {name: summarise(np.concatenate(parts), truth.group, folds) for name, parts in own.items()}
+            for predictor, own in scores.items()
+        }
+        by_frame[mode] = {predictor: (np.sum(sums, axis=0) / len(truth)).tolist() for predictor, sums in errors.items()}
+    if has_outcomes(truth):
+        counts = confusion(np.asarray(truth.outcome), np.asarray(predicted["rollout"].outcome))
+        metrics["confusion"] = {"outcomes": list(OUTCOMES), "counts": counts}
+    curves = [model.curves for model, _ in tests]
+    metrics["epochs"] = {
+        name: {
+            "trained": [each[name][-1].epoch for each in curves],
+            "kept": [min(each[name], key=lambda point: point.validation_loss).epoch for each in curves],
+        }
+        for name in curves[0]
+    }
+    metrics["error_mm_by_frame"] = by_frame
+
+    write_shard(out / "predictions.parquet", _prediction_table(predicted, folds))
+    write_report(out, title, summary, prediction_sections(metrics, truth, predicted["rollout"], curves))
+    write_json(out / METRICS, metrics)
+    return metrics
+
+
+def _score(
+    mode: str, tests: Sequence[tuple[Model, Episodes]], speed_limits: np.ndarray | None
+) -> tuple[dict[str, dict[str, list[np.ndarray]]], dict[str, list[np.ndarray]], Episodes]:
+    """For each predictor its scores and its summed error by frame, a chunk at a time; and the model's poses."""
+    scores, errors, own = defaultdict(lambda: defaultdict(list)), defaultdict(list), []
+    for model, episodes in tests:
+        if model.learner.features == "object":
+            episodes = replace(episodes, joint_pos=None, joint_vel=None)
+        predictors = {"model": model.roll_out if mode == "rollout" else model.predict_next, **BASELINES[mode]}
+        for truth in episodes.chunks():
+            predictions = {name: predict(truth) for name, predict in predictors.items()}
+            own.append(replace(predictions["model"], tip=None, joint_pos=None, joint_vel=None))
+            for predictor, predicted in predictions.items():
+                errors[predictor].append(error_mm(truth, predicted).sum(axis=0))
+                for name, values in score_episodes(truth, predicted, mode, model.frame_normaliser, speed_limits).items():
+                    scores[predictor][name].append(values)
+    return dict(scores), errors, Episodes.concatenate(own)
+
+
+def _prediction_table(predicted: dict[str, Episodes], folds: np.ndarray) -> pa.Table:
+    tables = []
+    for mode, episodes in predicted.items():
+        order, frames = np.argsort(episodes.ids), episodes.frames
+        columns = {
+            **frame_index(episodes.ids[order], frames),
+            "fold": np.repeat(folds[order], frames),
+            "mode": pa.repeat(mode, len(order) * frames),
+            **dict(zip(OBJECT_COLUMNS, np.concatenate(episodes.pose[order]).T, strict=True)),
+        }
+        tables.append(pa.table(columns))
+    return pa.concat_tables(tables)

@@ -1,0 +1,64 @@
+"""`train`: one model from a whole dataset."""
+
+import copy
+from dataclasses import asdict
+from pathlib import Path
+
+from ..core.errors import AffordlabError, require_seed
+from ..datasets.fingerprints import fingerprint
+from ..datasets.folder import MODEL, claim
+from ..datasets.push_dataset import PushDataset
+from ..learners.dynamics.config import Device, LearnerConfig
+from ..learners.dynamics.devices import choose_device
+from ..learners.dynamics.model import Model
+from ..learners.dynamics.storage import is_saved, load_model, model_fingerprint, save_model
+from .workers import count_workers, run_jobs
+
+
+def train(
+    data: str | Path | PushDataset,
+    out: str | Path,
+    learner: LearnerConfig = LearnerConfig(),
+    init: str | Path | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+    device: Device = "auto",
+) -> Model:
+    """Train into the model folder `out`. With `init`, start from that model's weights and normalisation."""
+    require_seed(seed)
+    choose_device(device)
+    out, workers, dataset = Path(out), count_workers(workers), PushDataset(data)
+    episodes = dataset.load()
+    start = None if init is None else _continued(init, learner)
+    if start is not None:
+        start.require_fit(episodes)
+    config = {
+        "command": "train",
+        "data": fingerprint(episodes),
+        **asdict(learner),
+        "init": None if init is None else model_fingerprint(init),
+        "seed": seed,
+    }
+    with claim(out, MODEL, config):
+        if not is_saved(out):
+            start = start or Model.untrained(episodes, learner, seed)
+            model, jobs = copy.deepcopy(start), [(start, name, dataset, seed, device) for name in start.networks]
+            for name, trained in run_jobs(_train_network, jobs, workers, "Training networks"):
+                model.adopt(trained, name)
+            save_model(model, out, config, source=dataset.manifest["config"])
+        return load_model(out)
+
+
+def _continued(init: str | Path, learner: LearnerConfig) -> Model:
+    model = load_model(init)
+    if (model.learner.network, model.learner.features) != (learner.network, learner.features):
+        raise AffordlabError(
+            f"{init} is another kind of model. To start from it, pass "
+            f"--network {model.learner.network} --features {model.learner.features}."
+        )
+    model.learner = learner
+    return model
+
+
+def _train_network(start: Model, name: str, dataset: PushDataset, seed: int, device: Device) -> tuple[str, Model]:
+    return name, copy.deepcopy(start).to(device).fit(dataset.load(), seed, only=name).to("cpu")

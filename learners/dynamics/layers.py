@@ -1,0 +1,32 @@
+"""What the default predictors are built from."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+
+class SequenceNetwork(nn.Module):
+    """An encoder, an LSTM, and a head that sees both. Untrained, it answers zero."""
+
+    def __init__(self, inputs: int, outputs: int, cells: int = 64) -> None:
+        super().__init__()
+        self.encoder = nn.Sequential(nn.Linear(inputs, cells), nn.SiLU(), nn.Linear(cells, cells), nn.SiLU())
+        self.lstm = nn.LSTM(cells, cells, batch_first=True)
+        last = nn.Linear(cells, outputs)
+        nn.init.zeros_(last.weight)
+        nn.init.zeros_(last.bias)
+        self.head = nn.Sequential(nn.Linear(2 * cells, cells), nn.SiLU(), last)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        encoded = self.encoder(inputs)
+        return self.head(torch.cat([self.lstm(encoded)[0], encoded], dim=-1))
+
+
+def mean_distance(difference: Tensor, softness: float = 1e-3) -> Tensor:
+    """The mean norm over the last axis. Unlike its square, it picks one outcome rather than a blend of two."""
+    return (difference.square().sum(dim=-1) + softness**2).sqrt().mean()
+
+
+def tensors_for(network: nn.Module, *arrays: np.ndarray) -> list[Tensor]:
+    device = next(network.parameters()).device
+    return [torch.as_tensor(array, dtype=torch.float32, device=device) for array in arrays]

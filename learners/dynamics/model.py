@@ -1,0 +1,96 @@
+"""A learned model of pushing: its networks, their normalisation, and what they were trained on."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+import torch
+from torch import nn
+
+from ...core.episodes import Episodes
+from ...core.outcome import label_outcomes, topple
+from ...core.pose import without_sign_flips
+from ...datasets.features import Normaliser, control_features, frame_features
+from ...datasets.fingerprints import episode_fingerprints
+from .config import Device, LearnerConfig
+from .devices import choose_device, one_thread
+from .next_frame import NextFramePredictor
+from .paper import PaperPredictor
+from .rollout import RolloutPredictor
+from .signature import require_fit, signature_of
+from .training import Checkpoint
+
+
+class Model:
+    def __init__(
+        self, learner: LearnerConfig, signature: dict[str, Any], normalisation: dict[str, Any], seed: int = 0
+    ) -> None:
+        self.learner, self.signature, self.normalisation = learner, signature, normalisation
+        self.frame_normaliser = Normaliser.from_json(normalisation["frames"])
+        self.curves: dict[str, list[Checkpoint]] = {}
+        self.trained_on = np.empty(0, dtype=np.int64)
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(seed)
+            if learner.network == "paper":
+                self.next_frames = self.rollouts = PaperPredictor(normalisation, learner.features)
+            else:
+                self.next_frames = NextFramePredictor(normalisation["next"], learner.features)
+                self.rollouts = RolloutPredictor(normalisation["rollout"])
+        self.networks = nn.ModuleDict({**self.next_frames.networks, **self.rollouts.networks})
+
+    @staticmethod
+    def untrained(episodes: Episodes, learner: LearnerConfig = LearnerConfig(), seed: int = 0) -> "Model":
+        """A model whose normalisation is that of these training episodes."""
+        normalisation: dict[str, Any] = {"frames": Normaliser.fit(frame_features(episodes, learner.features)).to_json()}
+        if learner.network == "paper":
+            normalisation["controls"] = Normaliser.fit(control_features(episodes)).to_json()
+        else:
+            normalisation["next"] = NextFramePredictor.measure(episodes, learner.features)
+            normalisation["rollout"] = RolloutPredictor.measure(episodes)
+        return Model(learner, signature_of(episodes, learner.features), normalisation, seed)
+
+    def to(self, device: Device) -> Self:
+        self.networks.to(choose_device(device))
+        return self
+
+    def fit(self, episodes: Episodes, seed: int = 0, only: str | None = None) -> Self:
+        """Train every network, or `only` one. They are independent, so workers can each take one."""
+        self.require_fit(episodes)
+        with one_thread():
+            for name in [only] if only else self.networks:
+                predictor = self.next_frames if name in self.next_frames.networks else self.rollouts
+                self.curves[name] = predictor.fit(name, episodes, self.learner.epochs, seed)
+        self.trained_on = np.union1d(self.trained_on, episode_fingerprints(episodes))
+        return self
+
+    def adopt(self, trained: "Model", name: str) -> None:
+        """Take over one network from a copy that a worker has trained."""
+        self.networks[name].load_state_dict(trained.networks[name].state_dict())
+        self.curves[name], self.trained_on = trained.curves[name], trained.trained_on
+
+    def require_fit(self, episodes: Episodes) -> None:
+        require_fit(self.signature, episodes, self.learner.features)
+
+    def has_seen(self, episodes: Episodes) -> np.ndarray:
+        return np.isin(episode_fingerprints(episodes), self.trained_on)
+
+    def predict_next(self, episodes: Episodes) -> Episodes:
+        """The episodes, with every frame but the first predicted from the true frames before it."""
+        self.require_fit(episodes)
+        with one_thread():
+            parts = [self.next_frames.predict_next(chunk) for chunk in episodes.chunks()]
+        pose, joints = map(np.concatenate, zip(*parts, strict=True))
+        joint_pos, joint_vel = (
+            values if values.size else None for values in np.split(joints, [self.signature["joint_positions"]], -1)
+        )
+        return replace(episodes.opening(), pose=without_sign_flips(pose), joint_pos=joint_pos, joint_vel=joint_vel)
+
+    def roll_out(self, episodes: Episodes) -> Episodes:
+        """The episodes, with poses and outcomes predicted from the first frame and the pusher's path."""
+        self.require_fit(episodes)
+        opening = episodes.opening()
+        with one_thread():
+            pose = without_sign_flips(np.concatenate([self.rollouts.roll_out(c) for c in opening.chunks()]))
+        polyflap = opening.polyflap
+        outcome = None if polyflap is None else label_outcomes(polyflap, pose, topple(polyflap, pose[:, -1]))
+        return replace(opening, pose=pose, outcome=outcome, joint_pos=None, joint_vel=None)

@@ -1,0 +1,57 @@
+"""A change of pose as six lengths, whose norm is about the distance that the object's corners move."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...core.episodes import Episodes
+from ...core.polyflap import Polyflap
+from ...core.pose import make_pose, rotate, rotation_from_vector, rotation_of, unrotate, without_sign_flips, yaw_rotation
+
+MOTION = 6
+_RADIUS_OF_UNKNOWN_OBJECT = 0.03
+
+
+@dataclass(frozen=True, eq=False)
+class Body:
+    """A motion is the shift of `centre`, then the rotation vector times `radius`, both in the push's axes."""
+
+    centre: np.ndarray
+    radius: float
+
+    @staticmethod
+    def of(polyflap: Polyflap | None) -> "Body":
+        if polyflap is None:
+            return Body(np.zeros(3), _RADIUS_OF_UNKNOWN_OBJECT)
+        centre = polyflap.centre_of_mass
+        # On average, a corner lies √(2/3) as far from an axis as from the centre.
+        return Body(centre, np.sqrt(np.square(polyflap.corners - centre).sum(axis=1).mean() * 2 / 3))
+
+    def centre_at(self, pose: np.ndarray) -> np.ndarray:
+        return pose[..., :3] + rotation_of(pose) @ self.centre
+
+    def motion(self, start: np.ndarray, end: np.ndarray, axes: np.ndarray) -> np.ndarray:
+        """From poses (N, F, 7) to others: (N, F, 6). The rotation runs on smoothly past half a turn."""
+        shift = self.centre_at(end) - self.centre_at(start)
+        quaternion = without_sign_flips(make_pose(shift, rotation_of(end) @ rotation_of(start).mT))[..., 3:]
+        sine = np.linalg.norm(quaternion[..., :3], axis=-1, keepdims=True)
+        turn = quaternion[..., :3] * 2 * np.arctan2(sine, quaternion[..., 3:]) / np.maximum(sine, 1e-12)
+        return np.concatenate([unrotate(axes, shift), self.radius * unrotate(axes, turn)], axis=-1)
+
+    def moved(self, start: np.ndarray, motion: np.ndarray, axes: np.ndarray) -> np.ndarray:
+        """The inverse of `motion`."""
+        rotation = rotation_from_vector(rotate(axes, motion[..., 3:]) / self.radius) @ rotation_of(start)
+        centre = self.centre_at(start) + rotate(axes, motion[..., :3])
+        return without_sign_flips(make_pose(centre - rotation @ self.centre, rotation))
+
+
+def push_axes(episodes: Episodes) -> np.ndarray:
+    """Axes (N, F, 3, 3) with z up and x along the push, in which the same push looks the same anywhere."""
+    if episodes.command is not None:
+        heading = episodes.command[:, 3:4]
+    elif episodes.tip_yaw is not None:
+        heading = episodes.tip_yaw
+    else:
+        towards_object = episodes.pose[:, :1, :3] - episodes.pusher_path()[:, :1]
+        heading = np.arctan2(towards_object[..., 1], towards_object[..., 0])
+    return yaw_rotation(np.broadcast_to(heading, episodes.time.shape).copy())

@@ -1,0 +1,77 @@
+"""Roa and Kruijff's network: an LSTM of 10 cells that reads a frame and the command, and writes the next."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ...core.episodes import Episodes
+from ...datasets.features import (
+    POSE_FEATURES,
+    FeatureSet,
+    Normaliser,
+    control_features,
+    frame_features,
+    pose_from_features,
+)
+from ...datasets.folds import hold_out
+from .layers import tensors_for
+from .training import Checkpoint, Schedule, descend
+
+CELLS = 10
+SCHEDULE = Schedule(epochs=1000, batch=32, learning_rate=1e-2, weight_decay=0.0)
+
+State = tuple[Tensor, Tensor]
+
+
+class PaperNetwork(nn.Module):
+    def __init__(self, features: int, controls: int) -> None:
+        super().__init__()
+        self.lstm = nn.LSTM(features + controls, CELLS, batch_first=True)
+        self.output = nn.Linear(CELLS, features)
+
+    def forward(self, frames: Tensor, controls: Tensor, state: State | None = None) -> tuple[Tensor, State]:
+        hidden, last_state = self.lstm(torch.cat([frames, controls], dim=-1), state)
+        return self.output(hidden), last_state
+
+
+class PaperPredictor:
+    def __init__(self, normalisation: dict[str, Any], features: FeatureSet) -> None:
+        self.features: FeatureSet = features
+        self.frames, self.controls = (Normaliser.from_json(normalisation[name]) for name in ("frames", "controls"))
+        self.networks = {"paper": PaperNetwork(len(self.frames.mean), len(self.controls.mean))}
+
+    def fit(self, name: str, episodes: Episodes, epochs: int | None, seed: int) -> list[Checkpoint]:
+        held_out, schedule = hold_out(episodes.group, seed), SCHEDULE.sized(len(episodes), epochs)
+        return descend(
+            self.networks[name], _loss, self._examples(episodes), held_out, schedule, np.random.default_rng(seed)
+        )
+
+    @torch.no_grad()
+    def predict_next(self, episodes: Episodes) -> tuple[np.ndarray, np.ndarray]:
+        frames, controls = self._examples(episodes)
+        return self._decoded(episodes, self.networks["paper"](frames[:, :-1], controls[:, 1:])[0])
+
+    @torch.no_grad()
+    def roll_out(self, episodes: Episodes) -> np.ndarray:
+        """Each prediction is read back as the next input."""
+        frames, controls = self._examples(episodes)
+        frame, state, predicted = frames[:, :1], None, []
+        for control in controls[:, 1:].split(1, dim=1):
+            frame, state = self.networks["paper"](frame, control, state)
+            predicted.append(frame)
+        return self._decoded(episodes, torch.cat(predicted, dim=1))[0]
+
+    def _examples(self, episodes: Episodes) -> list[Tensor]:
+        frames, controls = frame_features(episodes, self.features), control_features(episodes)
+        return tensors_for(self.networks["paper"], self.frames.apply(frames), self.controls.apply(controls))
+
+    def _decoded(self, episodes: Episodes, later_frames: Tensor) -> tuple[np.ndarray, np.ndarray]:
+        first = frame_features(episodes, self.features)[:, :1]
+        frames = np.concatenate([first, self.frames.undo(later_frames.double().cpu().numpy())], axis=1)
+        return pose_from_features(frames), frames[..., POSE_FEATURES:]
+
+
+def _loss(network: nn.Module, frames: Tensor, controls: Tensor) -> Tensor:
+    return (network(frames[:, :-1], controls[:, 1:])[0] - frames[:, 1:]).square().mean()

@@ -1,0 +1,37 @@
+"""The kind of data that a model was made for."""
+
+from typing import Any
+
+from ...core.episodes import Episodes
+from ...core.errors import AffordlabError
+from ...datasets.features import FeatureSet
+
+
+def signature_of(episodes: Episodes, features: FeatureSet) -> dict[str, Any]:
+    if episodes.command is not None:
+        pusher = "a command"
+    else:
+        pusher = "absent" if episodes.tip is None else "a logged path"
+    joints = (episodes.joint_pos, episodes.joint_vel)
+    positions, velocities = (0 if values is None or features == "object" else values.shape[-1] for values in joints)
+    return {
+        "pusher": pusher + ("" if episodes.tip_yaw is None else " with tip_yaw"),
+        "polyflap": None if episodes.polyflap is None else episodes.polyflap.to_json(),
+        "frames": episodes.frames,
+        "joint_positions": positions,
+        "joint_velocities": velocities,
+    }
+
+
+def require_fit(signature: dict[str, Any], episodes: Episodes, features: FeatureSet) -> None:
+    differences = [
+        "the object differs"
+        if name == "polyflap"
+        else f"{name.replace('_', ' ')}: {signature[name]} for the model, {value} in the data"
+        for name, value in signature_of(episodes, features).items()
+        if signature[name] != value
+    ]
+    if differences:
+        raise AffordlabError(
+            f"The model does not fit the data ({'; '.join(differences)}). Train a model on data of this kind."
+        )

@@ -1,0 +1,64 @@
+"""A model on disk: `config.json`, and `model.safetensors`, which is written last."""
+
+import hashlib
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+import torch
+
+from ...core.errors import AffordlabError
+from ...datasets.folder import MODEL, describe, read_description, write_atomically
+from .config import Device, LearnerConfig
+from .model import Model
+from .training import Checkpoint
+
+WEIGHTS = "model.safetensors"
+
+
+def save_model(model: Model, folder: Path, config: dict[str, Any], **facts: Any) -> None:
+    # Cloned, since safetensors refuses the flat buffer that an LSTM's weights share.
+    tensors = {name: tensor.cpu().clone() for name, tensor in model.networks.state_dict().items()}
+    weights = safetensors.torch.save({**tensors, "trained_on": torch.from_numpy(model.trained_on)})
+    describe(
+        folder,
+        MODEL,
+        {**config, **asdict(model.learner)},
+        **facts,
+        signature=model.signature,
+        weights_sha256=hashlib.sha256(weights).hexdigest(),
+        normalisation=model.normalisation,
+        curves={name: [point._asdict() for point in curve] for name, curve in model.curves.items()},
+    )
+    write_atomically(folder / WEIGHTS, weights)
+
+
+def is_saved(folder: Path) -> bool:
+    return (folder / WEIGHTS).is_file()
+
+
+def load_model(path: str | Path, device: Device = "cpu") -> Model:
+    folder = Path(path)
+    description = read_description(folder, MODEL)
+    if not is_saved(folder):
+        raise AffordlabError(f"{folder} lacks its {WEIGHTS}. Repeat the command that wrote it, to finish it.")
+    weights = (folder / WEIGHTS).read_bytes()
+    if hashlib.sha256(weights).hexdigest() != description.get("weights_sha256"):
+        raise AffordlabError(
+            f"{folder / WEIGHTS} is damaged (its checksum differs). Delete it, and repeat the command that wrote it."
+        )
+    tensors = safetensors.torch.load(weights)
+    try:
+        learner = LearnerConfig(*(description["config"][name] for name in ("network", "features", "epochs")))
+        model = Model(learner, description["signature"], description["normalisation"])
+        model.curves = {name: [Checkpoint(**p) for p in curve] for name, curve in description["curves"].items()}
+        model.trained_on = tensors.pop("trained_on").numpy()
+        model.networks.load_state_dict(tensors)
+    except (LookupError, TypeError, ValueError, RuntimeError) as error:
+        raise AffordlabError(f"{folder / MODEL.file} is damaged ({error!r}). Restore it from a copy.") from error
+    return model.to(device)
+
+
+def model_fingerprint(path: str | Path) -> str:
+    return f"weights {read_description(Path(path), MODEL)['weights_sha256'][:16]}"
