@@ -13,7 +13,7 @@ from ..core.pose import place
 
 OVERSAMPLING = 2  # neither renderer antialiases, so frames are drawn large and reduced
 
-_BACKGROUND, _GRID, _FINGER = (246, 246, 242), (214, 214, 208), (70, 70, 76)
+_BACKGROUND, _GRID, _TRAIL, _FINGER = (246, 246, 242), (214, 214, 208), (150, 150, 154), (70, 70, 76)
 _TRUE, _TRUE_EDGE, _GHOST = np.array([242, 178, 64]), (140, 92, 16), (0, 114, 178)
 _GRID_STEP = 0.05
 # Stands for an object of unknown shape, and points along its x axis.
@@ -31,15 +31,18 @@ def sketch(truth: Episodes, ghost: Episodes | None, size: tuple[int, int]) -> by
 
 
 def film(frames: Iterable[Image.Image], camera: Camera, truth: Episodes, ghost: Episodes | None) -> bytes:
-    """A GIF at true speed, from oversampled frames taken by `camera`."""
+    """A GIF at true speed, from oversampled RGBA frames taken by `camera`, which are set on a table."""
     finished, font = [], ImageFont.load_default(13 * OVERSAMPLING)
-    for frame, image in enumerate(frames):
+    table = _table(camera)
+    for frame, bodies in enumerate(frames):
+        image = table.copy()
+        image.paste(bodies, mask=bodies)
         pen = ImageDraw.Draw(image, "RGBA")
         pen.text((16, 12), f"{truth.time[0, frame]:.2f} s", fill=_FINGER, font=font)
         if ghost is not None:
             pen.text((camera.size[0] - 16, 12), "predicted", fill=_GHOST, font=font, anchor="ra")
             for face in _faces(ghost):
-                _polygon(pen, camera, place(ghost.pose[0, frame], face), (*_GHOST, 50), _GHOST)
+                _polygon(pen, camera, place(ghost.pose[0, frame], face), (*_GHOST, 28), _GHOST)
         finished.append(image.reduce(OVERSAMPLING))
     # One palette for all frames, so that the GIF stores only what changes.
     sample = Image.fromarray(np.vstack(finished[:: max(len(finished) // 6, 1)]))
@@ -48,24 +51,41 @@ def film(frames: Iterable[Image.Image], camera: Camera, truth: Episodes, ghost: 
     # A GIF counts in hundredths of a second, and browsers slow down anything under two.
     durations = np.clip(np.diff(10 * np.round(100 * truth.time[0])), 20, 1000).tolist()
     content = io.BytesIO()
-    first.save(content, "GIF", save_all=True, append_images=rest, duration=[*durations, _LAST_FRAME_MS], loop=0)
+    first.save(
+        content, "GIF", save_all=True, append_images=rest, duration=[*durations, _LAST_FRAME_MS], loop=0
+    )
     return content.getvalue()
 
 
 def _sketched_frames(truth: Episodes, camera: Camera) -> Iterator[Image.Image]:
-    table, path = _table(camera), _tip_path(truth)
+    path = _tip_path(truth)
     for frame, pose in enumerate(truth.pose[0]):
-        image = table.copy()
-        pen = ImageDraw.Draw(image, "RGBA")
+        image = Image.new("RGBA", camera.size)
+        pen = ImageDraw.Draw(image)
         faces = [place(pose, face) for face in _faces(truth)]
-        for face in sorted(faces, key=lambda face: -np.linalg.norm(face.mean(axis=0) - camera.eye)):
-            normal = np.cross(face[1] - face[0], face[2] - face[0])
-            light = 0.8 + 0.2 * abs(normal[2]) / max(float(np.linalg.norm(normal)), 1e-12)
-            _polygon(pen, camera, face, tuple((light * _TRUE).astype(int).tolist()), _TRUE_EDGE)
+        faces.sort(key=lambda face: -float(np.linalg.norm(face.mean(axis=0) - camera.eye)))
+        for face in faces:
+            _plate(pen, camera, face)
         if len(path):
-            pen.line(_pixels(camera, path[: frame + 1]), fill=(*_FINGER, 110), width=2)
+            pen.line(_pixels(camera, path[: frame + 1]), fill=_TRAIL, width=2)
             _finger(pen, camera, path[frame], with_rod=truth.polyflap is not None)
+            hiding = [
+                _normal(face) @ (camera.eye - face[0]) * (_normal(face) @ (path[frame] - face[0])) < 0
+                for face in faces
+            ]
+            for face in faces[hiding.index(True) :] if any(hiding) else []:
+                _plate(pen, camera, face)
         yield image
+
+
+def _plate(pen: ImageDraw.ImageDraw, camera: Camera, face: np.ndarray) -> None:
+    light = 0.85 + 0.15 * abs(_normal(face)[2])
+    _polygon(pen, camera, face, (light * _TRUE).astype(int).tolist(), _TRUE_EDGE)
+
+
+def _normal(face: np.ndarray) -> np.ndarray:
+    area = np.cross(face, np.roll(face, -1, axis=0)).sum(axis=0)
+    return area / np.linalg.norm(area)
 
 
 def _table(camera: Camera) -> Image.Image:

@@ -1,5 +1,6 @@
 """A run's metrics as tables of text, for the terminal and the report alike."""
 
+import math
 from typing import Any, NamedTuple
 
 _HEADINGS = {
@@ -30,7 +31,11 @@ def in_words(name: str) -> str:
 
 
 def with_spread(mean: float, spread: float | None) -> str:
-    return f"{mean:.3g}" if spread is None else f"{mean:.3g} ± {float(f'{spread:.2g}'):g}"
+    """With as many decimals as give the spread two digits."""
+    if not spread:
+        return f"{mean:.3g}"
+    decimals = min(max(0, 1 - math.floor(math.log10(spread))), 8)
+    return f"{mean:.{decimals}f} ± {spread:.{decimals}f}"
 
 
 def prediction_tables(metrics: dict[str, Any]) -> list[Table]:

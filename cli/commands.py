@@ -35,7 +35,9 @@ class Demo:
     def run(self) -> None:
         from ..experiments.demonstration import demo
 
-        output.say(f"Pushing, training and filming into {self.out}. This takes about two minutes on two cores.")
+        output.say(
+            f"Pushing, training and filming into {self.out}. This takes about two minutes on two cores."
+        )
         output.show_run(demo(self.out, self.seed, self.workers, self.device), self.out / "crossval")
         output.say(f"Film: {self.out / 'push.gif'}")
 
@@ -69,7 +71,10 @@ class Import:
     """
 
     out: NewData
-    files: Annotated[Positional[tuple[Path, ...]], arg(metavar="FILE...", help="Text logs, one row a measurement.")]
+    files: Annotated[
+        Positional[tuple[Path, ...]],
+        arg(metavar="FILE...", help="Text logs, one row a measurement.", help_behavior_hint="(required)"),
+    ]
     logs: OmitArgPrefixes[LogFormat] = field(default_factory=LogFormat)
 
     def run(self) -> None:
@@ -123,7 +128,9 @@ class Crossval:
 
     data: Data
     out: Run
-    folds: Annotated[int | None, arg(metavar="INT", help="10 unless given, or as many as there are groups.")] = None
+    folds: Annotated[
+        int | None, arg(metavar="INT", help="10 unless given, or as many as there are groups.")
+    ] = None
     learner: OmitArgPrefixes[LearnerConfig] = field(default_factory=LearnerConfig)
     seed: Seed = 0
     workers: Workers = None
@@ -132,7 +139,9 @@ class Crossval:
     def run(self) -> None:
         from ..experiments.cross_validation import crossval
 
-        metrics = crossval(self.data, self.out, self.folds, self.learner, self.seed, self.workers, self.device)
+        metrics = crossval(
+            self.data, self.out, self.folds, self.learner, self.seed, self.workers, self.device
+        )
         output.show_run(metrics, self.out)
 
 

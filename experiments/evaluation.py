@@ -29,7 +29,10 @@ def evaluate(
     if seen.all():
         summary += ", all of which it was trained on: these are training errors. Collect a test set with another --seed."
     else:
-        summary += " that it never saw." + f" It was trained on {seen.sum():,} more, which are left out." * bool(seen.any())
+        summary += (
+            " that it never saw."
+            + f" It was trained on {seen.sum():,} more, which are left out." * bool(seen.any())
+        )
     with claim(out, RUN, config):
         describe(out, RUN, config, source=dataset.manifest["config"])
         title = f"{Path(model).resolve().name} on {dataset.path.resolve().name}"

@@ -15,7 +15,9 @@ def inspect(path: str | Path) -> list[Table]:
     """Summarise a folder. Every shard of a dataset is read, so damage shows."""
     folder = Path(path)
     kind, description = identify(folder)
-    settings = [[in_words(name), _text(value)] for name, value in description["config"].items() if value is not None]
+    settings = [
+        [in_words(name), _text(value)] for name, value in description["config"].items() if value is not None
+    ]
     tables = [Table(f"{folder}: a {kind.kind}, format version {description['format_version']}", [], settings)]
     if kind == PUSH_DATASET:
         return tables + _dataset_tables(PushDataset(folder))
@@ -44,7 +46,11 @@ def _dataset_tables(dataset: PushDataset) -> list[Table]:
         ["groups", f"{len(groups):,}"],
     ]
     if held:
-        rows += [["recorded", ", ".join(recorded)], ["duration, s", _range(lasted)], ["object moved, mm", _range(moved)]]
+        rows += [
+            ["recorded", ", ".join(recorded)],
+            ["duration, s", _range(lasted)],
+            ["object moved, mm", _range(moved)],
+        ]
     rows += [[name, f"{count:,} ({count / held:.1%})"] for name, count in labels.most_common()]
     return [Table("Contents", [], rows), *cleaning_tables(dataset.manifest)]
 
@@ -73,11 +79,16 @@ def _model_tables(folder: Path) -> list[Table]:
         rows.append([name, f"{weights:,}", f"{kept.epoch} of {curve[-1].epoch}", *losses])
     needs = [[in_words(name), _text(value)] for name, value in model.signature.items()]
     header = ["network", "weights", "epoch kept", "validation loss before", "after"]
-    return [Table("Data that it fits", [], needs), Table(f"Trained on {len(model.trained_on):,} episodes", header, rows)]
+    return [
+        Table("Data that it fits", [], needs),
+        Table(f"Trained on {len(model.trained_on):,} episodes", header, rows),
+    ]
 
 
 def _range(parts: list[np.ndarray]) -> str:
-    return "median {1:.3g}, from {0:.3g} to {2:.3g}".format(*np.percentile(np.concatenate(parts), [0, 50, 100]))
+    return "median {1:.3g}, from {0:.3g} to {2:.3g}".format(
+        *np.percentile(np.concatenate(parts), [0, 50, 100])
+    )
 
 
 def _text(value: Any) -> str:

@@ -154,19 +154,20 @@ class World:
         )
 
     def render(self, camera: Camera) -> np.ndarray:
-        """An RGB image (height, width, 3) from the CPU renderer."""
+        """An RGBA image (height, width, 4) from the CPU renderer, transparent where there is no body."""
         eye, target, field_of_view, (width, height) = camera
-        *_, pixels, _, _ = _bullet.getCameraImage(
+        *_, pixels, _, bodies = _bullet.getCameraImage(
             width,
             height,
             _bullet.computeViewMatrix(eye, target, (0, 0, 1)),
             _bullet.computeProjectionMatrixFOV(np.degrees(field_of_view), width / height, 0.05, 10),
             lightDirection=(1.0, -0.6, 2.0),
-            flags=_bullet.ER_NO_SEGMENTATION_MASK,
             renderer=_bullet.ER_TINY_RENDERER,
             **self._server,
         )
-        return np.asarray(pixels, dtype=np.uint8).reshape(height, width, 4)[..., :3]
+        image = np.array(pixels, dtype=np.uint8).reshape(height, width, 4)
+        image[..., 3] = np.where(np.reshape(bodies, (height, width)) >= 0, 255, 0)
+        return image
 
     def _inertial(self, body: int) -> tuple[Vector, Vector]:
         return _bullet.getDynamicsInfo(body, -1, **self._server)[3:5]

@@ -30,7 +30,9 @@ def parse_cells(blocks: Iterable[pd.DataFrame], path: Path) -> pd.DataFrame:
             text = table[name].str.lower().str.replace("−", "-")
             text = text.mask(text.str.fullmatch(_NO_MEASUREMENT)).dropna()
             if name == "time" and len(text) and re.fullmatch(_DATE, text.iloc[0]):
-                dates = pd.to_datetime(text.str.upper().str.replace(",", "."), format="ISO8601", utc=True, errors="coerce")
+                dates = pd.to_datetime(
+                    text.str.upper().str.replace(",", "."), format="ISO8601", utc=True, errors="coerce"
+                )
                 _require_all(dates.notna(), table[name], "a date like those before it", path)
                 first_date = first_date or dates.iloc[0]
                 table[name] = (dates - first_date).dt.total_seconds()

@@ -1,6 +1,6 @@
 """Telling a tracker's faults from motion.
 
-A track is (rows, D) in metres. It holds a position and an orientation, scaled so that a radian counts as
+A track is (rows, 12) in metres: the position, then the rotation matrix, scaled so that a radian counts as
 RADIUS. Each rule marks the rows that are not to be believed.
 """
 
@@ -8,9 +8,11 @@ import numpy as np
 
 RADIUS = 0.03
 SMALLEST_FAULT = 0.003
+_UPRIGHTNESS = [2, 9, 10, 11]  # the height, and the vertical as the object sees it
 _NOISE_MULTIPLE = 5
 _JUMP_MULTIPLE = 3
-_LONGEST_SPIKE = 3  # rows
+_LONGEST_SPIKE = 5  # rows
+_LONGEST_STALE_END = 3
 _LONGEST_DETOUR = 15  # rows that differ
 
 
@@ -32,21 +34,35 @@ def sentinels(track: np.ndarray, suspect: np.ndarray) -> np.ndarray:
 
 def spikes(time: np.ndarray, track: np.ndarray) -> np.ndarray:
     """A few rows that leave the line between their neighbours by more than the motion around them explains."""
-    count, floor = len(track), _floor(track)
-    marked = np.zeros(count, dtype=bool)
-    velocity = np.diff(track, axis=0) / np.diff(time)[:, None]
+    marked, floor = np.zeros(len(track), dtype=bool), _floor(track)
     for rows in range(1, _LONGEST_SPIKE + 1):
-        before = np.arange(count - rows - 1)
+        before = np.arange(len(track) - rows - 1)
         after = before + rows + 1
-        chord, span = track[after] - track[before], time[after] - time[before]
-        # At an end of the log, the one side that exists speaks for both.
-        entering, leaving = np.where(before > 0, before - 1, after), np.where(after < count - 1, after, before - 1)
-        swerve = np.maximum(*(_norm(velocity[side % (count - 1)] * span[:, None] - chord) for side in (entering, leaving)))
-        astray = np.minimum(*(_off_chord(track[row] - track[before], chord) for row in (before + 1, after - 1)))
+        chord = track[after] - track[before]
+        offsets = [track[before + row] - track[before] for row in range(1, rows + 1)]
+        off_chord = np.array([_off_chord(offset, chord) for offset in offsets])
+        # Gravity brings back what has rocked or bounced, so there only an abrupt start and end condemn it.
+        rocked = np.max([_norm(offset[:, _UPRIGHTNESS]) for offset in offsets], axis=0) > floor / 3
+        astray = np.where(rocked, np.minimum(off_chord[0], off_chord[-1]), off_chord.max(axis=0))
+        swerve = np.minimum(*(_swerve(time, track, before, after, reach) for reach in (1, 2)))
         # A bounce, the sharpest true turn, strays by half of the swerve.
-        for start in before[astray > np.maximum(floor, 0.75 * swerve)]:
-            marked[start + 1 : start + 1 + rows] = True
+        excess = astray - np.maximum(floor * rows**0.25, 0.75 * swerve)
+        for start in sorted(np.flatnonzero(excess > 0), key=lambda start: -excess[start]):
+            if not marked[start : start + rows + 2].any():
+                marked[start + 1 : start + rows + 1] = True
     return marked
+
+
+def _swerve(
+    time: np.ndarray, track: np.ndarray, before: np.ndarray, after: np.ndarray, reach: int
+) -> np.ndarray:
+    """By how much the velocity over `reach` rows, on either side of a stretch, would miss its other end."""
+    velocity = (track[reach:] - track[:-reach]) / (time[reach:] - time[:-reach])[:, None]
+    entering, leaving = before - reach, after
+    # At an end of the log, the side that exists speaks for both.
+    sides = np.where(entering >= 0, entering, leaving), np.where(leaving < len(velocity), leaving, entering)
+    span, chord = (time[after] - time[before])[:, None], track[after] - track[before]
+    return np.maximum(*(_norm(velocity[side] * span - chord) for side in sides))
 
 
 def detours(time: np.ndarray, track: np.ndarray) -> np.ndarray:
@@ -66,7 +82,7 @@ def stale_ends(time: np.ndarray, track: np.ndarray) -> np.ndarray:
     for jump in _jumps(time, track):
         for side in (slice(jump + 1), slice(jump + 1, None)):
             rows = track[side]
-            if len(rows) <= _LONGEST_SPIKE or (side.start is None and _is_left_over(track, jump)):
+            if len(rows) <= _LONGEST_STALE_END or (side.start is None and _is_left_over(track, jump)):
                 marked[side] = True
     return marked
 
@@ -98,7 +114,9 @@ def _jumps(time: np.ndarray, track: np.ndarray) -> np.ndarray:
     distance, interval = _norm(np.diff(track, axis=0)), np.diff(time)
     # Clocks are rounded, so a short interval is not taken at its word.
     speed = np.pad(distance / np.maximum(interval, np.median(interval)), 1)
-    return np.flatnonzero((distance > _floor(track)) & (speed[1:-1] > _JUMP_MULTIPLE * np.maximum(speed[:-2], speed[2:])))
+    return np.flatnonzero(
+        (distance > _floor(track)) & (speed[1:-1] > _JUMP_MULTIPLE * np.maximum(speed[:-2], speed[2:]))
+    )
 
 
 def _floor(track: np.ndarray) -> float:

@@ -24,7 +24,9 @@ Row = tuple[int, list[str]]  # a line's number, and its cells
 def read_log(path: Path, log_format: LogFormat) -> pd.DataFrame:
     """The columns in the log's own units, indexed by line number. No measurement is NaN."""
     if not path.is_file():
-        raise AffordlabError(f"{path} {'is not a file' if path.exists() else 'does not exist'}. Check the path.")
+        raise AffordlabError(
+            f"{path} {'is not a file' if path.exists() else 'does not exist'}. Check the path."
+        )
     if path.stat().st_size > MOST_BYTES:
         raise AffordlabError(f"{path} is larger than {MOST_BYTES // 10**6} MB. Split it into several logs.")
     with path.open(encoding="utf-8-sig", errors="backslashreplace") as file:
@@ -73,9 +75,16 @@ def _layout(rows: list[Row], log_format: LogFormat, path: Path) -> tuple[list[st
                 f"{path} has no header that names {', '.join(REQUIRED)}. Say what each column means with --columns."
             )
         line, cells = rows[header]
-        names, after = names_in_header(_without_empty_end(cells[cells[0] == "#" :]), f"{path}, line {line},"), header + 1
+        names, after = (
+            names_in_header(_without_empty_end(cells[cells[0] == "#" :]), f"{path}, line {line},"),
+            header + 1,
+        )
     for index, (_, cells) in enumerate(rows[after:], after):
-        numeric = [looks_numeric(cell) for name, cell in zip(names, cells, strict=False) if name not in (SKIP, *LABELS)]
+        numeric = [
+            looks_numeric(cell)
+            for name, cell in zip(names, cells, strict=False)
+            if name not in (SKIP, *LABELS)
+        ]
         # A title may hold a number or a date, and the first row of data a slip that must be reported.
         if not cells[0].startswith("#") and sum(numeric) > 1:
             return names, index

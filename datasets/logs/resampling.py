@@ -15,7 +15,10 @@ from ...core.pose import without_sign_flips
 from ..columns import COMMAND_COLUMNS
 from .measurements import object_pose, tip_pose
 
-_CHOICES = {"outcome": {name: name for name in OUTCOMES}, "jammed": {"true": True, "false": False, "1": True, "0": False}}
+_CHOICES = {
+    "outcome": {name: name for name in OUTCOMES},
+    "jammed": {"true": True, "false": False, "1": True, "0": False},
+}
 
 
 def resample(rows: pd.DataFrame, frames: int, number: int, group: str, path: Path) -> Episodes:
@@ -32,7 +35,10 @@ def resample(rows: pd.DataFrame, frames: int, number: int, group: str, path: Pat
 
     pose = object_pose(rows)
     quaternion = Slerp(logged, Rotation.from_quat(pose[:, 3:]))(time).as_quat()
-    arrays: dict[str, Any] = {"time": time, "pose": without_sign_flips(np.hstack([interpolated(pose[:, :3]), quaternion]))}
+    arrays: dict[str, Any] = {
+        "time": time,
+        "pose": without_sign_flips(np.hstack([interpolated(pose[:, :3]), quaternion])),
+    }
     if "tip_x" in rows:
         arrays["tip"] = interpolated(tip_pose(rows)[:, :3])
     if "tip_yaw" in rows:
@@ -47,7 +53,9 @@ def resample(rows: pd.DataFrame, frames: int, number: int, group: str, path: Pat
     for name, choices in _CHOICES.items():
         if name in rows:
             if (text := rows[name].iloc[0].lower()) not in choices:
-                raise AffordlabError(f"{where} has {text!r} for {name}, which must be one of {', '.join(choices)}.")
+                raise AffordlabError(
+                    f"{where} has {text!r} for {name}, which must be one of {', '.join(choices)}."
+                )
             arrays[name] = choices[text]
     return Episodes(
         ids=np.array([number]),

@@ -6,7 +6,15 @@ import numpy as np
 
 from ...core.episodes import Episodes
 from ...core.polyflap import Polyflap
-from ...core.pose import make_pose, rotate, rotation_from_vector, rotation_of, unrotate, without_sign_flips, yaw_rotation
+from ...core.pose import (
+    make_pose,
+    rotate,
+    rotation_from_vector,
+    rotation_of,
+    unrotate,
+    without_sign_flips,
+    yaw_rotation,
+)
 
 MOTION = 6
 _RADIUS_OF_UNKNOWN_OBJECT = 0.03

@@ -51,7 +51,12 @@ def rollout_inputs(episodes: Episodes) -> RolloutInputs:
             contact.travel,
             opening.command[:, 4:],
         ]
-        varying = [np.maximum(depth, -0.01), np.tanh(depth / 0.02), np.linalg.norm(stride, axis=-1), opening.time]
+        varying = [
+            np.maximum(depth, -0.01),
+            np.tanh(depth / 0.02),
+            np.linalg.norm(stride, axis=-1),
+            opening.time,
+        ]
         may_move = (depth > -NEAR) & (contact.least_clearance[:, None] < NEAR)
     may_move[:, 0] = False
 
@@ -72,4 +77,6 @@ def mirrored(episodes: Episodes) -> Episodes:
     """The same pushes with left and right exchanged, which are as true of a symmetric polyflap."""
     assert episodes.command is not None
     pose, command = episodes.pose * [1, -1, 1, -1, 1, -1, 1], episodes.command * [1, -1, 1, -1, 1, 1]
-    return replace(episodes, pose=pose, command=command, tip=None, tip_yaw=None, joint_pos=None, joint_vel=None)
+    return replace(
+        episodes, pose=pose, command=command, tip=None, tip_yaw=None, joint_pos=None, joint_vel=None
+    )

@@ -13,7 +13,9 @@ def signature_of(episodes: Episodes, features: FeatureSet) -> dict[str, Any]:
     else:
         pusher = "absent" if episodes.tip is None else "a logged path"
     joints = (episodes.joint_pos, episodes.joint_vel)
-    positions, velocities = (0 if values is None or features == "object" else values.shape[-1] for values in joints)
+    positions, velocities = (
+        0 if values is None or features == "object" else values.shape[-1] for values in joints
+    )
     return {
         "pusher": pusher + ("" if episodes.tip_yaw is None else " with tip_yaw"),
         "polyflap": None if episodes.polyflap is None else episodes.polyflap.to_json(),

@@ -8,25 +8,24 @@ from ...core.camera import Camera
 from ...core.episodes import Episodes
 from ...core.pose import make_pose, place
 from ..world import World
-from .bodies import add_finger_model, add_polyflap, add_table
+from .bodies import add_finger_model, add_polyflap
 from .scene import Scene
 
-_DIRECTION = np.array([0.75, -1.0, 0.55])
+_DIRECTION = np.array([1.0, -0.75, 0.5])
 
 
 def frame_episode(scene: Scene, episode: Episodes, size: tuple[int, int]) -> Camera:
     """A camera that keeps the polyflap, the finger and the arm's wrist in view."""
     assert episode.joint_pos is not None
-    hand = np.concatenate([scene.arm.frames(angles)[-2:, :3, 3] for angles in episode.joint_pos[0]])
+    hand = np.concatenate([scene.arm.frames(angles)[-3:, :3, 3] for angles in episode.joint_pos[0]])
     corners = place(episode.pose[0], scene.polyflap.corners).reshape(-1, 3)
     return Camera.framing(np.concatenate([hand, corners]), _DIRECTION, size)
 
 
 def photograph(scene: Scene, episode: Episodes, camera: Camera) -> Iterator[np.ndarray]:
-    """An RGB image for each frame. Bodies are set to what was logged; nothing is simulated."""
+    """An RGBA image for each frame, without the table. Bodies are set to what was logged; nothing is simulated."""
     assert episode.joint_pos is not None
     with World() as world:
-        add_table(world)
         flap, finger = add_polyflap(world, scene.polyflap, episode.pose[0, 0]), add_finger_model(world)
         arm = world.load(scene.arm.urdf_path, fixed=True)
         joints = [world.indices(arm)[name] for name in scene.arm.joint_names]

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...core.command import FRAME_RATE, FRAME_TIMES, FRAMES, Command, planned_path
 from ...core.episodes import Episodes
-from ...core.errors import UnreachableError
+from ...core.errors import UnreachableError, require_seed
 from ...core.finger import BALL_RADIUS
 from ...core.outcome import label_outcomes, vertical_of
 from ...core.pose import without_sign_flips
@@ -15,7 +15,8 @@ from ...robots.urdf import FINGER_LINK
 from ..world import World
 from .actions import draw_command
 from .bodies import FINGER_FRICTION, TABLE_FRICTION, add_polyflap, add_table
-from .scene import Scene
+from .config import SceneConfig
+from .scene import Scene, build_scene
 
 START_NOISE = 0.001
 HEADING_NOISE = math.radians(1)
@@ -24,6 +25,13 @@ JAM_DISTANCE = 0.005
 
 _RESTING_SPEED = 1e-4  # m/s, or ten times as many rad/s: just above the solver's jitter
 _LONGEST_SETTLING = 5 * FRAME_RATE
+
+
+def push(command: Command, scene: SceneConfig = SceneConfig(), seed: int = 0) -> Episodes:
+    """Carry out one command of your own. Raises UnreachableError where the arm cannot."""
+    require_seed(seed)
+    with World() as world:
+        return execute(world, build_scene(scene), command, np.random.default_rng(seed))
 
 
 def random_pushes(scene: Scene, seed: int, ids: range) -> Episodes:

@@ -1,6 +1,7 @@
 """Where the arm and the polyflap stand."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -24,6 +25,7 @@ class Scene:
     home: np.ndarray  # joint angles with the finger over the centre
 
 
+@cache
 def build_scene(config: SceneConfig) -> Scene:
     # Workers receive a finished scene, and so are spared a second of importing ikpy.
     from ...robots.loading import find_posture, load_arm

@@ -1,0 +1,41 @@
+"""What the benchmarks share: running the command as a user would, and printing a figure beside its floor."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import Any, NamedTuple
+
+AFFORDLAB = Path(sys.executable).with_name("affordlab")
+
+
+class Cost(NamedTuple):
+    seconds: float
+    peak_megabytes: float  # of the largest process
+
+
+def affordlab(*arguments: object, cores: int = 2) -> Cost:
+    """Run the command on the first `cores` cores, start-up included."""
+    allowed = sorted(os.sched_getaffinity(0))[:cores]
+    start = time.perf_counter()
+    process = subprocess.Popen(
+        [AFFORDLAB, *map(str, arguments)],
+        stdout=subprocess.DEVNULL,
+        preexec_fn=lambda: os.sched_setaffinity(0, allowed),
+    )
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"affordlab {arguments[0]} failed")
+    return Cost(time.perf_counter() - start, usage.ru_maxrss / 1024)
+
+
+def metrics_of(run: Path) -> dict[str, Any]:
+    return json.loads((run / "metrics.json").read_text())
+
+
+def check(what: str, value: float, *, at_least: float | None = None, at_most: float | None = None) -> None:
+    met = (at_least is None or value >= at_least) and (at_most is None or value <= at_most)
+    target = f"at least {at_least}" if at_most is None else f"at most {at_most}"
+    print(f"{'met   ' if met else 'MISSED'} {what}: {value:.4g} ({target})", flush=True)
