@@ -51,9 +51,7 @@ def film(frames: Iterable[Image.Image], camera: Camera, truth: Episodes, ghost: 
     # A GIF counts in hundredths of a second, and browsers slow down anything under two.
     durations = np.clip(np.diff(10 * np.round(100 * truth.time[0])), 20, 1000).tolist()
     content = io.BytesIO()
-    first.save(
-        content, "GIF", save_all=True, append_images=rest, duration=[*durations, _LAST_FRAME_MS], loop=0
-    )
+    first.save(content, "GIF", save_all=True, append_images=rest, duration=[*durations, _LAST_FRAME_MS], loop=0)
     return content.getvalue()
 
 
@@ -70,8 +68,7 @@ def _sketched_frames(truth: Episodes, camera: Camera) -> Iterator[Image.Image]:
             pen.line(_pixels(camera, path[: frame + 1]), fill=_TRAIL, width=2)
             _finger(pen, camera, path[frame], with_rod=truth.polyflap is not None)
             hiding = [
-                _normal(face) @ (camera.eye - face[0]) * (_normal(face) @ (path[frame] - face[0])) < 0
-                for face in faces
+                _normal(face) @ (camera.eye - face[0]) * (_normal(face) @ (path[frame] - face[0])) < 0 for face in faces
             ]
             for face in faces[hiding.index(True) :] if any(hiding) else []:
                 _plate(pen, camera, face)

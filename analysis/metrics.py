@@ -22,9 +22,7 @@ def error_mm(truth: Episodes, predicted: Episodes) -> np.ndarray:
 
 def predicted_outcomes(predicted: Episodes) -> np.ndarray:
     assert predicted.polyflap is not None
-    return label_outcomes(
-        predicted.polyflap, predicted.pose, topple(predicted.polyflap, predicted.pose[:, -1])
-    )
+    return label_outcomes(predicted.polyflap, predicted.pose, topple(predicted.polyflap, predicted.pose[:, -1]))
 
 
 def score_episodes(
@@ -48,9 +46,7 @@ def score_episodes(
     if predicted.joint_pos is not None:
         scaled.append((predicted.joint_pos - truth.joint_pos) / np.pi)
     if predicted.joint_vel is not None:
-        scaled.append(
-            (predicted.joint_vel - truth.joint_vel) / (np.pi if speed_limits is None else speed_limits)
-        )
+        scaled.append((predicted.joint_vel - truth.joint_vel) / (np.pi if speed_limits is None else speed_limits))
     scores["sse"] = np.square(np.dstack(scaled)[:, 1:]).sum(axis=(1, 2)) / 2
     return scores
 

@@ -44,9 +44,7 @@ def error_over_frames(errors: Mapping[str, Mapping[str, list[float]]], measure: 
     figure, axes = panels(len(errors))
     for panel, (mode, predictors) in zip(axes, errors.items(), strict=True):
         for colour, (name, by_frame) in zip(COLOURS, predictors.items(), strict=False):
-            panel.plot(
-                by_frame, color=colour, label=in_words(name), linestyle="-" if name == "model" else "--"
-            )
+            panel.plot(by_frame, color=colour, label=in_words(name), linestyle="-" if name == "model" else "--")
         panel.set(title=mode, xlabel="frame", ylabel=f"mean {measure} error, mm", ylim=(0, None))
         panel.legend(frameon=False)
     return figure

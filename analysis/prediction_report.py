@@ -43,9 +43,7 @@ def prediction_sections(
             f"The truth is orange, and the rollout is the blue ghost.{marker} {typical_text}",
             films=films(typical),
         ),
-        Section(
-            "Worst pushes", "The largest final errors.", films=films(np.argsort(-final)[:_FILMS].tolist())
-        ),
+        Section("Worst pushes", "The largest final errors.", films=films(np.argsort(-final)[:_FILMS].tolist())),
         Section(
             "Error over the frames",
             f"The {measure} error at each frame, as a mean over episodes.",
@@ -67,9 +65,7 @@ def prediction_sections(
 
 def _typical(truth: Episodes, final: np.ndarray) -> tuple[str, list[int]]:
     order = np.argsort(final)
-    by_outcome = (
-        [] if truth.outcome is None else [order[truth.outcome[order] == name] for name in OUTCOMES[1:]]
-    )
+    by_outcome = [] if truth.outcome is None else [order[truth.outcome[order] == name] for name in OUTCOMES[1:]]
     if medians := [int(same[len(same) // 2]) for same in by_outcome if len(same)]:
         return "Each has the median final error of its outcome.", medians
     quartiles = order[len(order) * np.arange(1, 4) // 4].tolist()

@@ -3,7 +3,6 @@
 import base64
 import io
 from collections.abc import Sequence
-from importlib import resources
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,9 +35,7 @@ def write_report(folder: Path, title: str, summary: str, sections: Sequence[Sect
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     environment.filters["base64"] = lambda content: base64.b64encode(content).decode()
     environment.filters["svg"] = lambda figure: _saved(figure, "svg", {"Date": None})
-    template = environment.from_string(
-        resources.files(__package__).joinpath("report.html").read_text("utf-8")
-    )
+    template = environment.from_string(Path(__file__).with_name("report.html").read_text("utf-8"))
     write_atomically(folder / "report.html", template.render(title=title, summary=summary, sections=sections))
 
 

@@ -14,10 +14,7 @@ _HEADINGS = {
     "mse": "MSE, normalised features",
     "sse": "SSE, the paper's scaling",
 }
-_TITLES = {
-    "rollout": "Rollout: the whole push from its first frame",
-    "next": "Next: each frame from those before",
-}
+_TITLES = {"rollout": "Rollout: the whole push from its first frame", "next": "Next: each frame from those before"}
 
 
 class Table(NamedTuple):

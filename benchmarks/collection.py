@@ -42,9 +42,7 @@ def speed(folder: Path) -> None:
     one = affordlab("collect", folder / "one", "--episodes", EPISODES, cores=1).seconds
     bare = (before + bare_seconds_per_push(folder)) / 2
     two = affordlab("collect", folder / "two", "--episodes", EPISODES, cores=2).seconds
-    print(
-        f"  pushes a second: bare {1 / bare:.1f}, one core {EPISODES / one:.1f}, two cores {EPISODES / two:.1f}"
-    )
+    print(f"  pushes a second: bare {1 / bare:.1f}, one core {EPISODES / one:.1f}, two cores {EPISODES / two:.1f}")
     check("one core against bare stepping", bare * EPISODES / one, at_least=0.6)
     check("two cores against one", one / two, at_least=1.7)
 
@@ -73,16 +71,12 @@ def tracking(folder: Path) -> None:
     episodes = PushDataset(folder / "exact").load()
     free = episodes[episodes.outcome == "miss"]
     off_plan = 1000 * np.linalg.norm(free.tip - free.pusher_path(), axis=-1)
-    print(
-        f"  tip off its plan in {len(free)} misses: median {np.median(off_plan):.3f}, most {off_plan.max():.3f} mm"
-    )
+    print(f"  tip off its plan in {len(free)} misses: median {np.median(off_plan):.3f}, most {off_plan.max():.3f} mm")
     check("share of frames within 1 mm", np.mean(off_plan <= 1), at_least=0.99)
 
 
 def memory(folder: Path) -> None:
-    small, large = (
-        affordlab("collect", folder / str(n), "--episodes", n).peak_megabytes for n in (2000, 20000)
-    )
+    small, large = (affordlab("collect", folder / str(n), "--episodes", n).peak_megabytes for n in (2000, 20000))
     print(f"  peak memory: {small:.0f} and {large:.0f} MB")
     check("memory for 20,000 episodes against 2,000", large / small, at_most=1.2)
 

@@ -28,11 +28,7 @@ def continuous(out: Path) -> None:
     metrics = metrics_of(out / "continuous-crossval")
     next_frame, rollout = metrics["next"], metrics["rollout"]
     check("next against copying", ratio(next_frame, "mean_position_mm", "copy_last_frame"), at_most=0.25)
-    check(
-        "next against constant velocity",
-        ratio(next_frame, "mean_position_mm", "constant_velocity"),
-        at_most=0.8,
-    )
+    check("next against constant velocity", ratio(next_frame, "mean_position_mm", "constant_velocity"), at_most=0.8)
     check("rollout against no motion", ratio(rollout, "final_error_mm", "no_motion"), at_most=0.3)
     ratio(rollout, "outcome_accuracy", "no_motion")
     check("outcome accuracy", rollout["model"]["outcome_accuracy"]["mean"], at_least=0.87)
@@ -43,14 +39,10 @@ def paper(out: Path) -> None:
     for features in ("all", "object"):
         for network in ("default", "paper"):
             run = out / f"discrete-{network}-{features}"
-            affordlab(
-                "crossval", out / "discrete", "--out", run, "--network", network, "--features", features
-            )
+            affordlab("crossval", out / "discrete", "--out", run, "--network", network, "--features", features)
             metrics = metrics_of(run)
             epochs = metrics["epochs"]["next" if network == "default" else "paper"]
-            print(
-                f"{network}, {features}: kept epoch {np.mean(epochs['kept']):.0f} of {epochs['trained'][0]}"
-            )
+            print(f"{network}, {features}: kept epoch {np.mean(epochs['kept']):.0f} of {epochs['trained'][0]}")
             ratio(metrics["rollout"], "final_error_mm", "no_motion")
             ratio(metrics["next"], "sse", "copy_last_frame")
             if network == "default":
@@ -64,17 +56,11 @@ def real(out: Path, logs: Path) -> None:
     affordlab("crossval", out / "real", "--out", out / "real-crossval")
     rollout = metrics_of(out / "real-crossval")["rollout"]
     ratio(rollout, "final_angle_deg", "rigid_with_pusher")
-    check(
-        "real logs against moving rigidly",
-        ratio(rollout, "final_position_mm", "rigid_with_pusher"),
-        at_most=1,
-    )
+    check("real logs against moving rigidly", ratio(rollout, "final_position_mm", "rigid_with_pusher"), at_most=1)
 
 
 def main(
-    parts: tuple[Part, ...] = ("continuous", "paper"),
-    out: Path = Path("runs/benchmarks"),
-    logs: Path | None = None,
+    parts: tuple[Part, ...] = ("continuous", "paper"), out: Path = Path("runs/benchmarks"), logs: Path | None = None
 ) -> None:
     """`--logs` is the folder of the CMU logs, and adds the part on real data."""
     if "continuous" in parts:

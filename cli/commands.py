@@ -35,9 +35,7 @@ class Demo:
     def run(self) -> None:
         from ..experiments.demonstration import demo
 
-        output.say(
-            f"Pushing, training and filming into {self.out}. This takes about two minutes on two cores."
-        )
+        output.say(f"Pushing, training and filming into {self.out}. This takes about two minutes on two cores.")
         output.show_run(demo(self.out, self.seed, self.workers, self.device), self.out / "crossval")
         output.say(f"Film: {self.out / 'push.gif'}")
 
@@ -128,9 +126,7 @@ class Crossval:
 
     data: Data
     out: Run
-    folds: Annotated[
-        int | None, arg(metavar="INT", help="10 unless given, or as many as there are groups.")
-    ] = None
+    folds: Annotated[int | None, arg(metavar="INT", help="10 unless given, or as many as there are groups.")] = None
     learner: OmitArgPrefixes[LearnerConfig] = field(default_factory=LearnerConfig)
     seed: Seed = 0
     workers: Workers = None
@@ -139,9 +135,7 @@ class Crossval:
     def run(self) -> None:
         from ..experiments.cross_validation import crossval
 
-        metrics = crossval(
-            self.data, self.out, self.folds, self.learner, self.seed, self.workers, self.device
-        )
+        metrics = crossval(self.data, self.out, self.folds, self.learner, self.seed, self.workers, self.device)
         output.show_run(metrics, self.out)
 
 

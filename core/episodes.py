@@ -42,9 +42,7 @@ class Episodes:
     @staticmethod
     def concatenate(parts: Sequence["Episodes"]) -> "Episodes":
         names = parts[0]._arrays()
-        return replace(
-            parts[0], **{name: np.concatenate([getattr(p, name) for p in parts]) for name in names}
-        )
+        return replace(parts[0], **{name: np.concatenate([getattr(p, name) for p in parts]) for name in names})
 
     def pusher_path(self) -> np.ndarray:
         """The path (N, F, 3) that a predictor may know beforehand: as commanded or, failing that, as logged."""

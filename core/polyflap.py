@@ -129,7 +129,5 @@ def _part_with_positive_u(polygon: np.ndarray) -> np.ndarray:
 
 
 STANDARD_POLYFLAP = Polyflap(
-    outline=((-0.1, -0.05), (0.1, -0.05), (0.1, 0.05), (-0.1, 0.05)),
-    fold=((0.0, -0.05), (0.0, 0.05)),
-    angle=np.pi / 2,
+    outline=((-0.1, -0.05), (0.1, -0.05), (0.1, 0.05), (-0.1, 0.05)), fold=((0.0, -0.05), (0.0, 0.05)), angle=np.pi / 2
 )

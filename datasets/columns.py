@@ -69,9 +69,7 @@ def from_table(table: pa.Table, frames: int) -> Episodes:
     for field, names in columns_of_fields(count_joints(table.column_names)).items():
         wanted = [names] if isinstance(names, str) else names
         if field in ("time", "pose", "group") or set(wanted) & set(table.column_names):
-            values = (
-                column(names) if isinstance(names, str) else np.stack([column(n) for n in names], axis=-1)
-            )
+            values = column(names) if isinstance(names, str) else np.stack([column(n) for n in names], axis=-1)
             if field in _PER_EPISODE:
                 values = values[:, 0].astype(str if values.dtype == object else values.dtype)
             arrays[field] = values

@@ -26,9 +26,7 @@ def pose_from_features(features: np.ndarray) -> np.ndarray:
 def joint_features(episodes: Episodes, features: FeatureSet) -> np.ndarray:
     """Joint positions and then velocities (N, F, J); J is 0 where they are not used or were not logged."""
     logged = [values for values in (episodes.joint_pos, episodes.joint_vel) if values is not None]
-    return np.concatenate(
-        [np.empty((*episodes.time.shape, 0)), *(logged if features == "all" else [])], axis=-1
-    )
+    return np.concatenate([np.empty((*episodes.time.shape, 0)), *(logged if features == "all" else [])], axis=-1)
 
 
 def frame_features(episodes: Episodes, features: FeatureSet) -> np.ndarray:
@@ -56,9 +54,7 @@ class Normaliser:
     def fit(values: np.ndarray) -> "Normaliser":
         axes = tuple(range(values.ndim - 1))
         deviation = values.std(axis=axes, dtype=float)
-        return Normaliser(
-            values.mean(axis=axes, dtype=float), np.where(deviation < _CONSTANT, 1.0, deviation)
-        )
+        return Normaliser(values.mean(axis=axes, dtype=float), np.where(deviation < _CONSTANT, 1.0, deviation))
 
     @staticmethod
     def from_json(fields: dict[str, list[float]]) -> "Normaliser":

@@ -11,9 +11,7 @@ def episode_fingerprints(episodes: Episodes) -> np.ndarray:
     """One int64 for each episode, whatever its number or group."""
     measured = (episodes.time, episodes.pose, episodes.tip, episodes.tip_yaw, episodes.command)
     arrays = [v for v in (*measured, episodes.joint_pos, episodes.joint_vel) if v is not None]
-    digests = (
-        hashlib.sha256(b"".join(part.tobytes() for part in parts)) for parts in zip(*arrays, strict=True)
-    )
+    digests = (hashlib.sha256(b"".join(part.tobytes() for part in parts)) for parts in zip(*arrays, strict=True))
     return np.array([int.from_bytes(digest.digest()[:8], signed=True) for digest in digests], dtype=np.int64)
 
 

@@ -69,9 +69,7 @@ def identify(folder: Path) -> tuple[Format, dict[str, Any]]:
             continue
         version = description.get("format_version")
         if not isinstance(version, int) or not isinstance(description.get("config"), dict):
-            raise AffordlabError(
-                f"{folder / known.file} is damaged: it lacks its format version or its config."
-            )
+            raise AffordlabError(f"{folder / known.file} is damaged: it lacks its format version or its config.")
         if version > known.version:
             raise AffordlabError(
                 f"{folder} is a {known.kind} of format version {version}, newer than version "

@@ -22,9 +22,7 @@ class PushDataset:
         self.path = path.path if isinstance(path, PushDataset) else Path(path)
         self.manifest = read_description(self.path, PUSH_DATASET)
         if not all(isinstance(self.manifest.get(name), int) for name in ("episodes", "frames")):
-            raise AffordlabError(
-                f"{self.path / PUSH_DATASET.file} is damaged: it lacks 'episodes' or 'frames'."
-            )
+            raise AffordlabError(f"{self.path / PUSH_DATASET.file} is damaged: it lacks 'episodes' or 'frames'.")
 
     def __len__(self) -> int:
         return self.manifest["episodes"]
@@ -49,9 +47,7 @@ class PushDataset:
         path = shard_path(self.path / "frames", number // SHARD_EPISODES)
         shard = self._read(path) if path.exists() else None
         if shard is None or number not in shard.ids:
-            raise AffordlabError(
-                f"{self.path} has no episode {number}; its numbers run from 0 to {len(self) - 1}."
-            )
+            raise AffordlabError(f"{self.path} has no episode {number}; its numbers run from 0 to {len(self) - 1}.")
         return shard[shard.ids == number]
 
     def shards(self) -> Iterator[Episodes]:
@@ -61,10 +57,7 @@ class PushDataset:
     def missing(self) -> list[range]:
         """The episodes of each shard that is absent or short."""
         held = {range(shard.ids[0], shard.ids[-1] + 1) for shard in self.shards()}
-        wanted = (
-            range(first, min(first + SHARD_EPISODES, len(self)))
-            for first in range(0, len(self), SHARD_EPISODES)
-        )
+        wanted = (range(first, min(first + SHARD_EPISODES, len(self))) for first in range(0, len(self), SHARD_EPISODES))
         return [ids for ids in wanted if ids not in held]
 
     def write(self, shard: Episodes) -> None:
@@ -79,9 +72,6 @@ class PushDataset:
             index = shard.ids[0] // SHARD_EPISODES
         except (ValueError, LookupError) as error:
             raise damaged(path, str(error)) from error
-        if (
-            path != shard_path(path.parent, index)
-            or (shard.ids - index * SHARD_EPISODES != range(len(shard))).any()
-        ):
+        if path != shard_path(path.parent, index) or (shard.ids - index * SHARD_EPISODES != range(len(shard))).any():
             raise damaged(path, "it holds other episodes than its name says")
         return shard

@@ -13,9 +13,7 @@ class PushSequences(Dataset[tuple[torch.Tensor, torch.Tensor]]):
     For test episodes, pass the training set as `like`, so that only it decides the normalisation.
     """
 
-    def __init__(
-        self, episodes: Episodes, features: FeatureSet = "all", like: "PushSequences | None" = None
-    ) -> None:
+    def __init__(self, episodes: Episodes, features: FeatureSet = "all", like: "PushSequences | None" = None) -> None:
         frames, controls = frame_features(episodes, features), control_features(episodes)
         self.frame_normaliser = Normaliser.fit(frames) if like is None else like.frame_normaliser
         self.control_normaliser = Normaliser.fit(controls) if like is None else like.control_normaliser

@@ -16,11 +16,7 @@ MOST_EPISODES = 10_000_000
 
 
 def collect(
-    out: str | Path,
-    episodes: int = 500,
-    scene: SceneConfig = SceneConfig(),
-    seed: int = 0,
-    workers: int | None = None,
+    out: str | Path, episodes: int = 500, scene: SceneConfig = SceneConfig(), seed: int = 0, workers: int | None = None
 ) -> PushDataset:
     """Simulate `episodes` pushes into the folder `out`, or resume or extend what is there."""
     require_range("--episodes", episodes, 1, MOST_EPISODES)
@@ -31,15 +27,11 @@ def collect(
         if (out / PUSH_DATASET.file).exists():
             _require_no_loss(PushDataset(out), episodes)
         built = build_scene(scene)
-        limits = {
-            name: getattr(built.arm, name).tolist() for name in ("lower", "upper", "max_speed", "max_torque")
-        }
+        limits = {name: getattr(built.arm, name).tolist() for name in ("lower", "upper", "max_speed", "max_torque")}
         joints = {"names": built.arm.joint_names, **limits}
         describe(out, PUSH_DATASET, config, episodes=episodes, frames=FRAMES, units=UNITS, joints=joints)
         dataset = PushDataset(out)
-        for shard in run_jobs(
-            random_pushes, [(built, seed, ids) for ids in dataset.missing()], workers, "Pushing"
-        ):
+        for shard in run_jobs(random_pushes, [(built, seed, ids) for ids in dataset.missing()], workers, "Pushing"):
             dataset.write(shard)
     return dataset
 

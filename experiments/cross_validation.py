@@ -44,30 +44,20 @@ def crossval(
     if len(episodes) - np.bincount(fold_of).max() < 2:
         raise AffordlabError(f"{dataset.path} has too few episodes: each fold needs 2 others to train on.")
 
-    config = {
-        "command": "crossval",
-        "data": fingerprint(episodes),
-        "folds": folds,
-        **asdict(learner),
-        "seed": seed,
-    }
+    config = {"command": "crossval", "data": fingerprint(episodes), "folds": folds, **asdict(learner), "seed": seed}
     with claim(out, RUN, config):
         describe(out, RUN, config, source=dataset.manifest["config"])
         unfinished = [fold for fold in range(folds) if not is_saved(fold_folder(out, fold))]
         jobs = [(dataset, fold_of, fold, learner, seed, device) for fold in unfinished]
         for fold, model in run_jobs(_train_fold, jobs, workers, "Training folds"):
-            save_model(
-                model, fold_folder(out, fold), config | {"fold": fold}, source=dataset.manifest["config"]
-            )
+            save_model(model, fold_folder(out, fold), config | {"fold": fold}, source=dataset.manifest["config"])
         summary = (
             f"The {learner.network} network with {learner.features} features, on {len(episodes):,} episodes "
             f"in {groups:,} groups and {folds} folds, with seed {seed}."
         )
         if fallen:
             summary += f" With only {groups} groups, --folds fell from {DEFAULT_FOLDS} to {folds}."
-        tests = [
-            (load_model(fold_folder(out, fold), device), episodes[fold_of == fold]) for fold in range(folds)
-        ]
+        tests = [(load_model(fold_folder(out, fold), device), episodes[fold_of == fold]) for fold in range(folds)]
         title = f"Cross-validation on {dataset.path.resolve().name}"
         return write_scores(out, title, summary, tests, dataset.joint_speed_limits)
 

@@ -25,14 +25,12 @@ def evaluate(
     config = {"command": "evaluate", "model": model_fingerprint(model), "data": fingerprint(episodes)}
     seen = loaded.has_seen(episodes)
     tested = episodes if seen.all() else episodes[~seen]
-    summary = f"The {loaded.learner.network} network with {loaded.learner.features} features, on {len(tested):,} episodes"
+    summary = f"The {loaded.learner.network} network with {loaded.learner.features} features, "
     if seen.all():
-        summary += ", all of which it was trained on: these are training errors. Collect a test set with another --seed."
+        summary += f"on {len(tested):,} episodes that it was trained on: these are training errors."
     else:
-        summary += (
-            " that it never saw."
-            + f" It was trained on {seen.sum():,} more, which are left out." * bool(seen.any())
-        )
+        summary += f"on {len(tested):,} episodes that it never saw."
+        summary += f" It was trained on {seen.sum():,} more, which are left out." if seen.any() else ""
     with claim(out, RUN, config):
         describe(out, RUN, config, source=dataset.manifest["config"])
         title = f"{Path(model).resolve().name} on {dataset.path.resolve().name}"

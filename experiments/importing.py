@@ -20,9 +20,7 @@ from ..datasets.push_dataset import UNITS, PushDataset
 from .workers import with_progress
 
 
-def import_logs(
-    out: str | Path, files: Iterable[str | Path], log_format: LogFormat = LogFormat()
-) -> PushDataset:
+def import_logs(out: str | Path, files: Iterable[str | Path], log_format: LogFormat = LogFormat()) -> PushDataset:
     """Clean, split and resample logs into the dataset `out`. Nothing is written unless all can be read."""
     out, paths = Path(out), sorted({Path(file).resolve(): Path(file) for file in files}.values())
     if not paths:
@@ -43,9 +41,7 @@ def import_logs(
             group = _group(path, log_format, rows, len(pushes))
             push = resample(rows, log_format.frames, len(pushes), group, path)
             if pushes and push.polyflap != pushes[0].polyflap:
-                raise AffordlabError(
-                    f"{path}, line {rows.index[0]}, has another polyflap. A dataset holds one shape."
-                )
+                raise AffordlabError(f"{path}, line {rows.index[0]}, has another polyflap. A dataset holds one shape.")
             # A copy of a log would put the same push on both sides of a fold.
             if seen.setdefault(episode_fingerprints(push)[0], push) is not push:
                 dropped.append(_record(path, "an exact copy of an earlier push", rows.index.to_numpy()))
@@ -63,9 +59,7 @@ def import_logs(
     config = {"command": "import", **asdict(log_format), "logs": fingerprint(episodes)}
     with claim(out, PUSH_DATASET, config):
         facts = {"columns_read": columns, "rows": rows_read, "sources": sources, "dropped": dropped}
-        describe(
-            out, PUSH_DATASET, config, episodes=len(episodes), frames=episodes.frames, units=UNITS, **facts
-        )
+        describe(out, PUSH_DATASET, config, episodes=len(episodes), frames=episodes.frames, units=UNITS, **facts)
         dataset = PushDataset(out)
         for ids in dataset.missing():
             dataset.write(episodes[ids.start : ids.stop])
@@ -76,9 +70,7 @@ def _group(path: Path, log_format: LogFormat, rows: Any, number: int) -> str:
     if log_format.group is None:
         return rows["group"].iloc[0] if "group" in rows else str(number)
     if not (match := re.search(log_format.group, path.as_posix())):
-        raise AffordlabError(
-            f"--group '{log_format.group}' matches nothing in the path {path}. Widen the pattern."
-        )
+        raise AffordlabError(f"--group '{log_format.group}' matches nothing in the path {path}. Widen the pattern.")
     return match[0]
 
 

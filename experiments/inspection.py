@@ -15,9 +15,7 @@ def inspect(path: str | Path) -> list[Table]:
     """Summarise a folder. Every shard of a dataset is read, so damage shows."""
     folder = Path(path)
     kind, description = identify(folder)
-    settings = [
-        [in_words(name), _text(value)] for name, value in description["config"].items() if value is not None
-    ]
+    settings = [[in_words(name), _text(value)] for name, value in description["config"].items() if value is not None]
     tables = [Table(f"{folder}: a {kind.kind}, format version {description['format_version']}", [], settings)]
     if kind == PUSH_DATASET:
         return tables + _dataset_tables(PushDataset(folder))
@@ -86,9 +84,7 @@ def _model_tables(folder: Path) -> list[Table]:
 
 
 def _range(parts: list[np.ndarray]) -> str:
-    return "median {1:.3g}, from {0:.3g} to {2:.3g}".format(
-        *np.percentile(np.concatenate(parts), [0, 50, 100])
-    )
+    return "median {1:.3g}, from {0:.3g} to {2:.3g}".format(*np.percentile(np.concatenate(parts), [0, 50, 100]))
 
 
 def _text(value: Any) -> str:

@@ -15,9 +15,7 @@ from .workers import with_progress
 _SIZE = (560, 420)
 
 
-def replay(
-    data: str | Path | PushDataset, episode: int, out: str | Path, model: str | Path | None = None
-) -> None:
+def replay(data: str | Path | PushDataset, episode: int, out: str | Path, model: str | Path | None = None) -> None:
     """Film an episode into the GIF `out`, with the rollout of the model in the folder `model` as a ghost."""
     out, dataset = Path(out), PushDataset(data)
     if out.suffix.lower() != ".gif" or out.is_dir():
@@ -28,11 +26,7 @@ def replay(
 
         ghost = load_model(model).roll_out(truth)
     config = dataset.manifest["config"]
-    gif = (
-        sketch(truth, ghost, _SIZE)
-        if "arm" not in config
-        else _with_arm(SceneConfig.within(config), truth, ghost)
-    )
+    gif = sketch(truth, ghost, _SIZE) if "arm" not in config else _with_arm(SceneConfig.within(config), truth, ghost)
     if out.exists() and out.read_bytes() != gif:
         raise AffordlabError(f"{out} already holds another picture. Delete it, or choose another name.")
     write_atomically(out, gif)

@@ -24,11 +24,7 @@ METRICS = "metrics.json"
 
 
 def write_scores(
-    out: Path,
-    title: str,
-    summary: str,
-    tests: Sequence[tuple[Model, Episodes]],
-    speed_limits: np.ndarray | None,
+    out: Path, title: str, summary: str, tests: Sequence[tuple[Model, Episodes]], speed_limits: np.ndarray | None
 ) -> dict[str, Any]:
     """Score each fold's model on its test episodes. The metrics are written last, and mark the run as done."""
     truth = Episodes.concatenate([episodes for _, episodes in tests])
@@ -43,14 +39,10 @@ def write_scores(
     for mode in ("rollout", "next"):
         scores, errors, predicted[mode] = _score(mode, tests, speed_limits)
         metrics[mode] = {
-            predictor: {
-                name: summarise(np.concatenate(parts), truth.group, folds) for name, parts in own.items()
-            }
+            predictor: {name: summarise(np.concatenate(parts), truth.group, folds) for name, parts in own.items()}
             for predictor, own in scores.items()
         }
-        by_frame[mode] = {
-            predictor: (np.sum(sums, axis=0) / len(truth)).tolist() for predictor, sums in errors.items()
-        }
+        by_frame[mode] = {predictor: (np.sum(sums, axis=0) / len(truth)).tolist() for predictor, sums in errors.items()}
     if has_outcomes(truth):
         counts = confusion(np.asarray(truth.outcome), np.asarray(predicted["rollout"].outcome))
         metrics["confusion"] = {"outcomes": list(OUTCOMES), "counts": counts}

@@ -42,10 +42,7 @@ def train(
     with claim(out, MODEL, config):
         if not is_saved(out):
             start = start or Model.untrained(episodes, learner, seed)
-            model, jobs = (
-                copy.deepcopy(start),
-                [(start, name, dataset, seed, device) for name in start.networks],
-            )
+            model, jobs = (copy.deepcopy(start), [(start, name, dataset, seed, device) for name in start.networks])
             for name, trained in run_jobs(_train_network, jobs, workers, "Training networks"):
                 model.adopt(trained, name)
             save_model(model, out, config, source=dataset.manifest["config"])
@@ -63,7 +60,5 @@ def _continued(init: str | Path, learner: LearnerConfig) -> Model:
     return model
 
 
-def _train_network(
-    start: Model, name: str, dataset: PushDataset, seed: int, device: Device
-) -> tuple[str, Model]:
+def _train_network(start: Model, name: str, dataset: PushDataset, seed: int, device: Device) -> tuple[str, Model]:
     return name, copy.deepcopy(start).to(device).fit(dataset.load(), seed, only=name).to("cpu")

@@ -32,9 +32,8 @@ def run_jobs(
     if not arguments:
         return
     with joblib.parallel_config("loky", inner_max_num_threads=1, initializer=_obey, initargs=(os.getpid(),)):
-        pool = joblib.Parallel(
-            min(workers, len(arguments)), return_as="generator_unordered", batch_size=1, max_nbytes=None
-        )
+        options: dict[str, Any] = {"return_as": "generator_unordered", "batch_size": 1, "max_nbytes": None}
+        pool = joblib.Parallel(min(workers, len(arguments)), **options)
         results: Any = pool(joblib.delayed(job)(*each) for each in arguments)
     try:
         yield from with_progress(results, len(arguments), label)

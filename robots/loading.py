@@ -42,8 +42,7 @@ def load_arm(urdf_path: Path) -> Arm:
     tip[:3, :3], tip[:3, 3] = turn.as_matrix(), outward * (flange + ROD_LENGTH)
 
     lower, upper, max_speed, max_torque = (
-        np.array([joint_limit(joint, kind) for joint in moving])
-        for kind in ("lower", "upper", "velocity", "effort")
+        np.array([joint_limit(joint, kind) for joint in moving]) for kind in ("lower", "upper", "velocity", "effort")
     )
     return Arm(
         urdf_path=urdf_path,

@@ -85,9 +85,7 @@ def _attribute(element: Element, child: str, name: str, default: str | None = No
     found = element.find(child)
     value = default if found is None else found.get(name, default)
     if value is None:
-        raise AffordlabError(
-            f"The URDF's <{element.tag} name='{element.get('name')}'> lacks <{child} {name}>."
-        )
+        raise AffordlabError(f"The URDF's <{element.tag} name='{element.get('name')}'> lacks <{child} {name}>.")
     return value
 
 

@@ -97,18 +97,10 @@ class World:
         """A contact's friction is the product of its two bodies' values."""
         _bullet.changeDynamics(body, link, lateralFriction=friction, **self._server)
 
-    def ignore_contacts(self, body: int, link: int = -1) -> None:
-        _bullet.setCollisionFilterGroupMask(body, link, 0, 0, **self._server)
-
-    def touches(self, body: int, other: int) -> bool:
-        return any(point[9] > 0 for point in _bullet.getContactPoints(body, other, **self._server))
-
     def pose(self, body: int) -> tuple[float, ...]:
         """The pose of the body's own frame. PyBullet reports that of its inertial frame."""
         inertial = _bullet.getBasePositionAndOrientation(body, **self._server)
-        position, quaternion = _bullet.multiplyTransforms(
-            *inertial, *_bullet.invertTransform(*self._inertial(body))
-        )
+        position, quaternion = _bullet.multiplyTransforms(*inertial, *_bullet.invertTransform(*self._inertial(body)))
         return position + quaternion
 
     def set_pose(self, body: int, pose: Vector) -> None:

@@ -40,9 +40,7 @@ def clean(log: pd.DataFrame, log_format: LogFormat, path: Path) -> tuple[list[pd
 
     numbers: Any = log.drop(columns=list(LABELS), errors="ignore")
     if empty := [name for name in numbers if numbers[name].isna().all()]:
-        raise AffordlabError(
-            f"{path} has no value for {', '.join(empty)}. Give --columns, with skip in that place."
-        )
+        raise AffordlabError(f"{path} has no value for {', '.join(empty)}. Give --columns, with skip in that place.")
     unmeasured = numbers.isna().any(axis=1) | (log["episode"] == "" if "episode" in log else False)
     log = without(log, unmeasured, "no measurement: empty or NaN")
     log = without(log, _cannot_be_true(numbers[~unmeasured]), "no measurement: a sentinel such as 0, 0, 0")
@@ -52,23 +50,17 @@ def clean(log: pd.DataFrame, log_format: LogFormat, path: Path) -> tuple[list[pd
         _require_forward_time(raw, path)
         raw = without(raw, np.diff(raw["time"], prepend=-np.inf) == 0, "same time as the row before")
         for piece in _split(raw, log_format):
-            piece = without(
-                piece, _sentinels(piece, log_format), "no measurement: a sentinel such as 0, 0, 0"
-            )
+            piece = without(piece, _sentinels(piece, log_format), "no measurement: a sentinel such as 0, 0, 0")
             for rows in _split(piece, log_format):
                 rows = in_si_units(rows, log_format)
                 for why, rule in _RULES * 2:  # one fault can hide another beside it
                     if len(rows) >= FEWEST_ROWS:
                         time = rows["time"].to_numpy()
-                        rows = without(
-                            rows, np.any([rule(time, t) for t in _tracks(rows).values()], axis=0), why
-                        )
+                        rows = without(rows, np.any([rule(time, t) for t in _tracks(rows).values()], axis=0), why)
                 if len(rows) >= FEWEST_ROWS:
                     pushes.append(rows)
                 else:
-                    without(
-                        rows, np.ones(len(rows), dtype=bool), f"in a piece of fewer than {FEWEST_ROWS} rows"
-                    )
+                    without(rows, np.ones(len(rows), dtype=bool), f"in a piece of fewer than {FEWEST_ROWS} rows")
     return pushes, drops
 
 

@@ -4,6 +4,8 @@ A track is (rows, 12) in metres: the position, then the rotation matrix, scaled 
 RADIUS. Each rule marks the rows that are not to be believed.
 """
 
+from itertools import pairwise
+
 import numpy as np
 
 RADIUS = 0.03
@@ -53,9 +55,7 @@ def spikes(time: np.ndarray, track: np.ndarray) -> np.ndarray:
     return marked
 
 
-def _swerve(
-    time: np.ndarray, track: np.ndarray, before: np.ndarray, after: np.ndarray, reach: int
-) -> np.ndarray:
+def _swerve(time: np.ndarray, track: np.ndarray, before: np.ndarray, after: np.ndarray, reach: int) -> np.ndarray:
     """By how much the velocity over `reach` rows, on either side of a stretch, would miss its other end."""
     velocity = (track[reach:] - track[:-reach]) / (time[reach:] - time[:-reach])[:, None]
     entering, leaving = before - reach, after
@@ -69,7 +69,7 @@ def detours(time: np.ndarray, track: np.ndarray) -> np.ndarray:
     """Rows between a jump and a second one that undoes it, as when a tracker mistakes one marker for another."""
     marked, steps = np.zeros(len(track), dtype=bool), np.diff(track, axis=0)
     jumps, changes, resumed = _jumps(time, track), np.cumsum(steps.any(axis=1)), -1
-    for away, back in zip(jumps, jumps[1:], strict=False):
+    for away, back in pairwise(jumps):
         undone = np.linalg.norm(steps[away] + steps[back]) < 0.5 * np.linalg.norm(steps[away])
         if away > resumed and undone and changes[back] - changes[away] <= _LONGEST_DETOUR:
             marked[away + 1 : back + 1], resumed = True, back

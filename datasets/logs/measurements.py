@@ -11,7 +11,7 @@ from .names import QUATERNION, unit_kind
 def in_si_units(rows: pd.DataFrame, log_format: LogFormat) -> pd.DataFrame:
     """With time counted from the first row."""
     rows = rows.assign(time=rows["time"] - rows["time"].iloc[0])
-    return rows.assign(**{n: rows[n] * log_format.to_si(kind) for n in rows if (kind := unit_kind(str(n)))})
+    return rows.assign(**{str(n): rows[n] * log_format.to_si(kind) for n in rows if (kind := unit_kind(str(n)))})
 
 
 def object_pose(rows: pd.DataFrame) -> np.ndarray:

@@ -12,17 +12,7 @@ SKIP = "skip"
 LABELS = ("episode", "group", "outcome", "jammed", "polyflap")
 QUATERNION = OBJECT_COLUMNS[3:]
 REQUIRED = ["time", "object_x", "object_y"]
-_NAMES = [
-    "time",
-    *OBJECT_COLUMNS,
-    "object_yaw",
-    *TIP_COLUMNS,
-    "tip_yaw",
-    *COMMAND_COLUMNS,
-    *LABELS,
-    "frame",
-    SKIP,
-]
+_NAMES = ["time", *OBJECT_COLUMNS, "object_yaw", *TIP_COLUMNS, "tip_yaw", *COMMAND_COLUMNS, *LABELS, "frame", SKIP]
 _JOINT = re.compile(r"joint_(pos|vel)_(0|[1-9]\d{0,2})")
 _BRACKETED = re.compile(r"[(\[](.*?)[)\]]")
 _SPELLINGS = {"°": "deg", "degrees": "deg", "radians": "rad", "sec": "s", "seconds": "s", "µs": "us"}
@@ -58,9 +48,7 @@ def names_in_header(header: Sequence[str], where: str) -> list[str]:
 
     def may_be_a_slip(name: str) -> bool:
         absent = [known for known in _NAMES if known not in (*names, "frame", SKIP)]
-        return name.startswith(("object_", "tip_", "joint_")) or bool(
-            difflib.get_close_matches(name, absent, 1, 0.85)
-        )
+        return name.startswith(("object_", "tip_", "joint_")) or bool(difflib.get_close_matches(name, absent, 1, 0.85))
 
     return checked([name if is_known(name) or may_be_a_slip(name) else SKIP for name in names], where)
 
@@ -89,7 +77,5 @@ def checked(names: list[str], where: str) -> list[str]:
     for prefix, needed in needed_with.items():
         absent = [name for name in needed if name not in names]
         if absent and any(name.startswith(prefix) for name in names):
-            raise AffordlabError(
-                f"{where} lacks {', '.join(absent)}. Say what each column means with --columns."
-            )
+            raise AffordlabError(f"{where} lacks {', '.join(absent)}. Say what each column means with --columns.")
     return names

@@ -17,6 +17,7 @@ from .names import LABELS, REQUIRED, SKIP, checked, names_in_header, normalised,
 MOST_BYTES = 500_000_000
 _LONGEST_PREAMBLE = 1000
 _ROWS_AT_ONCE = 50_000
+_COMMENT = re.compile(r"#(?!N/A$|[A-Z/0]+[!?]$)")  # but not a spreadsheet's #DIV/0!
 
 Row = tuple[int, list[str]]  # a line's number, and its cells
 
@@ -24,9 +25,7 @@ Row = tuple[int, list[str]]  # a line's number, and its cells
 def read_log(path: Path, log_format: LogFormat) -> pd.DataFrame:
     """The columns in the log's own units, indexed by line number. No measurement is NaN."""
     if not path.is_file():
-        raise AffordlabError(
-            f"{path} {'is not a file' if path.exists() else 'does not exist'}. Check the path."
-        )
+        raise AffordlabError(f"{path} {'is not a file' if path.exists() else 'does not exist'}. Check the path.")
     if path.stat().st_size > MOST_BYTES:
         raise AffordlabError(f"{path} is larger than {MOST_BYTES // 10**6} MB. Split it into several logs.")
     with path.open(encoding="utf-8-sig", errors="backslashreplace") as file:
@@ -80,13 +79,9 @@ def _layout(rows: list[Row], log_format: LogFormat, path: Path) -> tuple[list[st
             header + 1,
         )
     for index, (_, cells) in enumerate(rows[after:], after):
-        numeric = [
-            looks_numeric(cell)
-            for name, cell in zip(names, cells, strict=False)
-            if name not in (SKIP, *LABELS)
-        ]
+        numeric = [looks_numeric(cell) for name, cell in zip(names, cells, strict=False) if name not in (SKIP, *LABELS)]
         # A title may hold a number or a date, and the first row of data a slip that must be reported.
-        if not cells[0].startswith("#") and sum(numeric) > 1:
+        if not _COMMENT.match(cells[0]) and sum(numeric) > 1:
             return names, index
     raise AffordlabError(f"{path} holds no row with numbers for {', '.join(REQUIRED)}. Check its columns.")
 
@@ -111,7 +106,7 @@ def _blocks(rows: Iterator[Row], names: list[str], path: Path) -> Iterator[pd.Da
 
 
 def _whole_rows(rows: Iterator[Row], width: int, path: Path) -> Iterator[Row]:
-    data = (row for row in rows if not row[1][0].startswith(("# ", "##")) and row[1][0] != "#")
+    data = (row for row in rows if not _COMMENT.match(row[1][0]))
     for count, (line, cells) in enumerate(data):
         if len(_without_empty_end(cells)) <= width <= len(cells):
             yield line, cells[:width]

@@ -53,9 +53,7 @@ def resample(rows: pd.DataFrame, frames: int, number: int, group: str, path: Pat
     for name, choices in _CHOICES.items():
         if name in rows:
             if (text := rows[name].iloc[0].lower()) not in choices:
-                raise AffordlabError(
-                    f"{where} has {text!r} for {name}, which must be one of {', '.join(choices)}."
-                )
+                raise AffordlabError(f"{where} has {text!r} for {name}, which must be one of {', '.join(choices)}.")
             arrays[name] = choices[text]
     return Episodes(
         ids=np.array([number]),

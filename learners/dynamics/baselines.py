@@ -53,10 +53,6 @@ BASELINES: dict[str, dict[str, Callable[[Episodes], Episodes]]] = {
 }
 
 
-def _with_frames(
-    episodes: Episodes, pose: np.ndarray, predict: Callable[[np.ndarray], np.ndarray]
-) -> Episodes:
-    joint_pos, joint_vel = (
-        None if v is None else predict(v) for v in (episodes.joint_pos, episodes.joint_vel)
-    )
+def _with_frames(episodes: Episodes, pose: np.ndarray, predict: Callable[[np.ndarray], np.ndarray]) -> Episodes:
+    joint_pos, joint_vel = (None if v is None else predict(v) for v in (episodes.joint_pos, episodes.joint_vel))
     return replace(episodes, pose=pose, joint_pos=joint_pos, joint_vel=joint_vel, outcome=None, jammed=None)

@@ -41,9 +41,7 @@ class Model:
     @staticmethod
     def untrained(episodes: Episodes, learner: LearnerConfig = LearnerConfig(), seed: int = 0) -> "Model":
         """A model whose normalisation is that of these training episodes."""
-        normalisation: dict[str, Any] = {
-            "frames": Normaliser.fit(frame_features(episodes, learner.features)).to_json()
-        }
+        normalisation: dict[str, Any] = {"frames": Normaliser.fit(frame_features(episodes, learner.features)).to_json()}
         if learner.network == "paper":
             normalisation["controls"] = Normaliser.fit(control_features(episodes)).to_json()
         else:
@@ -83,12 +81,9 @@ class Model:
             parts = [self.next_frames.predict_next(chunk) for chunk in episodes.chunks()]
         pose, joints = map(np.concatenate, zip(*parts, strict=True))
         joint_pos, joint_vel = (
-            values if values.size else None
-            for values in np.split(joints, [self.signature["joint_positions"]], -1)
+            values if values.size else None for values in np.split(joints, [self.signature["joint_positions"]], -1)
         )
-        return replace(
-            episodes.opening(), pose=without_sign_flips(pose), joint_pos=joint_pos, joint_vel=joint_vel
-        )
+        return replace(episodes.opening(), pose=without_sign_flips(pose), joint_pos=joint_pos, joint_vel=joint_vel)
 
     def roll_out(self, episodes: Episodes) -> Episodes:
         """The episodes, with poses and outcomes predicted from the first frame and the pusher's path."""

@@ -34,9 +34,7 @@ class NextFramePredictor:
         change = _change(episodes, features)
         scale = (change - previous(change)).std(axis=(0, 1))
         scale[:MOTION] = np.linalg.norm(scale[:MOTION]) / np.sqrt(MOTION)
-        inputs = Normaliser.fit(
-            np.concatenate([_inputs(c, features).astype(np.float32) for c in episodes.chunks()])
-        )
+        inputs = Normaliser.fit(np.concatenate([_inputs(c, features).astype(np.float32) for c in episodes.chunks()]))
         return {"inputs": inputs.to_json(), "change_scale": np.maximum(scale, 1e-6).tolist()}
 
     def fit(self, name: str, episodes: Episodes, epochs: int | None, seed: int) -> list[Checkpoint]:
@@ -50,9 +48,7 @@ class NextFramePredictor:
         inputs, last_change, _ = self._examples(episodes)
         change = self.scale * _next_change(self.networks["next"], inputs, last_change).double().cpu().numpy()
         change[:, 0] = 0
-        pose = Body.of(episodes.polyflap).moved(
-            previous(episodes.pose), change[..., :MOTION], push_axes(episodes)
-        )
+        pose = Body.of(episodes.polyflap).moved(previous(episodes.pose), change[..., :MOTION], push_axes(episodes))
         return pose, previous(joint_features(episodes, self.features)) + change[..., MOTION:]
 
     def _examples(self, episodes: Episodes) -> list[Tensor]:

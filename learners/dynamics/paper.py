@@ -39,20 +39,13 @@ class PaperNetwork(nn.Module):
 class PaperPredictor:
     def __init__(self, normalisation: dict[str, Any], features: FeatureSet) -> None:
         self.features: FeatureSet = features
-        self.frames, self.controls = (
-            Normaliser.from_json(normalisation[name]) for name in ("frames", "controls")
-        )
+        self.frames, self.controls = (Normaliser.from_json(normalisation[name]) for name in ("frames", "controls"))
         self.networks = {"paper": PaperNetwork(len(self.frames.mean), len(self.controls.mean))}
 
     def fit(self, name: str, episodes: Episodes, epochs: int | None, seed: int) -> list[Checkpoint]:
         held_out, schedule = hold_out(episodes.group, seed), SCHEDULE.sized(len(episodes), epochs)
         return descend(
-            self.networks[name],
-            _loss,
-            self._examples(episodes),
-            held_out,
-            schedule,
-            np.random.default_rng(seed),
+            self.networks[name], _loss, self._examples(episodes), held_out, schedule, np.random.default_rng(seed)
         )
 
     @torch.no_grad()

@@ -39,9 +39,7 @@ class RolloutPredictor:
         )
         is_carried = bool(episodes.polyflap is None and carried < still)
         return {
-            "inputs": Normaliser.fit(
-                np.concatenate([rollout_inputs(v).steps for v in _views(episodes)])
-            ).to_json(),
+            "inputs": Normaliser.fit(np.concatenate([rollout_inputs(v).steps for v in _views(episodes)])).to_json(),
             "motion_scale": max(float(carried if is_carried else still), 1e-4),
             "carried": is_carried,
         }

@@ -28,10 +28,7 @@ def rollout_inputs(episodes: Episodes) -> RolloutInputs:
     centre = body.centre_at(first_pose)
     stride = path - previous(path)
     travel = np.linalg.norm(stride, axis=-1).cumsum(axis=1)
-    constant = [
-        unrotate(first_axes, path[:, 0] - centre),
-        (first_axes.mT @ rotation_of(first_pose)).reshape(-1, 9),
-    ]
+    constant = [unrotate(first_axes, path[:, 0] - centre), (first_axes.mT @ rotation_of(first_pose)).reshape(-1, 9)]
     if opening.polyflap is None or opening.command is None:
         yaw = np.zeros_like(travel) if opening.tip_yaw is None else opening.tip_yaw
         shift = unrotate(first_axes[:, None], path - path[:, :1])
@@ -51,12 +48,7 @@ def rollout_inputs(episodes: Episodes) -> RolloutInputs:
             contact.travel,
             opening.command[:, 4:],
         ]
-        varying = [
-            np.maximum(depth, -0.01),
-            np.tanh(depth / 0.02),
-            np.linalg.norm(stride, axis=-1),
-            opening.time,
-        ]
+        varying = [np.maximum(depth, -0.01), np.tanh(depth / 0.02), np.linalg.norm(stride, axis=-1), opening.time]
         may_move = (depth > -NEAR) & (contact.least_clearance[:, None] < NEAR)
     may_move[:, 0] = False
 
@@ -77,6 +69,4 @@ def mirrored(episodes: Episodes) -> Episodes:
     """The same pushes with left and right exchanged, which are as true of a symmetric polyflap."""
     assert episodes.command is not None
     pose, command = episodes.pose * [1, -1, 1, -1, 1, -1, 1], episodes.command * [1, -1, 1, -1, 1, 1]
-    return replace(
-        episodes, pose=pose, command=command, tip=None, tip_yaw=None, joint_pos=None, joint_vel=None
-    )
+    return replace(episodes, pose=pose, command=command, tip=None, tip_yaw=None, joint_pos=None, joint_vel=None)

@@ -8,14 +8,10 @@ from ...datasets.features import FeatureSet
 
 
 def signature_of(episodes: Episodes, features: FeatureSet) -> dict[str, Any]:
-    if episodes.command is not None:
-        pusher = "a command"
-    else:
-        pusher = "absent" if episodes.tip is None else "a logged path"
+    path = "absent" if episodes.tip is None else "a logged path"
+    pusher = path if episodes.command is None else "a command"
     joints = (episodes.joint_pos, episodes.joint_vel)
-    positions, velocities = (
-        0 if values is None or features == "object" else values.shape[-1] for values in joints
-    )
+    positions, velocities = (0 if values is None or features == "object" else values.shape[-1] for values in joints)
     return {
         "pusher": pusher + ("" if episodes.tip_yaw is None else " with tip_yaw"),
         "polyflap": None if episodes.polyflap is None else episodes.polyflap.to_json(),

@@ -52,15 +52,11 @@ def load_model(path: str | Path, device: Device = "cpu") -> Model:
     try:
         learner = LearnerConfig(*(description["config"][name] for name in ("network", "features", "epochs")))
         model = Model(learner, description["signature"], description["normalisation"])
-        model.curves = {
-            name: [Checkpoint(**p) for p in curve] for name, curve in description["curves"].items()
-        }
+        model.curves = {name: [Checkpoint(**p) for p in curve] for name, curve in description["curves"].items()}
         model.trained_on = tensors.pop("trained_on").numpy()
         model.networks.load_state_dict(tensors)
     except (LookupError, TypeError, ValueError, RuntimeError) as error:
-        raise AffordlabError(
-            f"{folder / MODEL.file} is damaged ({error!r}). Restore it from a copy."
-        ) from error
+        raise AffordlabError(f"{folder / MODEL.file} is damaged ({error!r}). Restore it from a copy.") from error
     return model.to(device)
 
 

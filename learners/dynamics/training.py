@@ -49,9 +49,7 @@ def descend(
     @torch.no_grad()
     def mean_loss(rows: np.ndarray) -> float:
         parts = np.array_split(rows, math.ceil(len(rows) / 256))
-        return sum(loss(network, *(e[part] for e in examples)).item() * len(part) for part in parts) / len(
-            rows
-        )
+        return sum(loss(network, *(e[part] for e in examples)).item() * len(part) for part in parts) / len(rows)
 
     curve = [Checkpoint(0, mean_loss(training), mean_loss(validation))]
     best, lowest = copy.deepcopy(network.state_dict()), curve[0].validation_loss

@@ -47,15 +47,11 @@ def polyflap_urdf(polyflap: Polyflap) -> str:
     shapes = []
     for plate in polyflap.plates:
         u, v, _ = plate.axes
-        rpy = Rotation.from_matrix(np.column_stack([u, v, np.cross(u, v)])).as_euler(
-            "xyz", suppress_warnings=True
-        )
+        rpy = Rotation.from_matrix(np.column_stack([u, v, np.cross(u, v)])).as_euler("xyz", suppress_warnings=True)
         size = _text([*np.ptp(plate.polygon, axis=0), THICKNESS])
         origin = f'<origin xyz="{_text(plate.moments()[1])}" rpy="{_text(rpy)}"/>'
         shapes.append(f'{origin}<geometry><box size="{size}"/></geometry>')
-    return _one_link(
-        _inertial(polyflap.mass, polyflap.centre_of_mass, polyflap.inertia), shapes, "0.95 0.7 0.25"
-    )
+    return _one_link(_inertial(polyflap.mass, polyflap.centre_of_mass, polyflap.inertia), shapes, "0.95 0.7 0.25")
 
 
 def _inertial(mass: float, centre: np.ndarray, inertia: np.ndarray) -> str:

@@ -44,9 +44,7 @@ def random_pushes(scene: Scene, seed: int, ids: range) -> Episodes:
     return Episodes.concatenate(episodes)
 
 
-def execute(
-    world: World, scene: Scene, command: Command, rng: np.random.Generator, episode: int = 0
-) -> Episodes:
+def execute(world: World, scene: Scene, command: Command, rng: np.random.Generator, episode: int = 0) -> Episodes:
     """Rebuild the world, perturb the command by the scene's noise, and push."""
     _require_executable(command)
     noisy_command, friction = _perturb(command, scene.config.noise, rng)
@@ -94,13 +92,9 @@ def _require_executable(command: Command) -> None:
     if not all(map(math.isfinite, command)) or command.length < 0:
         raise UnreachableError(f"{command} must hold finite numbers, and no negative length.")
     if not 0 < command.duration <= FRAME_TIMES[-1]:
-        raise UnreachableError(
-            f"{command} must last more than 0 s and at most {FRAME_TIMES[-1]} s, an episode."
-        )
+        raise UnreachableError(f"{command} must last more than 0 s and at most {FRAME_TIMES[-1]} s, an episode.")
     if command.z < BALL_RADIUS:
-        raise UnreachableError(
-            f"{command} puts the finger into the table; z must be {BALL_RADIUS} m or more."
-        )
+        raise UnreachableError(f"{command} puts the finger into the table; z must be {BALL_RADIUS} m or more.")
 
 
 def _perturb(command: Command, noise: float, rng: np.random.Generator) -> tuple[np.ndarray, float]:

@@ -1,0 +1,77 @@
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from affordlab import LearnerConfig, LogFormat, crossval, import_logs
+from affordlab.core.pose import angle_between
+from affordlab.learners.dynamics.baselines import rigid_with_pusher
+
+
+@pytest.fixture
+def logs(tmp_path):
+    """Three plans, two repeats of each."""
+    rng, time = np.random.default_rng(0), np.arange(40) / 30
+    for plan in ("<b>a", "b", "c"):
+        (tmp_path / f"plan_{plan}").mkdir()
+        for repeat in range(2):
+            x, y = 100 + np.outer(rng.uniform(10, 40, 2), time)
+            table = pd.DataFrame({"time": time, "object_x": x, "object_y": y, "tip_x": x - 20, "tip_y": y})
+            table.to_csv(tmp_path / f"plan_{plan}/{repeat}.csv", index=False)
+    return sorted(tmp_path.glob("plan_*/*.csv"))
+
+
+def test_simulated_episodes_come_back_whole(dataset, episodes, tmp_path):
+    pd.read_parquet(dataset.path / "frames").to_csv(tmp_path / "all.csv", index=False)
+    imported = import_logs(tmp_path / "imported", [tmp_path / "all.csv"])
+    again = imported.load()
+    assert imported.manifest["dropped"] == []
+    for name in ("pose", "tip", "joint_pos", "joint_vel", "command"):
+        np.testing.assert_allclose(getattr(again, name), getattr(episodes, name), atol=1e-6)
+    assert (again.outcome == episodes.outcome).all()
+    assert again.polyflap == episodes.polyflap
+
+
+def test_logs_are_cross_validated_by_plan_and_their_names_stay_text(logs, tmp_path):
+    dataset = import_logs(tmp_path / "data", logs, LogFormat(length_unit="mm", group="plan_[^/]+", frames=23))
+    assert dataset.load().pose[0, 0] == pytest.approx([0.1, 0.1, 0, 0, 0, 0, 1])
+    metrics = crossval(dataset, tmp_path / "run", learner=LearnerConfig(epochs=2), workers=1)
+    assert "--folds fell from 10 to 3" in metrics["summary"]
+    folds = pd.read_parquet(tmp_path / "run/predictions.parquet").groupby("episode")["fold"].first().to_numpy()
+    assert (folds[::2] == folds[1::2]).all()
+    page = (tmp_path / "run/report.html").read_text()
+    assert "plan_&lt;b&gt;a" in page and "<b>" not in page
+
+
+def test_a_copy_of_a_log_counts_once(logs, tmp_path):
+    copy = shutil.copy(logs[0], tmp_path / "copy.csv")
+    assert len(import_logs(tmp_path / "data", [*logs, copy], LogFormat(length_unit="mm"))) == 6
+
+
+def test_mistakes_are_named_and_write_nothing(logs, tmp_path, refused, model_folder):
+    data, run = tmp_path / "data", tmp_path / "run"
+    assert "does not exist" in refused("import", data, *logs, tmp_path / "absent.csv")
+    assert "matches nothing" in refused("import", data, *logs, "--group", "trial")
+    assert "not a regular expression" in refused("import", data, *logs, "--group", "(")
+    assert "No push of 20 rows" in refused("import", data, *logs, "--split-gap", 0.01)
+    assert not data.exists()
+    import_logs(data, logs, LogFormat(length_unit="mm"))
+    assert "other settings" in refused("import", data, *logs[1:], "--length-unit", "mm")
+    assert "only 6 group" in refused("crossval", data, "--out", run, "--folds", 7)
+    assert "does not fit" in refused("evaluate", model_folder, data, "--out", run)
+    assert not run.exists()
+
+
+def test_the_cmu_logs(shared, tmp_path):
+    columns = ("time", "object_x", "object_y", "object_yaw", "tip_x", "tip_y", "tip_yaw", "skip")
+    log_format = LogFormat(columns, "mm", split_gap=1, group=r"(_(neg)?\d+){3}/")
+    dataset = import_logs(tmp_path, shared.glob("data/cmu-pushing/*/*/*.txt"), log_format)
+    pushes, drops = dataset.load(), pd.DataFrame(dataset.manifest["dropped"])
+    assert (len(pushes), len(set(pushes.group))) == (156, 9)
+    dropouts = drops["why"].str.contains("sentinel")
+    assert drops[dropouts]["rows"].sum() == 1711
+    assert drops[~dropouts]["rows"].sum() < 60
+    assert "64" in set(drops[drops["file"].str.contains("20-37-08")]["lines"])
+    assert angle_between(pushes.pose[:, 1:], pushes.pose[:, :-1]).max() < 0.2
+    assert np.linalg.norm(pushes.pose[..., :3] - rigid_with_pusher(pushes).pose[..., :3], axis=-1).max() < 0.02

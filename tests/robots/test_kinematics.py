@@ -1,0 +1,42 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from affordlab import UnreachableError
+from affordlab.core.command import FRAME_RATE, FRAME_TIMES, planned_path
+from affordlab.robots.line_following import follow, solve
+from affordlab.robots.loading import ikpy_chain
+
+
+@pytest.fixture(scope="module")
+def ikpy_tip(scene):
+    chain = ikpy_chain(scene.arm)
+    return lambda angles: chain.forward_kinematics(chain.active_to_full(angles, np.zeros(len(chain.links))))
+
+
+@given(st.lists(st.floats(-2, 2), min_size=7, max_size=7))
+def test_forward_kinematics_agree_with_ikpy(scene, ikpy_tip, angles):
+    np.testing.assert_allclose(scene.arm.frames(np.array(angles))[-1], ikpy_tip(angles), atol=1e-9)
+
+
+@given(st.floats(-np.pi, np.pi), st.floats(0.01, 0.1))
+def test_ikpy_finds_the_finger_upright_on_the_line(scene, ikpy_tip, angle, height):
+    start = scene.centre + np.array([-0.09 * np.cos(angle), -0.09 * np.sin(angle), height])
+    path = planned_path(np.array([*start, angle, 0.2, 1.0]), FRAME_TIMES)
+    plan = follow(scene.arm, path, scene.home, FRAME_RATE)
+    tips = np.array([ikpy_tip(angles) for angles in plan[::5]])
+    np.testing.assert_allclose(tips[:, :3, 3], path[::5], atol=5e-5)
+    np.testing.assert_allclose(tips[:, 2, 2], -1, atol=1e-6)
+    assert ((scene.arm.lower <= plan) & (plan <= scene.arm.upper)).all()
+
+
+def test_a_near_miss_is_an_error(scene):
+    with pytest.raises(UnreachableError, match="misses by"):
+        solve(scene.arm, np.array([0.83, 0, 0.05]), scene.home)
+
+
+def test_a_push_too_fast_for_the_joints_is_an_error(scene):
+    path = planned_path(np.array([0.6, -0.25, 0.05, np.pi / 2, 0.5, 0.05]), FRAME_TIMES)
+    with pytest.raises(UnreachableError, match="longer duration"):
+        follow(scene.arm, path, scene.home, FRAME_RATE)

@@ -1,0 +1,74 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from affordlab import Command, SceneConfig, UnreachableError, push
+from affordlab.core.pose import place
+from affordlab.sim.pushing.actions import draw_command
+from affordlab.sim.pushing.filming import frame_episode, photograph
+from affordlab.sim.pushing.push import execute, random_pushes
+from affordlab.sim.world import World
+
+
+def test_without_noise_a_free_tip_keeps_to_its_plan(scene):
+    episodes = random_pushes(scene, 0, range(15))
+    free = episodes[episodes.outcome == "miss"]
+    assert len(free) >= 3
+    assert np.linalg.norm(free.tip - free.pusher_path(), axis=-1).max() < 0.001
+
+
+def test_logged_joints_put_the_tip_where_it_was_logged(scene, episodes):
+    tips = [scene.arm.frames(angles)[-1, :3, 3] for angles in episodes.joint_pos[0]]
+    np.testing.assert_allclose(tips, episodes.tip[0], atol=1e-5)
+
+
+def test_an_episode_does_not_depend_on_those_before_it(scene):
+    together, alone = random_pushes(scene, 3, range(6)), random_pushes(scene, 3, range(5, 6))
+    np.testing.assert_array_equal(together.pose[5:], alone.pose)
+    np.testing.assert_array_equal(together.joint_vel[5:], alone.joint_vel)
+
+
+def test_noise_has_its_stated_size(episodes):
+    free = episodes[episodes.outcome == "miss"]
+    line = free.tip[:, -1] - free.tip[:, 0]
+    turn = np.angle((line[:, 0] + 1j * line[:, 1]) * np.exp(-1j * free.command[:, 3]))
+    np.testing.assert_allclose((episodes.tip[:, 0] - episodes.command[:, :3]).std(axis=0), 0.001, rtol=0.2)
+    assert np.degrees(turn.std()) == pytest.approx(1, rel=0.3)
+
+
+def test_all_outcomes_occur_and_nothing_sinks_into_the_table(episodes):
+    assert set(episodes.outcome) == {"miss", "slide", "tilt", "flip"}
+    assert place(episodes.pose, episodes.polyflap.corners)[..., 2].min() > -0.003
+
+
+def test_the_discrete_set_has_18_starts_and_3_speeds(scene):
+    discrete, rng = replace(scene, config=SceneConfig(actions="discrete")), np.random.default_rng(0)
+    commands = np.array([draw_command(discrete, rng) for _ in range(600)])
+    assert len(np.unique(commands[:, :3].round(6) + 0.0, axis=0)) == 18
+    assert len(set(commands[:, 5])) == 3
+    assert np.abs(np.cos(commands[:, 3])).min() >= np.cos(np.radians(30))
+
+
+def test_an_arm_too_weak_to_follow_its_line_is_jammed(scene):
+    weak = replace(scene, arm=replace(scene.arm, max_torque=np.full(7, 20.0)))
+    command = Command(0.5, 0.2, 0.05, 0, 0.2, 1.5)
+    with World() as world:
+        jammed = [execute(world, each, command, np.random.default_rng(0)).jammed[0] for each in (scene, weak)]
+    assert jammed == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [({"length": 0.9}, "misses by"), ({"z": 0.0}, "table"), ({"duration": 9}, "at most"), ({"x": np.nan}, "finite")],
+)
+def test_impossible_commands_are_errors(change, cause):
+    with pytest.raises(UnreachableError, match=cause):
+        push(Command(0.5, 0, 0.05, 0, 0.2, 1.5)._replace(**change))
+
+
+def test_our_projection_and_pybullets_picture_agree(scene, episodes):
+    camera = frame_episode(scene, episodes[[0]], (320, 240))
+    solid = next(photograph(scene, episodes[[0]], camera))[..., 3] > 0
+    lowest_corner = camera.project(place(episodes.pose[0, 0], scene.polyflap.corners))[:, 1].max()
+    assert np.flatnonzero(solid.any(axis=1)).max() + 1 == pytest.approx(lowest_corner, abs=2)
