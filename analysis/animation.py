@@ -38,9 +38,10 @@ def film(frames: Iterable[Image.Image], camera: Camera, truth: Episodes, ghost: 
         image = table.copy()
         image.paste(bodies, mask=bodies)
         pen = ImageDraw.Draw(image, "RGBA")
-        pen.text((16, 12), f"{truth.time[0, frame]:.2f} s", fill=_FINGER, font=font)
+        right, bottom = camera.size[0] - 16, camera.size[1] - 12
+        pen.text((16, bottom), f"{truth.time[0, frame]:.2f} s", fill=_FINGER, font=font, anchor="ld")
         if ghost is not None:
-            pen.text((camera.size[0] - 16, 12), "predicted", fill=_GHOST, font=font, anchor="ra")
+            pen.text((right, bottom), "predicted", fill=_GHOST, font=font, anchor="rd")
             for face in _faces(ghost):
                 _polygon(pen, camera, place(ghost.pose[0, frame], face), (*_GHOST, 28), _GHOST)
         finished.append(image.reduce(OVERSAMPLING))
