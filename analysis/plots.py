@@ -1,6 +1,7 @@
 """The plots of a cross-validation or an evaluation."""
 
 from collections.abc import Mapping, Sequence
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -43,10 +44,16 @@ def learning_curves(models: Sequence[Mapping[str, Curve]]) -> Figure:
 def error_over_frames(errors: Mapping[str, Mapping[str, list[float]]], measure: str) -> Figure:
     figure, axes = panels(len(errors))
     for panel, (mode, predictors) in zip(axes, errors.items(), strict=True):
-        for colour, (name, by_frame) in zip(COLOURS, predictors.items(), strict=False):
-            panel.plot(by_frame, color=colour, label=in_words(name), linestyle="-" if name == "model" else "--")
+        lines = [
+            panel.plot(by_frame, color=colour, linestyle="--" if "model" in predictors and name != "model" else "-")[0]
+            for colour, (name, by_frame) in zip(cycle(COLOURS), predictors.items(), strict=False)
+        ]
         panel.set(title=mode, xlabel="frame", ylabel=f"mean {measure} error, mm", ylim=(0, None))
-        panel.legend(frameon=False)
+        legend = panel.legend(
+            lines, [in_words(name) if "model" in predictors else name[-36:] for name in predictors], frameon=False
+        )
+        for text in legend.get_texts():
+            text.set_parse_math(False)  # the name of a user's run may hold a $
     return figure
 
 

@@ -63,6 +63,19 @@ def prediction_sections(
     return sections
 
 
+def comparison_sections(runs: Mapping[str, dict[str, Any]]) -> list[Section]:
+    """Several cross-validations or evaluations, from their metrics alone."""
+    errors = {
+        mode: {name: metrics["error_mm_by_frame"][mode]["model"] for name, metrics in runs.items()}
+        for mode in ("rollout", "next")
+    }
+    overlay = plots.error_over_frames(errors, "corner or position")
+    return [
+        Section("Error over the frames", "The model of each run.", plots=[("error_over_frames", overlay)]),
+        *(Section(name, metrics["summary"], tables=prediction_tables(metrics)) for name, metrics in runs.items()),
+    ]
+
+
 def _typical(truth: Episodes, final: np.ndarray) -> tuple[str, list[int]]:
     order = np.argsort(final)
     by_outcome = [] if truth.outcome is None else [order[truth.outcome[order] == name] for name in OUTCOMES[1:]]

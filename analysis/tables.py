@@ -29,7 +29,7 @@ def in_words(name: str) -> str:
 
 def with_spread(mean: float, spread: float | None) -> str:
     """With as many decimals as give the spread two digits."""
-    if not spread:
+    if not spread or spread < 1e-9 * abs(mean):
         return f"{mean:.3g}"
     decimals = min(max(0, 1 - math.floor(math.log10(spread))), 8)
     return f"{mean:.{decimals}f} ± {spread:.{decimals}f}"
@@ -47,6 +47,36 @@ def prediction_tables(metrics: dict[str, Any]) -> list[Table]:
         ]
         tables.append(Table(title, ["mean ± standard error", *map(in_words, predictors)], rows))
     return tables
+
+
+def exploration_table(metrics: dict[str, Any]) -> Table:
+    noisy = any("share_in_noise" in own for own in metrics["drives"].values())
+    header = ["drive", "seeds", "error at first, mm", "at the end, mm", "pushes to match random", "by seed"]
+    rows = []
+    for label, own in metrics["drives"].items():
+        errors = (
+            with_spread(own[name]["mean"], own[name]["deviation"]) for name in ("first_error_mm", "final_error_mm")
+        )
+        row = [label, str(len(own["seeds"])), *errors, "", ""]
+        if match := own.get("to_match_random"):
+            by_seed = sorted(match["by_seed"], key=lambda pushes: math.inf if pushes is None else pushes)
+            mean, *ends = (
+                f"over {own['pushes']}" if n is None else str(n) for n in (match["pushes"], by_seed[0], by_seed[-1])
+            )
+            row[-2:] = mean, " to ".join(dict.fromkeys(ends))
+        if noisy:
+            share = own.get("share_in_noise")
+            row.append(with_spread(100 * share["mean"], 100 * (share["deviation"] or 0)) if share else "")
+        rows.append(row)
+    return Table("Means ± standard deviations over seeds", header + ["in the noise, %"] * noisy, rows)
+
+
+def run_tables(metrics: dict[str, Any]) -> list[Table]:
+    """The summary and the tables of any run."""
+    tables = [Table(metrics["summary"], [], [])]
+    tables += [exploration_table(metrics)] if "drives" in metrics else []
+    tables += prediction_tables(metrics) if "rollout" in metrics else []
+    return tables + [table for own in metrics.get("runs", {}).values() for table in run_tables(own)]
 
 
 def _cell(name: str, summary: dict[str, Any]) -> str:

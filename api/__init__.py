@@ -9,7 +9,9 @@ __version__ = "0.1.0"
 _HOMES = {
     "AffordlabError": "core.errors",
     "Command": "core.command",
+    "Drive": "learners.drives.drive",
     "Episodes": "core.episodes",
+    "ExploreConfig": "experiments.exploration.config",
     "LearnerConfig": "learners.dynamics.config",
     "LogFormat": "datasets.logs.config",
     "Model": "learners.dynamics.model",
@@ -21,11 +23,13 @@ _HOMES = {
     "crossval": "experiments.cross_validation",
     "demo": "experiments.demonstration",
     "evaluate": "experiments.evaluation",
+    "explore": "experiments.exploration.run",
     "import_logs": "experiments.importing",
     "inspect": "experiments.inspection",
     "load_model": "learners.dynamics.storage",
     "push": "sim.pushing.push",
     "replay": "experiments.replaying",
+    "report": "experiments.reporting",
     "train": "experiments.training",
 }
 

@@ -7,8 +7,9 @@ from typing import Annotated
 from tyro.conf import OmitArgPrefixes, Positional, arg
 
 from ..datasets.logs.config import LogFormat
+from ..experiments.exploration.config import DEFAULT_DRIVES, ExploreConfig
 from ..learners.dynamics.config import Device, LearnerConfig
-from ..sim.pushing.config import SceneConfig
+from ..sim.pushing.config import SceneChanges, SceneConfig
 from . import output
 
 Data = Annotated[Positional[Path], arg(metavar="DATA", help="A push dataset.")]
@@ -179,4 +180,55 @@ class Evaluate:
         output.show_run(evaluate(self.model, self.data, self.out, self.device), self.out)
 
 
-COMMANDS = (Demo, Collect, Import, Inspect, Replay, Crossval, Train, Evaluate)
+@dataclass(frozen=True)
+class Explore:
+    """Let drives pick the robot's pushes, and compare how fast it learns. Repeat the command to resume or extend.
+
+    Example: affordlab explore --out runs/explore --drive curiosity progress random touching --seeds 3
+    """
+
+    out: Annotated[Path, arg(metavar="RUN", help="The folder for the curves, datasets, models and report.")]
+    drive: Annotated[tuple[str, ...], arg(metavar="NAME...")] = DEFAULT_DRIVES
+    """Any of random, progress, curiosity, mastery, novelty, surprise and interactive; your own as module:Class;
+    and touching, a control that is told which pushes touch."""
+    seeds: int = 1
+    """How many seeds to run, from --seed on."""
+    loop: OmitArgPrefixes[ExploreConfig] = field(default_factory=ExploreConfig)
+    init: Annotated[Path | None, arg(metavar="MODEL", help="Start from this model, and by default in its scene.")] = (
+        None
+    )
+    scene: OmitArgPrefixes[SceneChanges] = field(default_factory=SceneChanges)
+    seed: Seed = 0
+    workers: Workers = None
+    device: DeviceFlag = "auto"
+
+    def run(self) -> None:
+        from ..experiments.exploration.run import explore
+        from ..experiments.scenes import scene_of
+
+        scene = self.scene.applied_to(scene_of(self.init))
+        metrics = explore(
+            self.out, self.drive, self.loop, self.seeds, scene, self.init, None, self.seed, self.workers, self.device
+        )
+        output.show_run(metrics, self.out)
+
+
+@dataclass(frozen=True)
+class Report:
+    """Redraw runs side by side. Explorations that differ only in their seeds are pooled.
+
+    Example: affordlab report runs/explore runs/explore-noisy --out runs/both
+    """
+
+    runs: Annotated[
+        Positional[tuple[Path, ...]], arg(metavar="RUN...", help="Run folders.", help_behavior_hint="(required)")
+    ]
+    out: Annotated[Path, arg(metavar="DIR", help="The folder for the report.")]
+
+    def run(self) -> None:
+        from ..experiments.reporting import report
+
+        output.show_run(report(self.runs, self.out), self.out)
+
+
+COMMANDS = (Demo, Collect, Import, Inspect, Replay, Crossval, Train, Evaluate, Explore, Report)

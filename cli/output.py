@@ -8,7 +8,7 @@ import rich.table
 from rich import box
 from rich.console import Console
 
-from ..analysis.tables import Table, prediction_tables
+from ..analysis.tables import Table, run_tables
 
 
 def say(text: str) -> None:
@@ -32,5 +32,5 @@ def show(tables: Iterable[Table]) -> None:
 
 
 def show_run(metrics: dict[str, Any], folder: Path) -> None:
-    show([Table(metrics["summary"], [], []), *prediction_tables(metrics)])
+    show(run_tables(metrics))
     say(f"Report: {folder / 'report.html'}")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from .command import planned_path
+from .command import FRAME_TIMES, planned_path
 from .polyflap import Polyflap
 
 
@@ -25,6 +25,13 @@ class Episodes:
     outcome: np.ndarray | None = None  # (N,) text
     jammed: np.ndarray | None = None  # (N,)
     polyflap: Polyflap | None = None
+
+    @staticmethod
+    def planned(commands: np.ndarray, start_pose: np.ndarray, polyflap: Polyflap) -> "Episodes":
+        """The openings of pushes (N, 6) that have not been carried out, from poses (N, 7) or one for all."""
+        ids, time = np.arange(len(commands)), np.tile(FRAME_TIMES, (len(commands), 1))
+        pose = np.broadcast_to(start_pose[..., None, :], (*time.shape, 7))
+        return Episodes(ids, ids.astype(str), time, pose, command=commands, polyflap=polyflap).opening()
 
     def __len__(self) -> int:
         return len(self.ids)

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from ..core.command import FRAMES
 from ..core.errors import AffordlabError, require_range, require_seed
@@ -9,7 +10,7 @@ from ..datasets.folder import PUSH_DATASET, claim, describe
 from ..datasets.push_dataset import UNITS, PushDataset
 from ..sim.pushing.config import SceneConfig
 from ..sim.pushing.push import random_pushes
-from ..sim.pushing.scene import build_scene
+from ..sim.pushing.scene import Scene, build_scene
 from .workers import count_workers, run_jobs
 
 MOST_EPISODES = 10_000_000
@@ -27,13 +28,18 @@ def collect(
         if (out / PUSH_DATASET.file).exists():
             _require_no_loss(PushDataset(out), episodes)
         built = build_scene(scene)
-        limits = {name: getattr(built.arm, name).tolist() for name in ("lower", "upper", "max_speed", "max_torque")}
-        joints = {"names": built.arm.joint_names, **limits}
-        describe(out, PUSH_DATASET, config, episodes=episodes, frames=FRAMES, units=UNITS, joints=joints)
+        describe_pushes(out, config, built, episodes)
         dataset = PushDataset(out)
         for shard in run_jobs(random_pushes, [(built, seed, ids) for ids in dataset.missing()], workers, "Pushing"):
             dataset.write(shard)
     return dataset
+
+
+def describe_pushes(folder: Path, config: dict[str, Any], scene: Scene, episodes: int, **facts: Any) -> None:
+    """Write the manifest of a simulated dataset."""
+    limits = {name: getattr(scene.arm, name).tolist() for name in ("lower", "upper", "max_speed", "max_torque")}
+    joints = {"names": scene.arm.joint_names, **limits}
+    describe(folder, PUSH_DATASET, config, episodes=episodes, frames=FRAMES, units=UNITS, joints=joints, **facts)
 
 
 def _require_no_loss(dataset: PushDataset, episodes: int) -> None:

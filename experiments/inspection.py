@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..analysis.tables import Table, in_words, prediction_tables
+from ..analysis.tables import Table, in_words, run_tables
 from ..datasets.folder import MODEL, PUSH_DATASET, identify, read_json
 from ..datasets.push_dataset import PushDataset
 
@@ -23,8 +23,7 @@ def inspect(path: str | Path) -> list[Table]:
         return tables + _model_tables(folder)
     if not (folder / "metrics.json").is_file():
         return [*tables, Table("Unfinished: repeat the command that wrote it.", [], [])]
-    metrics = read_json(folder / "metrics.json")
-    return [*tables, Table(metrics["summary"], [], []), *prediction_tables(metrics)]
+    return tables + run_tables(read_json(folder / "metrics.json"))
 
 
 def _dataset_tables(dataset: PushDataset) -> list[Table]:
@@ -70,11 +69,12 @@ def _model_tables(folder: Path) -> list[Table]:
     from ..learners.dynamics.storage import load_model  # only a model needs torch
 
     model, rows = load_model(folder), []
-    for name, curve in model.curves.items():
-        kept = min(curve, key=lambda point: point.validation_loss)
-        weights = sum(tensor.numel() for tensor in model.networks[name].parameters())
-        losses = (f"{point.validation_loss:.3g}" for point in (curve[0], kept))
-        rows.append([name, f"{weights:,}", f"{kept.epoch} of {curve[-1].epoch}", *losses])
+    for name, network in model.networks.items():
+        row = [name, f"{sum(tensor.numel() for tensor in network.parameters()):,}", "trained while exploring", "", ""]
+        if curve := model.curves.get(name):
+            kept = min(curve, key=lambda point: point.validation_loss)
+            row[2:] = f"{kept.epoch} of {curve[-1].epoch}", *(f"{p.validation_loss:.3g}" for p in (curve[0], kept))
+        rows.append(row)
     needs = [[in_words(name), _text(value)] for name, value in model.signature.items()]
     header = ["network", "weights", "epoch kept", "validation loss before", "after"]
     return [

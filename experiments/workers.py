@@ -4,13 +4,15 @@ import os
 import signal
 import threading
 import time
+import uuid
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import joblib
 from rich.console import Console
-from rich.progress import track
+from rich.progress import Progress, track
 
 from ..core.errors import require_range
 
@@ -26,17 +28,19 @@ def count_workers(workers: int | None) -> int:
 
 
 def run_jobs(
-    job: Callable[..., Result], arguments: Sequence[tuple[Any, ...]], workers: int, label: str
+    job: Callable[..., Result], arguments: Sequence[tuple[Any, ...]], workers: int, label: str | None = None
 ) -> Iterator[Result]:
-    """Yield each job's result as it finishes. Jobs write nothing, so a killed one leaves nothing half done."""
+    """Yield each job's result as it finishes. With a label, a bar counts them."""
     if not arguments:
         return
-    with joblib.parallel_config("loky", inner_max_num_threads=1, initializer=_obey, initargs=(os.getpid(),)):
+    # A new token gets new workers. Old ones would keep their working folder, and old code of a user's drive.
+    token = uuid.uuid4()
+    with joblib.parallel_config("loky", inner_max_num_threads=1, initializer=_obey, initargs=(os.getpid(), token)):
         options: dict[str, Any] = {"return_as": "generator_unordered", "batch_size": 1, "max_nbytes": None}
         pool = joblib.Parallel(min(workers, len(arguments)), **options)
         results: Any = pool(joblib.delayed(job)(*each) for each in arguments)
     try:
-        yield from with_progress(results, len(arguments), label)
+        yield from results if label is None else with_progress(results, len(arguments), label)
     finally:
         with warnings.catch_warnings(action="ignore"):  # joblib would report the jobs that an error cancels
             results.close()
@@ -48,7 +52,25 @@ def with_progress(items: Iterable[Result], total: int, label: str) -> Iterable[R
     return track(items, label, total, console=console, transient=True, disable=not console.is_terminal)
 
 
-def _obey(parent: int) -> None:
+@contextmanager
+def watching(label: str, total: int, done: Callable[[], int]) -> Iterator[None]:
+    """A progress bar, where there is a terminal, for long jobs whose progress shows on disk."""
+    console, over = Console(stderr=True), threading.Event()
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+        task = progress.add_task(label, total=total)
+
+        def poll() -> None:
+            while console.is_terminal and not over.wait(1):
+                progress.update(task, completed=done())
+
+        threading.Thread(target=poll, daemon=True).start()
+        try:
+            yield
+        finally:
+            over.set()
+
+
+def _obey(parent: int, _token: uuid.UUID) -> None:
     """A worker leaves Ctrl-C to its parent, and ends when the parent is killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.finger import finger_clearance
-from ...core.polyflap import Polyflap
+from ...core.polyflap import THICKNESS, Polyflap
+from ...core.pose import rotation_of, unrotate
 
 _SAMPLES = np.linspace(0, 1, 65)
 
@@ -32,3 +33,18 @@ def first_contact(polyflap: Polyflap, pose: np.ndarray, command: np.ndarray) -> 
     share = _SAMPLES[before] + np.clip(gap[push, before] / fall, 0, 1) * (_SAMPLES[after] - _SAMPLES[before])
     tip = start + share[:, None] * line
     return FirstContact(share * length, tip, finger_clearance(polyflap, pose, tip)[1], least)
+
+
+def touched_spots(polyflap: Polyflap, pose: np.ndarray, command: np.ndarray) -> list[list[float] | None]:
+    """Where each line meets the unfolded polyflap, or None: along the fold, up from it, and 1 from inside."""
+    contact = first_contact(polyflap, pose, command)
+    tip = unrotate(rotation_of(pose), contact.tip - pose[:, :3])
+    nearest = np.array([plate.nearest(tip) for plate in polyflap.plates])
+    spots = []
+    for push, side in enumerate(np.linalg.norm(nearest - tip, axis=-1).argmin(axis=0)):
+        plate = polyflap.plates[side]
+        from_fold, along, _ = (plate.axes @ (nearest[side, push] - plate.origin)).tolist()
+        inside = plate.axes[2] @ (tip[push] - plate.origin) > THICKNESS / 2
+        spot = [round(along, 4), round(from_fold if side else -from_fold, 4), int(inside)]
+        spots.append(spot if contact.least_clearance[push] <= 0 else None)
+    return spots

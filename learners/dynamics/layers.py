@@ -18,8 +18,12 @@ class SequenceNetwork(nn.Module):
         self.head = nn.Sequential(nn.Linear(2 * cells, cells), nn.SiLU(), last)
 
     def forward(self, inputs: Tensor) -> Tensor:
+        return self.head[-1](self.hidden(inputs))
+
+    def hidden(self, inputs: Tensor) -> Tensor:
+        """The last hidden layer, of which the answer is a linear function."""
         encoded = self.encoder(inputs)
-        return self.head(torch.cat([self.lstm(encoded)[0], encoded], dim=-1))
+        return self.head[1](self.head[0](torch.cat([self.lstm(encoded)[0], encoded], dim=-1)))
 
 
 def mean_distance(difference: Tensor, softness: float = 1e-3) -> Tensor:

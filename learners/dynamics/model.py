@@ -20,6 +20,8 @@ from .rollout import RolloutPredictor
 from .signature import require_fit, signature_of
 from .training import Checkpoint
 
+_MOST_COMMANDS = 5000
+
 
 class Model:
     def __init__(
@@ -29,6 +31,7 @@ class Model:
         self.frame_normaliser = Normaliser.from_json(normalisation["frames"])
         self.curves: dict[str, list[Checkpoint]] = {}
         self.trained_on = np.empty(0, dtype=np.int64)
+        self.commands = np.empty((0, 6))  # of its training episodes, or of a sample of them
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
             if learner.network == "paper":
@@ -61,12 +64,15 @@ class Model:
                 predictor = self.next_frames if name in self.next_frames.networks else self.rollouts
                 self.curves[name] = predictor.fit(name, episodes, self.learner.epochs, seed)
         self.trained_on = np.union1d(self.trained_on, episode_fingerprints(episodes))
+        if episodes.command is not None:
+            commands = np.unique(np.concatenate([self.commands, episodes.command]), axis=0)
+            self.commands = np.random.default_rng(seed).permutation(commands)[:_MOST_COMMANDS]
         return self
 
     def adopt(self, trained: "Model", name: str) -> None:
         """Take over one network from a copy that a worker has trained."""
         self.networks[name].load_state_dict(trained.networks[name].state_dict())
-        self.curves[name], self.trained_on = trained.curves[name], trained.trained_on
+        self.curves[name], self.trained_on, self.commands = trained.curves[name], trained.trained_on, trained.commands
 
     def require_fit(self, episodes: Episodes) -> None:
         require_fit(self.signature, episodes, self.learner.features)

@@ -71,27 +71,34 @@ class RolloutPredictor:
         return [array[kept] for array in arrays], groups[kept]
 
     @torch.no_grad()
-    def motions(self, episodes: Episodes) -> np.ndarray:
-        """Each member's opinion, also of the mirrored push: (opinions, N, F, 6), in metres."""
-        opinions = []
+    def opinions(self, episodes: Episodes) -> tuple[np.ndarray, np.ndarray]:
+        """Each member's motions, of the push and of its mirror image: (opinions, N, F, 6), in metres.
+
+        With them come the members' last hidden layers, side by side: (images, N, D), zero for a plain miss.
+        """
+        motions, layers = [], []
         for view, signs in zip(_views(episodes), (1, MIRRORED_MOTION), strict=False):
             steps, may_move = rollout_inputs(view)
+            inputs, ends = self.normaliser.apply(steps), []
             for member in self.networks.values():
-                inputs = tensors_for(member, self.normaliser.apply(steps), may_move)
-                opinions.append(signs * _motion(member, *inputs).double().cpu().numpy())
-        return self.scale * np.array(opinions)
+                hidden = member.hidden(*tensors_for(member, inputs))
+                frames = _frames(member.head[-1](hidden), *tensors_for(member, may_move))
+                motions.append(signs * self.scale * frames.double().cpu().numpy())
+                ends.append(hidden[:, -1].cpu().numpy() * may_move[:, -1:])
+            layers.append(np.hstack(ends))
+        return np.array(motions), np.array(layers)
 
     def roll_out(self, episodes: Episodes) -> np.ndarray:
-        motion = np.median(self.motions(episodes), axis=0)
+        motion = np.median(self.opinions(episodes)[0], axis=0)
         return Body.of(episodes.polyflap).moved(self.anchor(episodes).pose, motion, push_axes(episodes))
 
 
 def rollout_loss(member: nn.Module, steps: Tensor, may_move: Tensor, target: Tensor) -> Tensor:
-    return mean_distance(_motion(member, steps, may_move) - target)
+    return mean_distance(_frames(member(steps), may_move) - target)
 
 
-def _motion(member: nn.Module, steps: Tensor, may_move: Tensor) -> Tensor:
-    return member(steps).reshape(len(steps), -1, MOTION)[:, : may_move.shape[1]] * may_move[..., None]
+def _frames(answers: Tensor, may_move: Tensor) -> Tensor:
+    return answers.reshape(len(answers), -1, MOTION)[:, : may_move.shape[1]] * may_move[..., None]
 
 
 def _views(episodes: Episodes) -> list[Episodes]:

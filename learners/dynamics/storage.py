@@ -20,7 +20,8 @@ WEIGHTS = "model.safetensors"
 def save_model(model: Model, folder: Path, config: dict[str, Any], **facts: Any) -> None:
     # Cloned, since safetensors refuses the flat buffer that an LSTM's weights share.
     tensors = {name: tensor.cpu().clone() for name, tensor in model.networks.state_dict().items()}
-    weights = safetensors.torch.save({**tensors, "trained_on": torch.from_numpy(model.trained_on)})
+    memories = {"trained_on": torch.tensor(model.trained_on), "commands": torch.tensor(model.commands)}
+    weights = safetensors.torch.save(tensors | memories)
     describe(
         folder,
         MODEL,
@@ -53,7 +54,7 @@ def load_model(path: str | Path, device: Device = "cpu") -> Model:
         learner = LearnerConfig(*(description["config"][name] for name in ("network", "features", "epochs")))
         model = Model(learner, description["signature"], description["normalisation"])
         model.curves = {name: [Checkpoint(**p) for p in curve] for name, curve in description["curves"].items()}
-        model.trained_on = tensors.pop("trained_on").numpy()
+        model.trained_on, model.commands = tensors.pop("trained_on").numpy(), tensors.pop("commands").numpy()
         model.networks.load_state_dict(tensors)
     except (LookupError, TypeError, ValueError, RuntimeError) as error:
         raise AffordlabError(f"{folder / MODEL.file} is damaged ({error!r}). Restore it from a copy.") from error

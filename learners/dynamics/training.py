@@ -2,7 +2,8 @@
 
 import copy
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -44,7 +45,9 @@ def descend(
     """Minimise `loss(network, *batch)`, and keep the weights that do best on the examples held out."""
     training, validation = np.flatnonzero(~held_out), np.flatnonzero(held_out)
     batches = math.ceil(len(training) / schedule.batch)
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=schedule.weight_decay, fused=True)
+    epochs = range(1, schedule.epochs + 1)
+    rows_of_steps = (rows for _ in epochs for rows in np.array_split(rng.permutation(training), batches))
+    losses = _steps(network, loss, examples, rows_of_steps, schedule.epochs * batches, schedule)
 
     @torch.no_grad()
     def mean_loss(rows: np.ndarray) -> float:
@@ -53,24 +56,43 @@ def descend(
 
     curve = [Checkpoint(0, mean_loss(training), mean_loss(validation))]
     best, lowest = copy.deepcopy(network.state_dict()), curve[0].validation_loss
-    for epoch in range(1, schedule.epochs + 1):
-        losses = []
-        for batch, rows in enumerate(np.array_split(rng.permutation(training), batches)):
-            progress = (epoch - 1 + (batch + 0.5) / batches) / schedule.epochs
-            optimiser.param_groups[0]["lr"] = schedule.learning_rate * _rise_and_fall(progress)
-            optimiser.zero_grad()
-            batch_loss = loss(network, *(each[rows] for each in examples))
-            batch_loss.backward()
-            nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
-            optimiser.step()
-            losses.append(batch_loss.detach())
+    for epoch in epochs:
+        training_loss = torch.stack(list(islice(losses, batches))).mean()
         if (schedule.epochs - epoch) % math.ceil(schedule.epochs / _MOST_CHECKS) == 0:
-            curve.append(Checkpoint(epoch, torch.stack(losses).mean().item(), mean_loss(validation)))
+            curve.append(Checkpoint(epoch, training_loss.item(), mean_loss(validation)))
             if curve[-1].validation_loss < lowest:
                 best, lowest = copy.deepcopy(network.state_dict()), curve[-1].validation_loss
     network.load_state_dict(best)
     return curve
 
 
-def _rise_and_fall(progress: float) -> float:
-    return min(progress / 0.1, (1 - progress) / 0.9)
+def practise(
+    network: nn.Module, loss: Loss, examples: Sequence[Tensor], steps: int, schedule: Schedule, rng: np.random.Generator
+) -> None:
+    """Take a fixed number of steps, however many the examples."""
+    count = len(examples[0])
+    size = min(schedule.batch, count)
+    order = np.concatenate([rng.permutation(count) for _ in range(math.ceil(steps * size / count))])
+    for _ in _steps(network, loss, examples, order[: steps * size].reshape(steps, size), steps, schedule):
+        pass
+
+
+def _steps(
+    network: nn.Module,
+    loss: Loss,
+    examples: Sequence[Tensor],
+    rows_of_steps: Iterable[np.ndarray],
+    steps: int,
+    schedule: Schedule,
+) -> Iterator[Tensor]:
+    """Yield each step's loss. The learning rate rises over the first tenth, and then falls to zero."""
+    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=schedule.weight_decay, fused=True)
+    for step, rows in enumerate(rows_of_steps):
+        progress = (step + 0.5) / steps
+        optimiser.param_groups[0]["lr"] = schedule.learning_rate * min(progress / 0.1, (1 - progress) / 0.9)
+        optimiser.zero_grad()
+        batch_loss = loss(network, *(each[rows] for each in examples))
+        batch_loss.backward()
+        nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
+        optimiser.step()
+        yield batch_loss.detach()

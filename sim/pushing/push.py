@@ -12,7 +12,7 @@ from ...core.outcome import label_outcomes, vertical_of
 from ...core.pose import without_sign_flips
 from ...robots.line_following import follow
 from ...robots.urdf import FINGER_LINK
-from ..world import World
+from ..world import GRAVITY, World
 from .actions import draw_command
 from .bodies import FINGER_FRICTION, TABLE_FRICTION, add_polyflap, add_table
 from .config import SceneConfig
@@ -23,6 +23,7 @@ HEADING_NOISE = math.radians(1)
 FRICTION_NOISE = 0.05
 JAM_DISTANCE = 0.005
 
+_KICK_SPEED = math.sqrt(2 * TABLE_FRICTION * GRAVITY * 0.1)  # enough to slide 10 cm
 _RESTING_SPEED = 1e-4  # m/s, or ten times as many rad/s: just above the solver's jitter
 _LONGEST_SETTLING = 5 * FRAME_RATE
 
@@ -44,10 +45,13 @@ def random_pushes(scene: Scene, seed: int, ids: range) -> Episodes:
     return Episodes.concatenate(episodes)
 
 
-def execute(world: World, scene: Scene, command: Command, rng: np.random.Generator, episode: int = 0) -> Episodes:
-    """Rebuild the world, perturb the command by the scene's noise, and push."""
+def execute(
+    world: World, scene: Scene, command: Command, rng: np.random.Generator, episode: int = 0, kicked: bool = False
+) -> Episodes:
+    """Rebuild the world, perturb the command by the scene's noise, and push. A kick comes half way."""
     _require_executable(command)
     noisy_command, friction = _perturb(command, scene.config.noise, rng)
+    kick_frame = round(command.duration * FRAME_RATE / 2) if kicked else None
     path = planned_path(noisy_command, FRAME_TIMES)
     plan = follow(scene.arm, path, scene.home, FRAME_RATE)
 
@@ -67,6 +71,9 @@ def execute(world: World, scene: Scene, command: Command, rng: np.random.Generat
         arm_has_stopped = FRAME_TIMES[frame] > command.duration and math.hypot(*speeds) < _RESTING_SPEED
         if frame == FRAMES - 1 or (arm_has_stopped and _is_resting(world, flap)):
             break
+        if frame == kick_frame:
+            direction = rng.uniform(-np.pi, np.pi)
+            world.set_velocity(flap, (_KICK_SPEED * np.cos(direction), _KICK_SPEED * np.sin(direction), 0))
         world.drive(arm, joints, (plan[frame + 1] - angles) * FRAME_RATE, scene.arm.max_torque)
         world.advance_frame()
     rows += rows[-1:] * (FRAMES - len(rows))

@@ -1,0 +1,1 @@
+"""`explore`: a robot that picks its own pushes."""

@@ -1,0 +1,78 @@
+"""What one drive and seed keep on disk as they go, so that a killed trial resumes."""
+
+import shutil
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.torch
+import torch
+from torch import nn
+
+from ...core.episodes import Episodes
+from ...datasets.folder import PUSH_DATASET, write_atomically
+from ...datasets.push_dataset import SHARD_EPISODES, PushDataset
+from ...datasets.shards import damaged
+from ...sim.pushing.scene import Scene
+from ..collection import describe_pushes
+
+
+class Journal:
+    """The pushes as a dataset, and the learner after every batch.
+
+    A drive may keep any state. So on resuming it is asked everything again, with the learner as it then was,
+    while the pushes and the training come from here.
+    """
+
+    def __init__(self, folder: Path, config: dict[str, Any], scene: Scene, version: str | None) -> None:
+        self._pushes, self._checkpoints = folder / "pushes", folder / "checkpoints"
+        self._config, self._scene, self._version = config, scene, version
+        self.episodes: Episodes | None = None
+        self.rewards: list[float] = []
+        self.drive_has_changed = False
+        if (self._pushes / PUSH_DATASET.file).exists():
+            dataset = PushDataset(self._pushes)
+            self.drive_has_changed = dataset.manifest["drive_version"] != version
+            if shards := list(dataset.shards()):
+                stored = Episodes.concatenate(shards)
+                unbroken = min(int((stored.ids == np.arange(len(stored))).sum()), len(dataset))
+                self.episodes, self.rewards = stored[:unbroken], dataset.manifest["rewards"][:unbroken]
+        else:
+            self._describe()
+
+    def __len__(self) -> int:
+        return len(self.rewards)
+
+    def add(self, episodes: Episodes, rewards: list[float]) -> None:
+        first = len(self) // SHARD_EPISODES * SHARD_EPISODES
+        self.episodes = episodes if self.episodes is None else Episodes.concatenate([self.episodes, episodes])
+        self.rewards += rewards
+        for shard in self.episodes[first:].chunks(SHARD_EPISODES):
+            PushDataset(self._pushes).write(shard)
+        self._describe()
+
+    def save_learner(self, pushes: int, networks: nn.Module, error: float) -> None:
+        tensors = {name: tensor.cpu().clone() for name, tensor in networks.state_dict().items()}
+        content = safetensors.torch.save({**tensors, "error": torch.tensor(error, dtype=torch.float64)})
+        write_atomically(self._checkpoints / f"{pushes}.safetensors", content)
+
+    def restore_learner(self, pushes: int, networks: nn.Module) -> float | None:
+        """Load the weights after so many pushes and return their test error, if they were saved."""
+        path = self._checkpoints / f"{pushes}.safetensors"
+        if not path.exists():
+            return None
+        try:
+            tensors = safetensors.torch.load(path.read_bytes())
+        except safetensors.SafetensorError as error:
+            raise damaged(path, str(error)) from error
+        test_error = tensors.pop("error").item()
+        networks.load_state_dict(tensors)
+        return test_error
+
+    def drop_checkpoints(self) -> None:
+        shutil.rmtree(self._checkpoints)
+
+    def _describe(self) -> None:
+        describe_pushes(
+            self._pushes, self._config, self._scene, len(self), drive_version=self._version, rewards=self.rewards
+        )

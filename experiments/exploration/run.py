@@ -1,0 +1,146 @@
+"""An exploration's run folder: the test set, a trial for each drive and seed, and the report."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from ...analysis.report import write_report
+from ...core.errors import AffordlabError, require_range, require_seed
+from ...datasets.folder import PUSH_DATASET, RUN, claim, describe, read_json, write_json
+from ...datasets.push_dataset import PushDataset
+from ...learners.drives.catalogue import NamedDrive, find_drive
+from ...learners.drives.drive import Drive
+from ...learners.dynamics.config import Device
+from ...learners.dynamics.devices import choose_device
+from ...learners.dynamics.model import Model
+from ...learners.dynamics.storage import is_saved, load_model, model_fingerprint
+from ...sim.pushing.config import SceneConfig
+from ...sim.pushing.playground import Playground
+from ...sim.pushing.scene import build_scene
+from ..collection import describe_pushes
+from ..scenes import scene_of
+from ..workers import count_workers, run_jobs, watching
+from .asking import Teacher
+from .config import DEFAULT_DRIVES, ExploreConfig
+from .records import RECORD, gather, read_records, write_curves
+from .terminal import terminal_teacher
+from .trial import Trial
+
+
+def explore(
+    out: str | Path,
+    drives: Sequence[str | type[Drive] | Drive] = DEFAULT_DRIVES,
+    config: ExploreConfig = ExploreConfig(),
+    seeds: int = 1,
+    scene: SceneConfig | None = None,
+    init: str | Path | None = None,
+    teacher: Teacher | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+    device: Device = "auto",
+) -> dict[str, Any]:
+    """Run each drive on seeds `seed` to `seed + seeds - 1`, or resume or extend `out`; returns the metrics.
+
+    `scene` defaults to that of the model `init`. `teacher` rates each push of a drive that asks for rewards.
+    """
+    require_range("--seeds", seeds, 1, 1000)
+    require_seed(seed)
+    choose_device(device)
+    out, workers, named = Path(out), count_workers(workers), _distinct(drives)
+    if teacher is None and (asking := [drive.name for drive in named if drive.original.asks_for_rewards]):
+        teacher = terminal_teacher(asking[0], out / "last-push.gif")
+    scene = scene or scene_of(init)
+    playground = Playground(build_scene(scene), config.playground == "noisy")
+    start = None if init is None else _starting_model(init, playground)
+    identity = {"command": "explore", **asdict(scene), **asdict(config)}
+    identity |= {"init": None if init is None else model_fingerprint(init), "seed": seed}
+
+    with claim(out, RUN, identity):
+        _require_same_drives(out, named)
+        describe(out, RUN, identity)
+        _collect_test_set(out / "test", identity, playground, workers, start)
+        trials = [
+            Trial(
+                out,
+                identity,
+                config,
+                playground,
+                drive,
+                each,
+                start,
+                teacher if drive.original.asks_for_rewards else None,
+                device,
+            )
+            for each in range(seed, seed + seeds)
+            for drive in named
+        ]
+        if unfinished := [trial for trial in trials if not _is_finished(trial.folder)]:
+            (out / "metrics.json").unlink(missing_ok=True)
+        # A teacher may be a person, or keep notes, so those trials run here and one at a time.
+        for trial in (trial for trial in unfinished if trial.teacher is not None):
+            trial.carry_out()
+        alone = [trial for trial in unfinished if trial.teacher is None]
+        with watching("Exploring", len(alone) * config.pushes, lambda: sum(_pushes_made(t.folder) for t in alone)):
+            list(run_jobs(Trial.carry_out, [(trial,) for trial in alone], workers))
+
+        summary = (
+            f"{config.pushes:,} {scene.actions} pushes for each drive and seed, in the {config.playground} playground"
+            f"{'' if init is None else ', from a trained model'}, scored on {config.test_pushes:,} test pushes."
+        )
+        metrics, sections = write_curves(out, gather([out]))
+        write_report(out, f"Exploration {out.resolve().name}", summary, sections)
+        write_json(out / "metrics.json", metrics := {"summary": summary, **metrics})
+    return metrics
+
+
+def _distinct(drives: Sequence[str | type[Drive] | Drive]) -> list[NamedDrive]:
+    if not drives or isinstance(drives, str):
+        raise AffordlabError("Give a list of one or more drives, such as curiosity and random.")
+    named: dict[str, NamedDrive] = {}
+    for drive in map(find_drive, drives):
+        if named.setdefault(drive.name.lower(), drive).version != drive.version:
+            raise AffordlabError(f"Two different drives are called {drive.name}. Give each a `name` attribute.")
+    return list(named.values())
+
+
+def _starting_model(init: str | Path, playground: Playground) -> Model:
+    model = load_model(init)
+    if model.learner.network != "default":
+        raise AffordlabError(
+            f"{init} is a {model.learner.network} network. Explore from one trained with --network default."
+        )
+    model.require_fit(playground.test_pushes(range(1)))
+    return model
+
+
+def _require_same_drives(out: Path, drives: list[NamedDrive]) -> None:
+    versions = {drive.name: drive.version for drive in drives}
+    for record in read_records(out):
+        if versions.get(record["drive"], record["drive_version"]) != record["drive_version"]:
+            raise AffordlabError(
+                f"{out} holds results of another version of the drive {record['drive']}. "
+                "Rename the drive, or choose another folder."
+            )
+
+
+def _collect_test_set(
+    folder: Path, identity: dict[str, Any], playground: Playground, workers: int, start: Model | None
+) -> None:
+    describe_pushes(folder, identity, playground.scene, identity["test_pushes"])
+    dataset = PushDataset(folder)
+    for shard in run_jobs(
+        playground.test_pushes, [(ids,) for ids in dataset.missing()], workers, "Pushing the test set"
+    ):
+        dataset.write(shard)
+    if start is not None and start.has_seen(dataset.load()).any():
+        raise AffordlabError("The --init model was trained on an exploration's test set. Train it on other pushes.")
+
+
+def _is_finished(folder: Path) -> bool:
+    return (folder / RECORD).exists() and is_saved(folder / "model") and not PushDataset(folder / "pushes").missing()
+
+
+def _pushes_made(folder: Path) -> int:
+    manifest = folder / "pushes" / PUSH_DATASET.file
+    return read_json(manifest)["episodes"] if manifest.exists() else 0

@@ -1,0 +1,118 @@
+"""One drive and one seed: choose, push, learn, and be tested, over and over."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...core.episodes import Episodes
+from ...core.errors import AffordlabError
+from ...core.pose import corner_distance
+from ...core.streams import stream
+from ...datasets.folder import write_json
+from ...datasets.push_dataset import PushDataset
+from ...learners.drives.catalogue import CONTROL, NamedDrive
+from ...learners.drives.drive import Drive, History
+from ...learners.dynamics.config import Device
+from ...learners.dynamics.contact import first_contact, touched_spots
+from ...learners.dynamics.devices import one_thread
+from ...learners.dynamics.model import Model
+from ...learners.dynamics.online import OnlineLearner
+from ...learners.dynamics.storage import save_model
+from ...sim.pushing.playground import Playground
+from .asking import Teacher, ask_drive, ask_teacher, blaming
+from .config import ExploreConfig
+from .journal import Journal
+from .records import RECORD, trial_folder
+
+BATCH = 25
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    run: Path
+    run_config: dict[str, Any]
+    config: ExploreConfig
+    playground: Playground
+    drive: NamedDrive
+    seed: int
+    init: Model | None
+    teacher: Teacher | None
+    device: Device
+
+    @property
+    def folder(self) -> Path:
+        return trial_folder(self.run, self.drive.name, self.seed)
+
+    def carry_out(self) -> None:
+        identity = self.run_config | {"drive": self.drive.name, "seed": self.seed}
+        journal = Journal(self.folder, identity, self.playground.scene, self.drive.version)
+        scene, drive, test = self.playground.scene, self.drive.fresh(), PushDataset(self.run / "test").load()
+        with one_thread():
+            offered = Episodes.planned(self.playground.candidates(self.seed, 0), scene.start_pose, scene.polyflap)
+            learner, history = OnlineLearner(offered, self.init, self.seed, self.device), History.empty()
+            curve, recalled = {0: _error_mm(learner, test)}, len(journal)
+            for batch, first in enumerate(range(0, self.config.pushes, BATCH)):
+                candidates, end = self._candidates(batch), min(first + BATCH, self.config.pushes)
+                while len(history) < end:
+                    rng, count = stream(self.seed, "drive", len(history)), end - len(history)
+                    commands = ask_drive(self.drive.name, drive, candidates, count, history, learner.forecast, rng)
+                    history += learner.experience(*self._pushed(drive, commands, len(history), journal))
+                error = journal.restore_learner(end, learner.networks) if end <= recalled else None
+                if error is None:
+                    learner.practise(self.config.steps, stream(self.seed, "training", batch))
+                    journal.save_learner(end, learner.networks, error := _error_mm(learner, test))
+                curve[end] = error
+            assert journal.episodes is not None
+            save_model(learner.finished(journal.episodes), self.folder / "model", identity, source=identity)
+            with blaming(f"The drive {self.drive.name}", len(history)):
+                state = json.loads(json.dumps(drive.describe(history), allow_nan=False))
+        write_json(self.folder / RECORD, self._record(curve, journal.episodes, state))
+        journal.drop_checkpoints()
+
+    def _candidates(self, batch: int) -> np.ndarray:
+        candidates, scene = self.playground.candidates(self.seed, batch), self.playground.scene
+        if self.drive.name != CONTROL:
+            return candidates
+        poses = np.tile(scene.start_pose, (len(candidates), 1))
+        return candidates[first_contact(scene.polyflap, poses, candidates).least_clearance <= 0]
+
+    def _pushed(self, drive: Drive, commands: np.ndarray, first: int, journal: Journal) -> tuple[Episodes, np.ndarray]:
+        """The episodes and rewards of these commands: from the journal as far as it goes, and then anew."""
+        stored = min(len(journal) - first, len(commands))
+        if journal.episodes is not None and journal.drive_has_changed:
+            before = np.asarray(journal.episodes.command)[first : first + stored]
+            if not np.array_equal(before, commands[:stored]):
+                raise AffordlabError(
+                    f"The drive {self.drive.name} was changed, and no longer chooses the pushes in {self.folder}. "
+                    "Delete that folder, rename the drive, or choose another --out."
+                )
+        if stored < len(commands):
+            new = self.playground.push(commands[stored:], self.seed, first + stored)
+            teacher = self.teacher if drive.asks_for_rewards else None
+            journal.add(new, [0.0 if teacher is None else ask_teacher(teacher, push) for push in new.chunks(1)])
+        assert journal.episodes is not None
+        rows = slice(first, first + len(commands))
+        return journal.episodes[rows], np.array(journal.rewards[rows])
+
+    def _record(self, curve: dict[int, float], episodes: Episodes, state: dict[str, Any]) -> dict[str, Any]:
+        polyflap, commands = self.playground.scene.polyflap, np.asarray(episodes.command)
+        return {
+            "drive": self.drive.name,
+            "drive_version": self.drive.version,
+            "seed": self.seed,
+            "pushes": list(curve),
+            "error_mm": list(curve.values()),
+            "state": state,
+            "polyflap": polyflap.to_json(),
+            "outcome": np.asarray(episodes.outcome).tolist(),
+            "in_noise": self.playground.in_noise(commands).tolist(),
+            "touched": touched_spots(polyflap, episodes.pose[:, 0], commands),
+        }
+
+
+def _error_mm(learner: OnlineLearner, test: Episodes) -> float:
+    assert test.polyflap is not None
+    return 1000 * float(corner_distance(learner.final_poses(test), test.pose[:, -1], test.polyflap.corners).mean())

@@ -1,0 +1,41 @@
+"""`report`: finished runs, redrawn side by side."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ..analysis.prediction_report import comparison_sections
+from ..analysis.report import write_report
+from ..core.errors import AffordlabError
+from ..datasets.folder import RUN, claim, describe, read_description, read_json, write_json
+from .exploration.records import gather, read_records, write_curves
+
+
+def report(runs: Sequence[str | Path], out: str | Path) -> dict[str, Any]:
+    """Overlay runs in the folder `out`, pooling the seeds of explorations that differ in nothing else."""
+    out, folders = Path(out), list({Path(run).resolve(): Path(run) for run in runs}.values())
+    if not folders:
+        raise AffordlabError("There is no run to report on. Name one or more run folders.")
+    explorations, predictions = [], {}
+    for folder in folders:
+        command = read_description(folder, RUN)["config"].get("command")
+        if command == "report":
+            raise AffordlabError(f"{folder} is itself a report. Name the runs that it was made from.")
+        if command == "explore" and read_records(folder):
+            explorations.append(folder)
+        elif (folder / "metrics.json").is_file() and command != "explore":
+            predictions[folder.as_posix()] = read_json(folder / "metrics.json")
+        else:
+            raise AffordlabError(f"{folder} has nothing finished. Repeat the {command} command that wrote it.")
+
+    config = {"command": "report", "runs": sorted(folder.as_posix() for folder in folders)}
+    with claim(out, RUN, config):
+        describe(out, RUN, config)
+        metrics, sections = write_curves(out, gather(explorations)) if explorations else ({}, [])
+        if predictions:
+            metrics["runs"] = predictions
+            sections += comparison_sections(predictions)
+        summary = f"From {', '.join(config['runs'])}."
+        write_report(out, f"Report {out.resolve().name}", summary, sections)
+        write_json(out / "metrics.json", metrics := {"summary": summary, **metrics})
+    return metrics

@@ -1,0 +1,1 @@
+"""Drives: what makes the robot choose one push over another."""
