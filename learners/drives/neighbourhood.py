@@ -23,8 +23,8 @@ def command_space(candidates: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
 def nearest(candidates: np.ndarray, commands: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """For each candidate, the distances and indices (C, count) of the nearest `commands`, or of all if fewer."""
     space = command_space(candidates)
-    distances, indices = KDTree(space(commands)).query(space(candidates), np.arange(min(count, len(commands))) + 1)
-    return np.asarray(distances), np.asarray(indices)
+    distances, indices = KDTree(space(commands)).query(space(candidates), min(count, len(commands)))
+    return np.reshape(distances, (len(candidates), -1)), np.reshape(indices, (len(candidates), -1))
 
 
 def draw(log_weights: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
