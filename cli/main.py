@@ -1,5 +1,6 @@
 """The `affordlab` command: parse, run, and turn a user's mistake into one message."""
 
+import errno
 import sys
 from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor
@@ -12,6 +13,7 @@ from ..core.errors import AffordlabError
 from .commands import COMMANDS
 
 _RESUME = "Finished work is kept; repeat the command to resume."
+_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -30,7 +32,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except AffordlabError as error:
         return _fail(str(error))
     except OSError as error:
-        return _fail(f"{error.filename or 'A file'}: {error.strerror or error}. {_RESUME}")
+        return _fail(
+            f"{error.filename or 'A file'}: {error.strerror or error}. "
+            + (_RESUME if error.errno in _FULL else "Check the path.")
+        )
     except (BrokenExecutor, MemoryError):
         return _fail(f"A process was killed or ran out of memory; try fewer --workers. {_RESUME}")
     except KeyboardInterrupt:

@@ -37,8 +37,10 @@ def crossval(
     out, workers, dataset = Path(out), count_workers(workers), PushDataset(data)
     episodes = dataset.load()
     groups = len(set(episodes.group))
+    if groups < 2:
+        raise AffordlabError(f"{dataset.path} has only 1 group, and a group stays in one fold. Bring more groups.")
     fallen = folds is None and groups < DEFAULT_FOLDS
-    folds = min(DEFAULT_FOLDS, max(groups, 2)) if folds is None else folds
+    folds = min(DEFAULT_FOLDS, groups) if folds is None else folds
     require_range("--folds", folds, 2, MOST_FOLDS)
     fold_of = assign_folds(episodes.group, folds, seed)
     if len(episodes) - np.bincount(fold_of).max() < 2:

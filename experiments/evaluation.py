@@ -27,10 +27,10 @@ def evaluate(
     tested = episodes if seen.all() else episodes[~seen]
     summary = f"The {loaded.learner.network} network with {loaded.learner.features} features, "
     if seen.all():
-        summary += f"on {len(tested):,} episodes that it was trained on: these are training errors."
+        summary += f"on {len(tested):,} episodes whose pushes it was trained on: these are training errors."
     else:
         summary += f"on {len(tested):,} episodes that it never saw."
-        summary += f" It was trained on {seen.sum():,} more, which are left out." if seen.any() else ""
+        summary += f" Left out are {seen.sum():,} whose pushes it was trained on." if seen.any() else ""
     with claim(out, RUN, config):
         describe(out, RUN, config, source=dataset.manifest["config"])
         title = f"{Path(model).resolve().name} on {dataset.path.resolve().name}"

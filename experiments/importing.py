@@ -14,6 +14,7 @@ from ..datasets.fingerprints import episode_fingerprints, fingerprint
 from ..datasets.folder import PUSH_DATASET, claim, describe
 from ..datasets.logs.cleaning import FEWEST_ROWS, clean
 from ..datasets.logs.config import LogFormat
+from ..datasets.logs.doubts import doubts
 from ..datasets.logs.reading import read_log
 from ..datasets.logs.resampling import resample
 from ..datasets.push_dataset import UNITS, PushDataset
@@ -27,8 +28,10 @@ def import_logs(out: str | Path, files: Iterable[str | Path], log_format: LogFor
         raise AffordlabError("There is no log to import. Name one or more files after the output folder.")
     pushes: list[Episodes] = []
     sources, dropped, rows_read, columns, seen = [], [], 0, None, dict[int, Any]()
+    ignored, longest_hole = set[str](), 0.0
     for path in with_progress(paths, len(paths), "Reading logs"):
         log = read_log(path, log_format)
+        ignored.update(log.attrs.pop("ignored"))
         columns = columns or sorted(log.columns)
         if differing := set(log.columns) ^ set(columns):
             raise AffordlabError(
@@ -47,6 +50,7 @@ def import_logs(out: str | Path, files: Iterable[str | Path], log_format: LogFor
                 dropped.append(_record(path, "an exact copy of an earlier push", rows.index.to_numpy()))
                 continue
             pushes.append(push)
+            longest_hole = max(longest_hole, np.diff(rows["time"]).max())
             sources.append({"file": path.as_posix(), "lines": f"{rows.index[0]}-{rows.index[-1]}"})
     if not pushes:
         reasons = "; ".join(dict.fromkeys(drop["why"] for drop in dropped))
@@ -59,6 +63,7 @@ def import_logs(out: str | Path, files: Iterable[str | Path], log_format: LogFor
     config = {"command": "import", **asdict(log_format), "logs": fingerprint(episodes)}
     with claim(out, PUSH_DATASET, config):
         facts = {"columns_read": columns, "rows": rows_read, "sources": sources, "dropped": dropped}
+        facts["doubts"] = list(doubts(episodes, longest_hole, ignored))
         describe(out, PUSH_DATASET, config, episodes=len(episodes), frames=episodes.frames, units=UNITS, **facts)
         dataset = PushDataset(out)
         for ids in dataset.missing():

@@ -49,10 +49,10 @@ def _dataset_tables(dataset: PushDataset) -> list[Table]:
             ["object moved, mm", _range(moved)],
         ]
     rows += [[name, f"{count:,} ({count / held:.1%})"] for name, count in labels.most_common()]
-    return [Table("Contents", [], rows), *cleaning_tables(dataset.manifest)]
+    return [Table("Contents", [], rows), *_cleaning_tables(dataset.manifest)]
 
 
-def cleaning_tables(manifest: dict[str, Any]) -> list[Table]:
+def _cleaning_tables(manifest: dict[str, Any]) -> list[Table]:
     """What `import` dropped, and why."""
     if "dropped" not in manifest:
         return []
@@ -62,7 +62,8 @@ def cleaning_tables(manifest: dict[str, Any]) -> list[Table]:
         files.setdefault(drop["why"], set()).add(drop["file"])
     title = f"Dropped {rows.total():,} of {manifest['rows']:,} rows; manifest.json lists their lines"
     counts = [[why, f"{count:,}", f"{len(files[why]):,}"] for why, count in rows.most_common()]
-    return [Table(title, ["why", "rows", "files"], counts) if rows else Table("No row was dropped.", [], [])]
+    dropped = Table(title, ["why", "rows", "files"], counts) if rows else Table("No row was dropped.", [], [])
+    return [dropped, *(Table(doubt, [], []) for doubt in manifest["doubts"])]
 
 
 def _model_tables(folder: Path) -> list[Table]:

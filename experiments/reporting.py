@@ -8,7 +8,7 @@ from ..analysis.prediction_report import comparison_sections
 from ..analysis.report import write_report
 from ..core.errors import AffordlabError
 from ..datasets.folder import RUN, claim, describe, read_description, read_json, write_json
-from .exploration.records import gather, read_records, write_curves
+from .exploration.records import count_unfinished, gather, read_records, write_curves
 
 
 def report(runs: Sequence[str | Path], out: str | Path) -> dict[str, Any]:
@@ -36,6 +36,8 @@ def report(runs: Sequence[str | Path], out: str | Path) -> dict[str, Any]:
             metrics["runs"] = predictions
             sections += comparison_sections(predictions)
         summary = f"From {', '.join(config['runs'])}."
+        if unfinished := sum(map(count_unfinished, explorations)):
+            summary += f" Left out are {unfinished} unfinished trials."
         write_report(out, f"Report {out.resolve().name}", summary, sections)
         write_json(out / "metrics.json", metrics := {"summary": summary, **metrics})
     return metrics

@@ -21,7 +21,7 @@ def looks_numeric(cell: str) -> bool:
     return bool(re.fullmatch(f"{_NUMBER}|{_DATE}", cell.lower()))
 
 
-def parse_cells(blocks: Iterable[pd.DataFrame], path: Path) -> pd.DataFrame:
+def parse_cells(blocks: Iterable[pd.DataFrame], path: Path, seconds_per_unit: float) -> pd.DataFrame:
     """Labels stay text and the rest become floats. A decimal comma is read where it can be nothing else."""
     parsed, doubtful, has_point, has_decimal_comma, first_date = [], None, False, False, None
     for block in blocks:
@@ -35,7 +35,7 @@ def parse_cells(blocks: Iterable[pd.DataFrame], path: Path) -> pd.DataFrame:
                 )
                 _require_all(dates.notna(), table[name], "a date like those before it", path)
                 first_date = first_date or dates.iloc[0]
-                table[name] = (dates - first_date).dt.total_seconds()
+                table[name] = (dates - first_date).dt.total_seconds() / seconds_per_unit
                 continue
             _require_all(text.str.fullmatch(_NUMBER), table[name], "a number", path)
             commas = text[text.str.contains(",")]

@@ -16,6 +16,7 @@ from .names import LABELS, QUATERNION
 
 FEWEST_ROWS = 20
 _NINES = [10**digits - 10**-decimals for digits in range(2, 7) for decimals in range(4)]
+_SENTINEL = "no measurement: a sentinel such as 0, 0, 0"
 _RULES = (
     ("glitch: a leap away and back", faults.spikes),
     ("glitch: a leap away and back", faults.detours),
@@ -43,25 +44,27 @@ def clean(log: pd.DataFrame, log_format: LogFormat, path: Path) -> tuple[list[pd
         raise AffordlabError(f"{path} has no value for {', '.join(empty)}. Give --columns, with skip in that place.")
     unmeasured = numbers.isna().any(axis=1) | (log["episode"] == "" if "episode" in log else False)
     log = without(log, unmeasured, "no measurement: empty or NaN")
-    log = without(log, _cannot_be_true(numbers[~unmeasured]), "no measurement: a sentinel such as 0, 0, 0")
+    log = without(log, _cannot_be_true(numbers[~unmeasured]), _SENTINEL)
 
-    pushes = []
+    def believable(rows: pd.DataFrame) -> pd.DataFrame:
+        for why, rule in _RULES * 2:  # one fault can hide another beside it
+            if len(rows) >= FEWEST_ROWS:
+                time = rows["time"].to_numpy()
+                rows = without(rows, np.any([rule(time, track) for track in _tracks(rows).values()], axis=0), why)
+        return rows
+
+    # Each kind of drop can open a hole that is long enough to split at.
+    pieces, gap = [], log_format.split_gap or np.inf
     for raw in (part for _, part in log.groupby("episode", sort=False)) if "episode" in log else [log]:
         _require_forward_time(raw, path)
         raw = without(raw, np.diff(raw["time"], prepend=-np.inf) == 0, "same time as the row before")
-        for piece in _split(raw, log_format):
-            piece = without(piece, _sentinels(piece, log_format), "no measurement: a sentinel such as 0, 0, 0")
-            for rows in _split(piece, log_format):
-                rows = in_si_units(rows, log_format)
-                for why, rule in _RULES * 2:  # one fault can hide another beside it
-                    if len(rows) >= FEWEST_ROWS:
-                        time = rows["time"].to_numpy()
-                        rows = without(rows, np.any([rule(time, t) for t in _tracks(rows).values()], axis=0), why)
-                if len(rows) >= FEWEST_ROWS:
-                    pushes.append(rows)
-                else:
-                    without(rows, np.ones(len(rows), dtype=bool), f"in a piece of fewer than {FEWEST_ROWS} rows")
-    return pushes, drops
+        for piece in _split(raw, gap / log_format.to_si("time")):
+            piece = without(piece, _sentinels(piece, log_format), _SENTINEL)
+            for rows in _split(piece, gap / log_format.to_si("time")):
+                pieces += _split(believable(in_si_units(rows, log_format)), gap)
+    too_short = f"in a piece of fewer than {FEWEST_ROWS} rows"
+    drops += [Drop(too_short, rows.index.to_numpy()) for rows in pieces if len(rows) < FEWEST_ROWS]
+    return [rows for rows in pieces if len(rows) >= FEWEST_ROWS], drops
 
 
 def _cannot_be_true(numbers: pd.DataFrame) -> np.ndarray:
@@ -80,9 +83,10 @@ def _sentinels(raw: pd.DataFrame, log_format: LogFormat) -> np.ndarray:
         values = raw.filter(regex=f"^{body}_(x|y|z|yaw)$")
         x, y = values[f"{body}_x"].to_numpy(), values[f"{body}_y"].to_numpy()
         nines = np.isin(values.abs(), _NINES)
-        # A column that never changes is a setting, such as a height of 99.9 mm.
-        suspect = ((x == y) & np.isin(np.abs(x), [0, 1])) | nines[:, ~nines.all(axis=0)].any(axis=1)
-        suspect |= (x == y) & np.isin(np.abs(x), _NINES)
+        # A column that never changes is a setting, such as a height of 99.9 mm or a pusher parked at 100, 100.
+        suspect = nines[:, ~nines.all(axis=0)].any(axis=1) | ((x == y) & np.isin(np.abs(x), [0, 1, *_NINES]))
+        if np.ptp(x) or np.ptp(y):
+            suspect |= (x == y) & (x == np.round(x)) & (np.abs(x) >= 100)
         marked |= faults.sentinels(track, suspect)
     return marked
 
@@ -103,8 +107,7 @@ def _require_forward_time(rows: pd.DataFrame, path: Path) -> None:
         )
 
 
-def _split(rows: pd.DataFrame, log_format: LogFormat) -> Iterator[pd.DataFrame]:
-    gaps = np.diff(rows["time"]) * log_format.to_si("time")
+def _split(rows: pd.DataFrame, gap: float) -> Iterator[pd.DataFrame]:
     # A Unix time is rounded to a quarter of a microsecond, which must not decide a gap of exactly the limit.
-    starts = np.flatnonzero(gaps > (log_format.split_gap or np.inf) + 5e-7) + 1
+    starts = np.flatnonzero(np.diff(rows["time"]) > gap + 5e-7) + 1
     return (rows.iloc[part] for part in np.split(np.arange(len(rows)), starts) if len(part))

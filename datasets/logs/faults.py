@@ -16,6 +16,8 @@ _JUMP_MULTIPLE = 3
 _LONGEST_SPIKE = 5  # rows
 _LONGEST_STALE_END = 3
 _LONGEST_DETOUR = 15  # rows that differ
+_BRIEF = 0.5  # seconds
+_LARGE_JUMP = 0.02
 
 
 def sentinels(track: np.ndarray, suspect: np.ndarray) -> np.ndarray:
@@ -71,18 +73,27 @@ def detours(time: np.ndarray, track: np.ndarray) -> np.ndarray:
     jumps, changes, resumed = _jumps(time, track), np.cumsum(steps.any(axis=1)), -1
     for away, back in pairwise(jumps):
         undone = np.linalg.norm(steps[away] + steps[back]) < 0.5 * np.linalg.norm(steps[away])
-        if away > resumed and undone and changes[back] - changes[away] <= _LONGEST_DETOUR:
+        is_short = changes[back] - changes[away] <= _LONGEST_DETOUR or time[back] - time[away] <= _BRIEF
+        if away > resumed and undone and is_short:
             marked[away + 1 : back + 1], resumed = True, back
     return marked
 
 
 def stale_ends(time: np.ndarray, track: np.ndarray) -> np.ndarray:
-    """Rows at either end that a jump cuts off from the rest: a few, or any number that repeat one value."""
-    marked = np.zeros(len(track), dtype=bool)
+    """Rows at either end that a jump cuts off from the rest.
+
+    A few are condemned by any jump. More may be true rest, so they must be brief or repeat one value, and the
+    jump must lie far beyond the steps of the rest.
+    """
+    marked, steps = np.zeros(len(track), dtype=bool), _norm(np.diff(track, axis=0))
     for jump in _jumps(time, track):
-        for side in (slice(jump + 1), slice(jump + 1, None)):
-            rows = track[side]
-            if len(rows) <= _LONGEST_STALE_END or (side.start is None and _is_left_over(track, jump)):
+        before, after = steps[:jump], steps[jump + 1 :]
+        for side, own, others in ((slice(jump + 1), before, after), (slice(jump + 1, None), after, before)):
+            repeats, pace = not own.any(), others.max(initial=0)
+            is_brief = np.ptp(time[side]) <= _BRIEF and len(own) < len(others) and steps[jump] > _LARGE_JUMP
+            if len(own) < _LONGEST_STALE_END or (
+                (is_brief or (repeats and pace > 0)) and steps[jump] > _JUMP_MULTIPLE * pace
+            ):
                 marked[side] = True
     return marked
 
@@ -101,12 +112,6 @@ def frozen(time: np.ndarray, track: np.ndarray) -> np.ndarray:
         covered = np.array(speeds) * (time[jump + 1] - time[held]) / np.linalg.norm(steps[jump])
         marked[held + 1 : jump + 1] = ((covered > 1 / 3) & (covered < 3)).any()
     return marked
-
-
-def _is_left_over(track: np.ndarray, jump: int) -> bool:
-    """An exact repeat from the start may be true rest, so only a jump far beyond any other step condemns it."""
-    steps = _norm(np.diff(track, axis=0))
-    return not steps[:jump].any() and steps[jump] > _JUMP_MULTIPLE * steps[jump + 1 :].max(initial=0) > 0
 
 
 def _jumps(time: np.ndarray, track: np.ndarray) -> np.ndarray:

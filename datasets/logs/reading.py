@@ -17,13 +17,17 @@ from .names import LABELS, REQUIRED, SKIP, checked, names_in_header, normalised,
 MOST_BYTES = 500_000_000
 _LONGEST_PREAMBLE = 1000
 _ROWS_AT_ONCE = 50_000
+_SPACED_NUMBERS = re.compile(r"-?\d+(,\d+)?( +-?\d+(,\d+)?){2,}")
 _COMMENT = re.compile(r"#(?!N/A$|[A-Z/0]+[!?]$)")  # but not a spreadsheet's #DIV/0!
 
 Row = tuple[int, list[str]]  # a line's number, and its cells
 
 
 def read_log(path: Path, log_format: LogFormat) -> pd.DataFrame:
-    """The columns in the log's own units, indexed by line number. No measurement is NaN."""
+    """The columns in the log's own units, indexed by line number. No measurement is NaN.
+
+    `attrs["ignored"]` lists the header's foreign columns.
+    """
     if not path.is_file():
         raise AffordlabError(f"{path} {'is not a file' if path.exists() else 'does not exist'}. Check the path.")
     if path.stat().st_size > MOST_BYTES:
@@ -35,9 +39,11 @@ def read_log(path: Path, log_format: LogFormat) -> pd.DataFrame:
         try:
             rows = _rows(chain(opening, file), _separator(opening))
             above = list(islice(rows, _LONGEST_PREAMBLE))
-            names, start = _layout(above, log_format, path)
+            names, ignored, start = _layout(above, log_format, path)
             _require_same_units(above[:start], names, log_format, path)
-            return parse_cells(_blocks(chain(above[start:], rows), names, path), path)
+            log = parse_cells(_blocks(chain(above[start:], rows), names, path), path, log_format.to_si("time"))
+            log.attrs["ignored"] = ignored
+            return log
         except csv.Error as error:
             raise AffordlabError(f"{path} is not a table ({error}). Save it as CSV.") from error
 
@@ -47,7 +53,7 @@ def _separator(lines: list[str]) -> str:
     filled = [line.strip() for line in lines if re.search(r"\d", line) and not line.startswith("#")]
     for separator in "\t;|,":
         widths = Counter(len(cells) >= len(REQUIRED) for cells in csv.reader(filled, delimiter=separator))
-        if widths[True] > widths[False]:
+        if widths[True] > widths[False] and not (separator == "," and _SPACED_NUMBERS.fullmatch(filled[-1])):
             return separator
     return " " if filled else ","
 
@@ -61,28 +67,27 @@ def _rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
             yield reader.line_num, stripped
 
 
-def _layout(rows: list[Row], log_format: LogFormat, path: Path) -> tuple[list[str], int]:
-    """The columns' names, and the index of the first row of data."""
+def _layout(rows: list[Row], log_format: LogFormat, path: Path) -> tuple[list[str], list[str], int]:
+    """The columns' names, those of the header that are foreign, and the index of the first row of data."""
     if not any(looks_numeric(cell) for _, cells in rows for cell in cells):
         raise AffordlabError(f"{path} holds no rows of numbers. Leave it out.")
     if log_format.columns:
-        names, after = checked([normalised(name) for name in log_format.columns], "--columns"), 0
+        names, ignored, after = checked([normalised(name) for name in log_format.columns], "--columns"), [], 0
     else:
         headers = (i for i, (_, cells) in enumerate(rows) if len({*map(normalised, cells)} & {*REQUIRED}) > 1)
         if (header := next(headers, None)) is None:
             raise AffordlabError(
                 f"{path} has no header that names {', '.join(REQUIRED)}. Say what each column means with --columns."
             )
-        line, cells = rows[header]
-        names, after = (
-            names_in_header(_without_empty_end(cells[cells[0] == "#" :]), f"{path}, line {line},"),
-            header + 1,
-        )
+        (line, cells), after = rows[header], header + 1
+        cells = _without_empty_end(cells[1:] if cells[0] == "#" else cells)
+        names = names_in_header(cells, f"{path}, line {line},")
+        ignored = [cell for cell, name in zip(cells, names, strict=True) if cell and name != normalised(cell)]
     for index, (_, cells) in enumerate(rows[after:], after):
         numeric = [looks_numeric(cell) for name, cell in zip(names, cells, strict=False) if name not in (SKIP, *LABELS)]
         # A title may hold a number or a date, and the first row of data a slip that must be reported.
         if not _COMMENT.match(cells[0]) and sum(numeric) > 1:
-            return names, index
+            return names, ignored, index
     raise AffordlabError(f"{path} holds no row with numbers for {', '.join(REQUIRED)}. Check its columns.")
 
 

@@ -13,18 +13,8 @@ from ...core.errors import AffordlabError
 from ...datasets.folder import RUN, read_description, read_json, write_atomically
 
 RECORD = "trial.json"
-_FIELDS = {
-    "drive",
-    "drive_version",
-    "seed",
-    "pushes",
-    "error_mm",
-    "state",
-    "polyflap",
-    "outcome",
-    "in_noise",
-    "touched",
-}
+_VERSIONS = ("drive_version", "teacher_version")
+_FIELDS = {"drive", *_VERSIONS, "seed", "pushes", "error_mm", "state", "polyflap", "outcome", "in_noise", "touched"}
 _NOT_OF_THE_TEST = ("pushes", "steps", "init")
 
 
@@ -32,14 +22,19 @@ def trial_folder(run: Path, drive: str, seed: int) -> Path:
     return run / "drives" / drive / f"seed-{seed}"
 
 
+def read_record(path: Path) -> dict[str, Any]:
+    if not set(record := read_json(path)) >= _FIELDS:
+        raise AffordlabError(f"{path} is damaged (it lacks fields). Delete it, and repeat the command that wrote it.")
+    return record
+
+
 def read_records(run: Path) -> list[dict[str, Any]]:
-    records = {path: read_json(path) for path in run.glob(f"drives/*/seed-*/{RECORD}")}
-    for path, record in records.items():
-        if not set(record) >= _FIELDS:
-            raise AffordlabError(
-                f"{path} is damaged (it lacks fields). Delete it, and repeat the command that wrote it."
-            )
-    return sorted(records.values(), key=lambda record: (record["drive"], record["seed"]))
+    records = map(read_record, run.glob(f"drives/*/seed-*/{RECORD}"))
+    return sorted(records, key=lambda record: (record["drive"], record["seed"]))
+
+
+def count_unfinished(run: Path) -> int:
+    return sum(not (folder / RECORD).exists() for folder in run.glob("drives/*/seed-*"))
 
 
 def gather(runs: Sequence[Path]) -> list[Series]:
@@ -54,13 +49,19 @@ def gather(runs: Sequence[Path]) -> list[Series]:
     for run, record in records:
         own, drive = settings[run], record["drive"]
         notes = [f"{name} {own.get(name)}" for name in differing if own.get(name) is not None]
-        if any(other["drive"] == drive and other["drive_version"] != record["drive_version"] for _, other in records):
-            notes.append(f"version {record['drive_version'][:6]}")
+        for version in _VERSIONS:
+            if any(other["drive"] == drive and other[version] != record[version] for _, other in records):
+                notes.append(f"{version.replace('_', ' ')} {str(record[version])[:6]}")
         label = f"{drive} ({', '.join(notes)})" if notes else drive
         test = str({name: value for name, value in own.items() if name not in _NOT_OF_THE_TEST})
         pooled = series.setdefault(label, Series(label, drive, test, own, []))
-        if all(record["seed"] != earlier["seed"] for earlier in pooled.trials):
+        earlier = next((trial for trial in pooled.trials if trial["seed"] == record["seed"]), None)
+        if earlier is None:
             pooled.trials.append(record)
+        elif earlier["error_mm"] != record["error_mm"]:
+            raise AffordlabError(
+                f"{run} and an earlier run hold different curves for {label}, seed {record['seed']}. Leave one out."
+            )
     return sorted(series.values(), key=lambda each: (each.test, each.label))
 
 

@@ -23,7 +23,7 @@ from ..scenes import scene_of
 from ..workers import count_workers, run_jobs, watching
 from .asking import Teacher
 from .config import DEFAULT_DRIVES, ExploreConfig
-from .records import RECORD, gather, read_records, write_curves
+from .records import RECORD, gather, read_record, write_curves
 from .terminal import terminal_teacher
 from .trial import Trial
 
@@ -48,7 +48,7 @@ def explore(
     require_seed(seed)
     choose_device(device)
     out, workers, named = Path(out), count_workers(workers), _distinct(drives)
-    if teacher is None and (asking := [drive.name for drive in named if drive.original.asks_for_rewards]):
+    if teacher is None and (asking := [drive.name for drive in named if drive.asks]):
         teacher = terminal_teacher(asking[0], out / "last-push.gif")
     scene = scene or scene_of(init)
     playground = Playground(build_scene(scene), config.playground == "noisy")
@@ -57,32 +57,18 @@ def explore(
     identity |= {"init": None if init is None else model_fingerprint(init), "seed": seed}
 
     with claim(out, RUN, identity):
-        _require_same_drives(out, named)
         describe(out, RUN, identity)
         _collect_test_set(out / "test", identity, playground, workers, start)
         trials = [
-            Trial(
-                out,
-                identity,
-                config,
-                playground,
-                drive,
-                each,
-                start,
-                teacher if drive.original.asks_for_rewards else None,
-                device,
-            )
+            Trial(out, identity, config, playground, drive, each, start, teacher if drive.asks else None, device)
             for each in range(seed, seed + seeds)
             for drive in named
         ]
-        if unfinished := [trial for trial in trials if not _is_finished(trial.folder)]:
-            (out / "metrics.json").unlink(missing_ok=True)
-        # A teacher may be a person, or keep notes, so those trials run here and one at a time.
-        for trial in (trial for trial in unfinished if trial.teacher is not None):
-            trial.carry_out()
-        alone = [trial for trial in unfinished if trial.teacher is None]
-        with watching("Exploring", len(alone) * config.pushes, lambda: sum(_pushes_made(t.folder) for t in alone)):
-            list(run_jobs(Trial.carry_out, [(trial,) for trial in alone], workers))
+        unfinished = [trial for trial in trials if not _is_finished(trial)]
+        # A changed drive must first show that it still chooses the pushes of its finished trials.
+        repeated = [trial for trial in unfinished if (trial.folder / RECORD).exists()]
+        _carry_out(repeated, workers)
+        _carry_out([trial for trial in unfinished if trial not in repeated], workers)
 
         summary = (
             f"{config.pushes:,} {scene.actions} pushes for each drive and seed, in the {config.playground} playground"
@@ -114,14 +100,14 @@ def _starting_model(init: str | Path, playground: Playground) -> Model:
     return model
 
 
-def _require_same_drives(out: Path, drives: list[NamedDrive]) -> None:
-    versions = {drive.name: drive.version for drive in drives}
-    for record in read_records(out):
-        if versions.get(record["drive"], record["drive_version"]) != record["drive_version"]:
-            raise AffordlabError(
-                f"{out} holds results of another version of the drive {record['drive']}. "
-                "Rename the drive, or choose another folder."
-            )
+def _carry_out(trials: list[Trial], workers: int) -> None:
+    # A teacher may be a person, or keep notes, so those trials run here and one at a time.
+    for trial in (trial for trial in trials if trial.teacher is not None):
+        trial.carry_out()
+    alone = [trial for trial in trials if trial.teacher is None]
+    total = sum(trial.config.pushes for trial in alone)
+    with watching("Exploring", total, lambda: sum(_pushes_made(trial.folder) for trial in alone)):
+        list(run_jobs(Trial.carry_out, [(trial,) for trial in alone], workers))
 
 
 def _collect_test_set(
@@ -137,8 +123,14 @@ def _collect_test_set(
         raise AffordlabError("The --init model was trained on an exploration's test set. Train it on other pushes.")
 
 
-def _is_finished(folder: Path) -> bool:
-    return (folder / RECORD).exists() and is_saved(folder / "model") and not PushDataset(folder / "pushes").missing()
+def _is_finished(trial: Trial) -> bool:
+    if not (trial.folder / RECORD).exists():
+        return False
+    record = read_record(trial.folder / RECORD)
+    if record["teacher_version"] != trial.teacher_version:
+        raise AffordlabError(f"{trial.folder} was taught by another teacher. Choose another folder.")
+    is_whole = is_saved(trial.folder / "model") and not PushDataset(trial.folder / "pushes").missing()
+    return is_whole and record["drive_version"] == trial.drive.version
 
 
 def _pushes_made(folder: Path) -> int:

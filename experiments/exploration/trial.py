@@ -14,7 +14,8 @@ from ...core.streams import stream
 from ...datasets.folder import write_json
 from ...datasets.push_dataset import PushDataset
 from ...learners.drives.catalogue import CONTROL, NamedDrive
-from ...learners.drives.drive import Drive, History
+from ...learners.drives.drive import History
+from ...learners.drives.versions import version_of_function
 from ...learners.dynamics.config import Device
 from ...learners.dynamics.contact import first_contact, touched_spots
 from ...learners.dynamics.devices import one_thread
@@ -39,12 +40,16 @@ class Trial:
     drive: NamedDrive
     seed: int
     init: Model | None
-    teacher: Teacher | None
+    teacher: Teacher | None  # where the drive asks for rewards
     device: Device
 
     @property
     def folder(self) -> Path:
         return trial_folder(self.run, self.drive.name, self.seed)
+
+    @property
+    def teacher_version(self) -> str | None:
+        return None if self.teacher is None else version_of_function(self.teacher)
 
     def carry_out(self) -> None:
         identity = self.run_config | {"drive": self.drive.name, "seed": self.seed}
@@ -59,7 +64,7 @@ class Trial:
                 while len(history) < end:
                     rng, count = stream(self.seed, "drive", len(history)), end - len(history)
                     commands = ask_drive(self.drive.name, drive, candidates, count, history, learner.forecast, rng)
-                    history += learner.experience(*self._pushed(drive, commands, len(history), journal))
+                    history += learner.experience(*self._pushed(commands, len(history), journal))
                 error = journal.restore_learner(end, learner.networks) if end <= recalled else None
                 if error is None:
                     learner.practise(self.config.steps, stream(self.seed, "training", batch))
@@ -79,7 +84,7 @@ class Trial:
         poses = np.tile(scene.start_pose, (len(candidates), 1))
         return candidates[first_contact(scene.polyflap, poses, candidates).least_clearance <= 0]
 
-    def _pushed(self, drive: Drive, commands: np.ndarray, first: int, journal: Journal) -> tuple[Episodes, np.ndarray]:
+    def _pushed(self, commands: np.ndarray, first: int, journal: Journal) -> tuple[Episodes, np.ndarray]:
         """The episodes and rewards of these commands: from the journal as far as it goes, and then anew."""
         stored = min(len(journal) - first, len(commands))
         if journal.episodes is not None and journal.drive_has_changed:
@@ -91,8 +96,9 @@ class Trial:
                 )
         if stored < len(commands):
             new = self.playground.push(commands[stored:], self.seed, first + stored)
-            teacher = self.teacher if drive.asks_for_rewards else None
-            journal.add(new, [0.0 if teacher is None else ask_teacher(teacher, push) for push in new.chunks(1)])
+            journal.add(
+                new, [0.0 if self.teacher is None else ask_teacher(self.teacher, push) for push in new.chunks(1)]
+            )
         assert journal.episodes is not None
         rows = slice(first, first + len(commands))
         return journal.episodes[rows], np.array(journal.rewards[rows])
@@ -102,6 +108,7 @@ class Trial:
         return {
             "drive": self.drive.name,
             "drive_version": self.drive.version,
+            "teacher_version": self.teacher_version,
             "seed": self.seed,
             "pushes": list(curve),
             "error_mm": list(curve.values()),

@@ -1,8 +1,6 @@
 """From a drive as the user names it to a fresh one."""
 
 import copy
-import hashlib
-import inspect
 import pkgutil
 import sys
 from pathlib import Path
@@ -13,22 +11,22 @@ from .curiosity import Curiosity
 from .drive import Drive
 from .progress import Progress
 from .simple import Interactive, Mastery, Novelty, Random, Surprise
+from .versions import version_of_drive
 
 # Not a drive: a random one whose candidates the loop, which knows the shape, has narrowed to those that touch.
 CONTROL = "touching"
-BUILT_IN: dict[str, type[Drive]] = {
-    **{
-        drive.__name__.lower(): drive
-        for drive in (Random, Progress, Curiosity, Mastery, Novelty, Surprise, Interactive)
-    },
-    CONTROL: Random,
-}
+_DRIVES = (Random, Progress, Curiosity, Mastery, Novelty, Surprise, Interactive)
+BUILT_IN: dict[str, type[Drive]] = {**{drive.__name__.lower(): drive for drive in _DRIVES}, CONTROL: Random}
 
 
 class NamedDrive(NamedTuple):
     name: str
     original: Drive
     version: str | None  # of a user's drive: a fingerprint of its code and its settings
+
+    @property
+    def asks(self) -> bool:
+        return self.original.asks_for_rewards
 
     def fresh(self) -> Drive:
         return copy.deepcopy(self.original)
@@ -52,7 +50,12 @@ def find_drive(wanted: "str | type[Drive] | Drive") -> NamedDrive:
         raise AffordlabError(f"The drive {wanted} must be a subclass of affordlab.Drive.")
     if not (isinstance(name, str) and name.isidentifier()) or name.lower() in BUILT_IN:
         raise AffordlabError(f"A drive of your own needs a name of its own, in letters, digits and '_', not {name!r}.")
-    return NamedDrive(name, drive, _version(drive))
+    try:
+        return NamedDrive(name, copy.deepcopy(drive), version_of_drive(drive))
+    except Exception as error:
+        raise AffordlabError(
+            f"The drive {name} cannot be copied for each seed ({error}). Open files and the like in choose()."
+        ) from error
 
 
 def _imported(reference: str) -> Any:
@@ -60,12 +63,3 @@ def _imported(reference: str) -> Any:
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
     return pkgutil.resolve_name(reference)
-
-
-def _version(drive: Drive) -> str:
-    try:
-        source = inspect.getsource(type(drive))
-    except (OSError, TypeError):  # typed at a prompt
-        source = ""
-    settings = {name: value for name, value in vars(drive).items() if isinstance(value, int | float | str | tuple)}
-    return hashlib.sha256((source + repr(settings)).encode()).hexdigest()[:16]

@@ -20,8 +20,6 @@ from .rollout import RolloutPredictor
 from .signature import require_fit, signature_of
 from .training import Checkpoint
 
-_MOST_COMMANDS = 5000
-
 
 class Model:
     def __init__(
@@ -31,7 +29,7 @@ class Model:
         self.frame_normaliser = Normaliser.from_json(normalisation["frames"])
         self.curves: dict[str, list[Checkpoint]] = {}
         self.trained_on = np.empty(0, dtype=np.int64)
-        self.commands = np.empty((0, 6))  # of its training episodes, or of a sample of them
+        self.commands = np.empty((0, 6))  # of its training episodes, in random order
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
             if learner.network == "paper":
@@ -66,7 +64,7 @@ class Model:
         self.trained_on = np.union1d(self.trained_on, episode_fingerprints(episodes))
         if episodes.command is not None:
             commands = np.unique(np.concatenate([self.commands, episodes.command]), axis=0)
-            self.commands = np.random.default_rng(seed).permutation(commands)[:_MOST_COMMANDS]
+            self.commands = np.random.default_rng(seed).permutation(commands)
         return self
 
     def adopt(self, trained: "Model", name: str) -> None:
@@ -78,7 +76,10 @@ class Model:
         require_fit(self.signature, episodes, self.learner.features)
 
     def has_seen(self, episodes: Episodes) -> np.ndarray:
-        return np.isin(episode_fingerprints(episodes), self.trained_on)
+        """A training command with other noise counts too: one seed gives the same commands at any --noise."""
+        known = {command.tobytes() for command in self.commands}
+        repeats = False if episodes.command is None else [command.tobytes() in known for command in episodes.command]
+        return np.isin(episode_fingerprints(episodes), self.trained_on) | repeats
 
     def predict_next(self, episodes: Episodes) -> Episodes:
         """The episodes, with every frame but the first predicted from the true frames before it."""

@@ -16,6 +16,8 @@ from .motion import Body, push_axes
 from .rollout import SCHEDULE, RolloutPredictor, rollout_loss
 from .training import practise
 
+_MOST_REHEARSED = 5000
+
 
 class OnlineLearner:
     def __init__(self, offered: Episodes, init: Model | None, seed: int, device: Device = "cpu") -> None:
@@ -32,12 +34,15 @@ class OnlineLearner:
         # It rehearses what it learned offline, as it now predicts it, lest a few new pushes overwrite that.
         self._examples = [
             self._rollouts.examples(replace(planned, pose=self._rollouts.roll_out(planned)))[0]
-            for planned in self._planned(self._model.commands).chunks()
+            for planned in self._planned(self._model.commands[:_MOST_REHEARSED]).chunks()
         ]
 
     def forecast(self, commands: np.ndarray) -> Forecast:
-        chunks = self._planned(np.asarray(commands, dtype=float).reshape(-1, 6)).chunks()
-        parts = [(motions[:, :, -1].copy(), layers) for motions, layers in map(self._rollouts.opinions, chunks)]
+        commands = np.asarray(commands, dtype=float).reshape(-1, 6)
+        if not len(commands):
+            return Forecast(*(part[:, :0] for part in self.forecast(np.ones(6))))
+        opinions = map(self._rollouts.opinions, self._planned(commands).chunks())
+        parts = [(motions[:, :, -1].copy(), layers) for motions, layers in opinions]
         return Forecast(*(np.concatenate(each, axis=1) for each in zip(*parts, strict=True)))
 
     def final_poses(self, episodes: Episodes) -> np.ndarray:

@@ -42,9 +42,9 @@ def test_a_longer_leap_away_and_back_goes(rows):
     assert dropped(log) == list(range(40, 40 + rows))
 
 
-@pytest.mark.parametrize("value", [0, -1, 9999, -999.9, np.nan, 1e30])
+@pytest.mark.parametrize("value", [0, -1, 9999, -999.9, -1000, 65535, np.nan, 1e30])
 def test_dropouts_go_even_around_a_lone_measurement(value):
-    log, lost = steady(), [0, 1, 2, 3, 4, *range(30, 50), *range(51, 60), 99]
+    log, lost = steady(), [0, 1, 2, 3, 4, *range(30, 50), *range(51, 60), *range(93, 100)]
     log.loc[lost, POSE] = value
     assert dropped(log) == lost
 
@@ -61,10 +61,18 @@ def test_a_tracker_that_freezes_and_catches_up():
     assert dropped(log) == list(range(41, 51))
 
 
-def test_a_pose_left_over_from_the_last_push():
+@pytest.mark.parametrize("rows", [range(8), range(92, 100)])
+@pytest.mark.parametrize("noise", [0, 0.0001])
+def test_a_pose_left_over_at_either_end(rows, noise):
     log = steady()
-    log.loc[:7, POSE] = 0.4, 0.3, 2.0
-    assert dropped(log) == list(range(8))
+    log.loc[rows, POSE] = np.random.default_rng(0).normal((0.4, 0.3, 2.0), noise, (8, 3))
+    assert dropped(log) == list(rows)
+
+
+def test_a_long_fault_splits_like_any_other_hole():
+    log = steady(0.0002, rows=200)
+    log.loc[60:149, POSE] = 0.4, 0.3, 2.0
+    assert [len(rows) for rows in clean(log, LogFormat(split_gap=1), Path("log"))[0]] == [60, 50]
 
 
 @pytest.mark.parametrize(

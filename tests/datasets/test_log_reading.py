@@ -39,6 +39,7 @@ def read(tmp_path):
         CLEAN.replace("\n", ",\n") + ",,,,\n",
         CLEAN.replace("\n", "\n\n"),
         CLEAN.upper(),
+        CLEAN.replace(",", " ").replace(".", ","),
         re.sub(r"[^,\n]+", r'"\g<0>"', CLEAN),
         "Trial 3, left hand\nExported,2024-03-01\n\n" + CLEAN,
         "sep=;\n" + CLEAN.replace(",", ";"),
@@ -67,6 +68,7 @@ def test_times_may_be_dates(read):
         + "2024-03-02 00:00:00,1,2,3"
     )
     np.testing.assert_allclose(read(text)["time"], np.arange(9) / 4)
+    np.testing.assert_allclose(read(text, time_unit="ms")["time"], np.arange(9) * 250)
 
 
 @pytest.mark.parametrize("cell", ["", "NaN", "n/a", "-inf"])

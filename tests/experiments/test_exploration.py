@@ -1,7 +1,6 @@
 import builtins
 import json
 import re
-import shutil
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -77,6 +76,7 @@ class Counting(Drive):
         if len(history) == Counting.stop_at:
             raise ZeroDivisionError("oops")
         self.calls += 1
+        assert len(forecast(history.commands).motion) == len(history)
         return np.argsort(forecast(candidates[:100]).disagreement)[-self.calls - min(count, 20) : -self.calls]
 
 
@@ -115,8 +115,10 @@ def test_repeats_count_and_a_changed_drive_is_not_mixed_in(tmp_path):
     explore(tmp_path, [Answering((7, 7))], TINY, workers=1)
     commands = commands_of(tmp_path, "Answering")
     assert len(commands) == 4 and (commands == commands[0]).all()
-    with pytest.raises(AffordlabError, match="another version"):
-        explore(tmp_path, [Answering((8, 8))], TINY, workers=1)
+    with pytest.raises(AffordlabError, match="no longer chooses"):
+        explore(tmp_path, [Answering([8, 8])], TINY, seeds=2, workers=1)
+    assert not (tmp_path / "drives/Answering/seed-1").exists()
+    assert explore(tmp_path, [Answering([7])], TINY, seeds=2, workers=1)["drives"]["Answering"]["seeds"] == [0, 1]
 
 
 def test_the_drive_in_the_docs_runs_from_the_command_line(tmp_path, monkeypatch):
@@ -134,6 +136,8 @@ def test_a_teacher_shifts_the_choices(tmp_path):
         tmp_path, ["interactive"], replace(TINY, pushes=50), teacher=lambda push: 1 if push.command[0, 2] > 0.07 else -1
     )
     assert np.mean(commands_of(tmp_path, "interactive")[15:, 2] > 0.07) > 0.7  # by chance, 0.35
+    with pytest.raises(AffordlabError, match="another teacher"):
+        explore(tmp_path, ["interactive"], replace(TINY, pushes=50), teacher=lambda push: 1)
 
 
 def test_a_person_can_quit_and_is_not_asked_twice(tmp_path, monkeypatch, capsys):
@@ -166,12 +170,11 @@ def test_seeds_pool_across_jobs_as_within_one(tmp_path):
 
 def test_transfer_keeps_what_was_learned_offline(run, dataset, tmp_path):
     model = affordlab.train(dataset, tmp_path / "model", affordlab.LearnerConfig(epochs=30), workers=2)
-    shutil.copytree(run, tmp_path / "scratch")
     explore(tmp_path / "init", ["random"], replace(SMALL, pushes=3, steps=100), init=tmp_path / "model", workers=1)
     curves, test = pd.read_csv(tmp_path / "init/curves.csv"), PushDataset(run / "test").load()
     assert curves["error_mm"][0] == pytest.approx(error_mm(test, model.roll_out(test))[:, -1].mean(), rel=1e-3)
     assert curves["error_mm"][1] < 1.3 * curves["error_mm"][0]
-    overlaid = report([tmp_path / "scratch", tmp_path / "init"], tmp_path / "both")["drives"]
+    overlaid = report([run, tmp_path / "init"], tmp_path / "both")["drives"]
     assert len({own["to_match_random"]["error_mm"] for own in overlaid.values()}) == 1
     assert len(overlaid) == 5
 

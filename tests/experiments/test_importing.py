@@ -44,6 +44,12 @@ def test_logs_are_cross_validated_by_plan_and_their_names_stay_text(logs, tmp_pa
     assert "plan_&lt;b&gt;a" in page and "<b>" not in page
 
 
+def test_a_forgotten_unit_and_an_unread_column_are_pointed_out(logs, tmp_path):
+    pd.read_csv(logs[0]).assign(theta=0.1).to_csv(logs[0], index=False)
+    unread, unit = import_logs(tmp_path / "data", logs).manifest["doubts"]
+    assert "theta" in unread and "--length-unit" in unit
+
+
 def test_a_copy_of_a_log_counts_once(logs, tmp_path):
     copy = shutil.copy(logs[0], tmp_path / "copy.csv")
     assert len(import_logs(tmp_path / "data", [*logs, copy], LogFormat(length_unit="mm"))) == 6
@@ -68,7 +74,7 @@ def test_the_cmu_logs(shared, tmp_path):
     log_format = LogFormat(columns, "mm", split_gap=1, group=r"(_(neg)?\d+){3}/")
     dataset = import_logs(tmp_path, shared.glob("data/cmu-pushing/*/*/*.txt"), log_format)
     pushes, drops = dataset.load(), pd.DataFrame(dataset.manifest["dropped"])
-    assert (len(pushes), len(set(pushes.group))) == (156, 9)
+    assert (len(pushes), len(set(pushes.group))) == (157, 9)
     dropouts = drops["why"].str.contains("sentinel")
     assert drops[dropouts]["rows"].sum() == 1711
     assert drops[~dropouts]["rows"].sum() < 60

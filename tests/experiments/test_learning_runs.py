@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from affordlab import LearnerConfig, collect, crossval, evaluate, load_model, replay, train
+from affordlab import LearnerConfig, SceneConfig, collect, crossval, evaluate, load_model, replay, train
 from affordlab.cli.main import main
 from affordlab.datasets.features import frame_features
 
@@ -83,6 +83,7 @@ def test_init_starts_where_the_other_model_ended(dataset, model_folder, tmp_path
 def test_evaluation_leaves_out_what_the_model_was_trained_on(dataset_copy, model_folder, tmp_path):
     assert "training errors" in evaluate(model_folder, dataset_copy, tmp_path / "same")["summary"]
     assert evaluate(model_folder, collect(dataset_copy, 127, seed=1), tmp_path / "more")["episodes"] == 7
+    assert load_model(model_folder).has_seen(collect(tmp_path / "calm", 3, SceneConfig(noise=0), seed=1).load()).all()
 
 
 def test_inspect_summarises_each_kind_of_folder(dataset, model_folder, run, capsys):
