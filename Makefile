@@ -16,7 +16,7 @@ demo: install
 
 # Not `python -m pytest`, under which this folder's datasets/ would shadow an installed package of that name.
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .

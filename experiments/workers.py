@@ -56,11 +56,12 @@ def with_progress(items: Iterable[Result], total: int, label: str) -> Iterable[R
 def watching(label: str, total: int, done: Callable[[], int]) -> Iterator[None]:
     """A progress bar, where there is a terminal, for long jobs whose progress shows on disk."""
     console, over = Console(stderr=True), threading.Event()
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+    shown = console.is_terminal and total > 0
+    with Progress(console=console, transient=True, disable=not shown) as progress:
         task = progress.add_task(label, total=total)
 
         def poll() -> None:
-            while console.is_terminal and not over.wait(1):
+            while shown and not over.wait(1):
                 progress.update(task, completed=done())
 
         threading.Thread(target=poll, daemon=True).start()
