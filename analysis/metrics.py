@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.episodes import Episodes
-from ..core.outcome import OUTCOMES, label_outcomes, topple
+from ..core.outcome import OUTCOMES, predicted_outcomes
 from ..core.pose import angle_between, corner_distance
 from ..datasets.features import Normaliser, frame_features
 
@@ -20,11 +20,6 @@ def error_mm(truth: Episodes, predicted: Episodes) -> np.ndarray:
     return 1000 * corner_distance(truth.pose, predicted.pose, corners)
 
 
-def predicted_outcomes(predicted: Episodes) -> np.ndarray:
-    assert predicted.polyflap is not None
-    return label_outcomes(predicted.polyflap, predicted.pose, topple(predicted.polyflap, predicted.pose[:, -1]))
-
-
 def score_episodes(
     truth: Episodes, predicted: Episodes, mode: str, normaliser: Normaliser, speed_limits: np.ndarray | None
 ) -> dict[str, np.ndarray]:
@@ -34,7 +29,8 @@ def score_episodes(
     errors["angle_deg"] = np.degrees(angle_between(truth.pose, predicted.pose))
     scores = {f"final_{name}": values[:, -1] for name, values in errors.items() if mode == "rollout"}
     if mode == "rollout" and has_outcomes(truth):
-        scores["outcome_accuracy"] = (predicted_outcomes(predicted) == truth.outcome).astype(float)
+        assert truth.polyflap is not None
+        scores["outcome_accuracy"] = (predicted_outcomes(truth.polyflap, predicted.pose) == truth.outcome).astype(float)
     scores |= {f"mean_{name}": values[:, 1:].mean(axis=1) for name, values in errors.items()}
 
     guessed = frame_features(predicted, "all")

@@ -43,3 +43,8 @@ def topple(polyflap: Polyflap, pose: np.ndarray) -> np.ndarray:
         vertical = vertical + step * sideways / (np.linalg.norm(sideways, axis=1, keepdims=True) + 1e-12)
         vertical /= np.linalg.norm(vertical, axis=1, keepdims=True)
     return vertical
+
+
+def predicted_outcomes(polyflap: Polyflap, pose: np.ndarray) -> np.ndarray:
+    """The outcomes of predicted episodes (N, frames, 7)."""
+    return label_outcomes(polyflap, pose, topple(polyflap, pose[:, -1]))

@@ -25,6 +25,7 @@ PUSH_DATASET = Format("push dataset", "manifest.json", 1)
 MODEL = Format("model", "config.json", 1)
 RUN = Format("run", "config.json", 1)
 FORMATS = (PUSH_DATASET, MODEL, RUN)
+METRICS = "metrics.json"  # of a run
 
 # Hidden, since pandas passes over files whose names start with a dot.
 _UNFINISHED = ".unfinished-"

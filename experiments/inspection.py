@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..analysis.tables import Table, in_words, run_tables
-from ..datasets.folder import MODEL, PUSH_DATASET, identify, read_json
+from ..datasets.folder import METRICS, MODEL, PUSH_DATASET, identify, read_json
 from ..datasets.push_dataset import PushDataset
 
 
@@ -21,9 +21,9 @@ def inspect(path: str | Path) -> list[Table]:
         return tables + _dataset_tables(PushDataset(folder))
     if kind == MODEL:
         return tables + _model_tables(folder)
-    if not (folder / "metrics.json").is_file():
+    if not (folder / METRICS).is_file():
         return [*tables, Table("Unfinished: repeat the command that wrote it.", [], [])]
-    return tables + run_tables(read_json(folder / "metrics.json"))
+    return tables + run_tables(read_json(folder / METRICS))
 
 
 def _dataset_tables(dataset: PushDataset) -> list[Table]:
@@ -68,12 +68,13 @@ def _cleaning_tables(manifest: dict[str, Any]) -> list[Table]:
 
 def _model_tables(folder: Path) -> list[Table]:
     from ..learners.dynamics.storage import load_model  # only a model needs torch
+    from ..learners.dynamics.training import kept_checkpoint
 
     model, rows = load_model(folder), []
     for name, network in model.networks.items():
         row = [name, f"{sum(tensor.numel() for tensor in network.parameters()):,}", "trained while exploring", "", ""]
         if curve := model.curves.get(name):
-            kept = min(curve, key=lambda point: point.validation_loss)
+            kept = kept_checkpoint(curve)
             row[2:] = f"{kept.epoch} of {curve[-1].epoch}", *(f"{p.validation_loss:.3g}" for p in (curve[0], kept))
         rows.append(row)
     needs = [[in_words(name), _text(value)] for name, value in model.signature.items()]

@@ -7,7 +7,7 @@ from typing import Any
 from ..analysis.prediction_report import comparison_sections
 from ..analysis.report import write_report
 from ..core.errors import AffordlabError
-from ..datasets.folder import RUN, claim, describe, read_description, read_json, write_json
+from ..datasets.folder import METRICS, RUN, claim, describe, read_description, read_json, write_json
 from .exploration.records import count_unfinished, gather, read_records, write_curves
 
 
@@ -23,8 +23,8 @@ def report(runs: Sequence[str | Path], out: str | Path) -> dict[str, Any]:
             raise AffordlabError(f"{folder} is itself a report. Name the runs that it was made from.")
         if command == "explore" and read_records(folder):
             explorations.append(folder)
-        elif (folder / "metrics.json").is_file() and command != "explore":
-            predictions[folder.as_posix()] = read_json(folder / "metrics.json")
+        elif (folder / METRICS).is_file() and command != "explore":
+            predictions[folder.as_posix()] = read_json(folder / METRICS)
         else:
             raise AffordlabError(f"{folder} has nothing finished. Repeat the {command} command that wrote it.")
 
@@ -39,5 +39,5 @@ def report(runs: Sequence[str | Path], out: str | Path) -> dict[str, Any]:
         if unfinished := sum(map(count_unfinished, explorations)):
             summary += f" Left out are {unfinished} unfinished trials."
         write_report(out, f"Report {out.resolve().name}", summary, sections)
-        write_json(out / "metrics.json", metrics := {"summary": summary, **metrics})
+        write_json(out / METRICS, metrics := {"summary": summary, **metrics})
     return metrics

@@ -15,12 +15,11 @@ from ..analysis.report import write_report
 from ..core.episodes import Episodes
 from ..core.outcome import OUTCOMES
 from ..datasets.columns import OBJECT_COLUMNS, frame_index
-from ..datasets.folder import write_json
+from ..datasets.folder import METRICS, write_json
 from ..datasets.shards import write_shard
 from ..learners.dynamics.baselines import BASELINES
 from ..learners.dynamics.model import Model
-
-METRICS = "metrics.json"
+from ..learners.dynamics.training import kept_checkpoint
 
 
 def write_scores(
@@ -50,7 +49,7 @@ def write_scores(
     metrics["epochs"] = {
         name: {
             "trained": [each[name][-1].epoch for each in curves],
-            "kept": [min(each[name], key=lambda point: point.validation_loss).epoch for each in curves],
+            "kept": [kept_checkpoint(each[name]).epoch for each in curves],
         }
         for name in curves[0]
     }

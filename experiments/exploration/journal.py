@@ -13,6 +13,7 @@ from ...core.episodes import Episodes
 from ...datasets.folder import PUSH_DATASET, write_atomically
 from ...datasets.push_dataset import SHARD_EPISODES, PushDataset
 from ...datasets.shards import damaged
+from ...learners.dynamics.storage import weights_of
 from ...sim.pushing.scene import Scene
 from ..collection import describe_pushes
 
@@ -52,8 +53,7 @@ class Journal:
         self._describe()
 
     def save_learner(self, pushes: int, networks: nn.Module, error: float) -> None:
-        tensors = {name: tensor.cpu().clone() for name, tensor in networks.state_dict().items()}
-        content = safetensors.torch.save({**tensors, "error": torch.tensor(error, dtype=torch.float64)})
+        content = safetensors.torch.save({**weights_of(networks), "error": torch.tensor(error, dtype=torch.float64)})
         write_atomically(self._checkpoints / f"{pushes}.safetensors", content)
 
     def restore_learner(self, pushes: int, networks: nn.Module) -> float | None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from ...analysis.report import write_report
 from ...core.errors import AffordlabError, require_range, require_seed
-from ...datasets.folder import PUSH_DATASET, RUN, claim, describe, read_json, write_json
+from ...datasets.folder import METRICS, PUSH_DATASET, RUN, claim, describe, read_json, write_json
 from ...datasets.push_dataset import PushDataset
 from ...learners.drives.catalogue import NamedDrive, find_drive
 from ...learners.drives.drive import Drive
@@ -76,7 +76,7 @@ def explore(
         )
         metrics, sections = write_curves(out, gather([out]))
         write_report(out, f"Exploration {out.resolve().name}", summary, sections)
-        write_json(out / "metrics.json", metrics := {"summary": summary, **metrics})
+        write_json(out / METRICS, metrics := {"summary": summary, **metrics})
     return metrics
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..dynamics.layers import SequenceNetwork, mean_distance, tensors_for
+from ..dynamics.layers import SequenceNetwork, mean_distance, seeded_weights, tensors_for
 from ..dynamics.motion import MOTION
 from ..dynamics.training import Schedule, practise
 
@@ -16,8 +16,7 @@ _SCHEDULE = Schedule(epochs=1, batch=32, learning_rate=1e-2, weight_decay=0.05)
 
 class Expert:
     def __init__(self, inputs: int, seed: int) -> None:
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(seed)
+        with seeded_weights(seed):
             self.network = SequenceNetwork(inputs + 1, MOTION, cells=32)
 
     @torch.no_grad()

@@ -4,16 +4,16 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-import torch
 from torch import nn
 
 from ...core.episodes import Episodes
-from ...core.outcome import label_outcomes, topple
+from ...core.outcome import predicted_outcomes
 from ...core.pose import without_sign_flips
 from ...datasets.features import Normaliser, control_features, frame_features
 from ...datasets.fingerprints import episode_fingerprints
 from .config import Device, LearnerConfig
 from .devices import choose_device, one_thread
+from .layers import seeded_weights
 from .next_frame import NextFramePredictor
 from .paper import PaperPredictor
 from .rollout import RolloutPredictor
@@ -30,8 +30,7 @@ class Model:
         self.curves: dict[str, list[Checkpoint]] = {}
         self.trained_on = np.empty(0, dtype=np.int64)
         self.commands = np.empty((0, 6))  # of its training episodes, in random order
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(seed)
+        with seeded_weights(seed):
             if learner.network == "paper":
                 self.next_frames = self.rollouts = PaperPredictor(normalisation, learner.features)
             else:
@@ -98,6 +97,5 @@ class Model:
         opening = episodes.opening()
         with one_thread():
             pose = without_sign_flips(np.concatenate([self.rollouts.roll_out(c) for c in opening.chunks()]))
-        polyflap = opening.polyflap
-        outcome = None if polyflap is None else label_outcomes(polyflap, pose, topple(polyflap, pose[:, -1]))
+        outcome = None if opening.polyflap is None else predicted_outcomes(opening.polyflap, pose)
         return replace(opening, pose=pose, outcome=outcome, joint_pos=None, joint_vel=None)

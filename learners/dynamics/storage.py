@@ -17,11 +17,14 @@ from .training import Checkpoint
 WEIGHTS = "model.safetensors"
 
 
-def save_model(model: Model, folder: Path, config: dict[str, Any], **facts: Any) -> None:
+def weights_of(networks: torch.nn.Module) -> dict[str, torch.Tensor]:
     # Cloned, since safetensors refuses the flat buffer that an LSTM's weights share.
-    tensors = {name: tensor.cpu().clone() for name, tensor in model.networks.state_dict().items()}
+    return {name: tensor.cpu().clone() for name, tensor in networks.state_dict().items()}
+
+
+def save_model(model: Model, folder: Path, config: dict[str, Any], **facts: Any) -> None:
     memories = {"trained_on": torch.tensor(model.trained_on), "commands": torch.tensor(model.commands)}
-    weights = safetensors.torch.save(tensors | memories)
+    weights = safetensors.torch.save(weights_of(model.networks) | memories)
     describe(
         folder,
         MODEL,

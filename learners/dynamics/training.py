@@ -34,6 +34,10 @@ class Checkpoint(NamedTuple):
     validation_loss: float
 
 
+def kept_checkpoint(curve: Sequence[Checkpoint]) -> Checkpoint:
+    return min(curve, key=lambda point: point.validation_loss)
+
+
 def descend(
     network: nn.Module,
     loss: Loss,
@@ -55,13 +59,13 @@ def descend(
         return sum(loss(network, *(e[part] for e in examples)).item() * len(part) for part in parts) / len(rows)
 
     curve = [Checkpoint(0, mean_loss(training), mean_loss(validation))]
-    best, lowest = copy.deepcopy(network.state_dict()), curve[0].validation_loss
+    best = copy.deepcopy(network.state_dict())
     for epoch in epochs:
         training_loss = torch.stack(list(islice(losses, batches))).mean()
         if (schedule.epochs - epoch) % math.ceil(schedule.epochs / _MOST_CHECKS) == 0:
             curve.append(Checkpoint(epoch, training_loss.item(), mean_loss(validation)))
-            if curve[-1].validation_loss < lowest:
-                best, lowest = copy.deepcopy(network.state_dict()), curve[-1].validation_loss
+            if kept_checkpoint(curve) is curve[-1]:
+                best = copy.deepcopy(network.state_dict())
     network.load_state_dict(best)
     return curve
 
