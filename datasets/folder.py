@@ -24,7 +24,9 @@ class Format(NamedTuple):
 PUSH_DATASET = Format("push dataset", "manifest.json", 1)
 MODEL = Format("model", "config.json", 1)
 RUN = Format("run", "config.json", 1)
-FORMATS = (PUSH_DATASET, MODEL, RUN)
+REACHING_DATASET = Format("reaching dataset", "manifest.json", 1)
+TOOL_MODEL = Format("tool model", "config.json", 1)
+FORMATS = (PUSH_DATASET, MODEL, RUN, REACHING_DATASET, TOOL_MODEL)
 METRICS = "metrics.json"  # of a run
 
 # Hidden, since pandas passes over files whose names start with a dot.
@@ -47,6 +49,13 @@ def write_atomically(path: Path, content: bytes | str) -> None:
         raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
         unfinished.unlink(missing_ok=True)
+
+
+def write_new(path: Path, content: bytes) -> None:
+    """Write a picture that the user named, unless that would replace another."""
+    if path.exists() and path.read_bytes() != content:
+        raise AffordlabError(f"{path} already holds another picture. Delete it, or choose another name.")
+    write_atomically(path, content)
 
 
 def write_json(path: Path, content: dict[str, Any]) -> None:

@@ -15,6 +15,7 @@ from ..core.command import FRAME_RATE
 
 GRAVITY = 9.81
 STEPS_PER_FRAME = 8  # 240 Hz
+_OVERHEAD = 100.0  # metres; the CPU renderer has no parallel projection, so its camera stands far off
 
 Vector = Sequence[float] | np.ndarray
 
@@ -90,8 +91,36 @@ class World:
         _bullet.changeDynamics(body, -1, linearDamping=0, angularDamping=0, **self._server)
         return body
 
+    def add_scenery(self, vertices: np.ndarray, faces: np.ndarray, colour: Vector) -> int:
+        """Add a mesh that is seen but never touched. Its colour is red, green and blue from 0 to 255."""
+        shape = _bullet.createVisualShape(
+            _bullet.GEOM_MESH,
+            vertices=vertices.tolist(),
+            indices=faces.ravel().tolist(),
+            # The renderer rounds down.
+            rgbaColor=[*np.minimum((np.array(colour) + 0.25) / 255, 1), 1],
+            **self._server,
+        )
+        return _bullet.createMultiBody(baseVisualShapeIndex=shape, **self._server)
+
     def remove(self, body: int) -> None:
         _bullet.removeBody(body, **self._server)
+
+    def weld(self, body: int, link: int, part: int) -> None:
+        """Fix `part` to a link just as they now stand. The two no longer collide."""
+        link_inertial = _bullet.getLinkState(body, link, computeForwardKinematics=True, **self._server)[:2]
+        part_inertial = _bullet.getBasePositionAndOrientation(part, **self._server)
+        position, turn = _bullet.multiplyTransforms(*_bullet.invertTransform(*link_inertial), *part_inertial)
+        origin = (0, 0, 0)
+        _bullet.createConstraint(
+            body, link, part, -1, _bullet.JOINT_FIXED, origin, position, origin, turn, **self._server
+        )
+        _bullet.setCollisionFilterPair(body, part, link, -1, False, **self._server)
+
+    def touching(self, body: int, other: int) -> bool:
+        """Whether they met in the last step. PyBullet also lists points that are merely near."""
+        points = _bullet.getContactPoints(body, other, **self._server)
+        return any(distance <= 0 or force > 0 for distance, force in (point[8:10] for point in points))
 
     def set_friction(self, body: int, friction: float, link: int = -1) -> None:
         """A contact's friction is the product of its two bodies' values."""
@@ -160,6 +189,29 @@ class World:
         image = np.array(pixels, dtype=np.uint8).reshape(height, width, 4)
         image[..., 3] = np.where(np.reshape(bodies, (height, width)) >= 0, 255, 0)
         return image
+
+    def render_from_above(self, view: Vector, side: int) -> tuple[np.ndarray, np.ndarray]:
+        """Unshaded colours (side, side, 3) on black, and the body at each pixel's centre or -1.
+
+        `view` is the square x0, y0, x1, y1 of the table that the picture shows.
+        """
+        half = (view[2] - view[0]) / 2
+        # The renderer samples a pixel at its lower left corner.
+        x, y = np.add(view[:2], half + half / side)
+        *_, pixels, _, bodies = _bullet.getCameraImage(
+            side,
+            side,
+            _bullet.computeViewMatrix((x, y, _OVERHEAD), (x, y, 0), (0, 1, 0)),
+            _bullet.computeProjectionMatrixFOV(np.degrees(2 * half / _OVERHEAD), 1, _OVERHEAD - 1, _OVERHEAD + 1),
+            lightAmbientCoeff=1,
+            lightDiffuseCoeff=0,
+            lightSpecularCoeff=0,
+            renderer=_bullet.ER_TINY_RENDERER,
+            **self._server,
+        )
+        bodies = np.reshape(bodies, (side, side))
+        image = np.asarray(pixels, dtype=np.uint8).reshape(side, side, 4)
+        return (image * (bodies >= 0)[..., None])[..., :3], bodies
 
     def _inertial(self, body: int) -> tuple[Vector, Vector]:
         return _bullet.getDynamicsInfo(body, -1, **self._server)[3:5]

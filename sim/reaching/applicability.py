@@ -1,0 +1,67 @@
+"""Whether a tool reaches: the check of the TasMON paper's Appendix B.
+
+Each of 200 points inside the tool is put on the target, and the tool and its mirror image turn about it in 360
+steps. A pose works if the tool meets no obstacle and some of it lies at y ≤ 0.
+"""
+
+import numpy as np
+
+from ...core.reaching import Placement, Task
+from .collision import first_interior_points, search_poses
+from .outlines import checked_outline
+
+POINTS = 200
+ANGLES = np.radians(np.arange(360.0))
+_TURNS = np.column_stack([np.cos(ANGLES), np.sin(ANGLES)])
+
+
+class Probe:
+    """A tool with its interior points, ready to be tried on many tasks.
+
+    Both are held in a frame that the outline itself fixes, so that moving or turning it changes no answer.
+    """
+
+    def __init__(self, outline: np.ndarray) -> None:
+        outline = np.asarray(outline, dtype=float)
+        following = np.roll(outline, -1, axis=0)
+        if (outline[:, 0] * following[:, 1] - outline[:, 1] * following[:, 0]).sum() < 0:
+            outline, following = following[::-1], outline[::-1]
+        longest = int(np.hypot(*(following - outline).T).argmax())
+        dx, dy = following[longest] - outline[longest]
+        self._origin, self._turn = outline[longest], float(np.arctan2(dx, dy))
+        self.outline = Placement(False, self._turn, 0, 0).apply(outline - self._origin)
+        self.points = first_interior_points(self.outline, POINTS)
+
+    def reaches(self, task: Task) -> bool:
+        return self._search(task, thorough=False)[0] >= 0
+
+    def best_pose(self, task: Task) -> Placement | None:
+        point, mirrored, step = self._search(task, thorough=True)
+        if point < 0:
+            return None
+        angle = (ANGLES[step] + (-self._turn if mirrored else self._turn)) % (2 * np.pi)
+        on_target = Placement(False, -self._turn, *self._origin).apply(self.points[point])
+        x, y = task.target - Placement(bool(mirrored), angle, 0, 0).apply(on_target)
+        return Placement(bool(mirrored), float(angle), float(x), float(y))
+
+    def _search(self, task: Task, thorough: bool) -> tuple[int, int, int]:
+        boxes = task.obstacles - np.tile(task.target, 2)
+        return search_poses(self.outline, self.points, _TURNS, boxes, task.target[1], thorough)
+
+
+def working_pose(task: Task, outline: np.ndarray) -> Placement | None:
+    """The working pose with the most clearance, or None if the tool does not reach. Any simple polygon will do."""
+    return Probe(checked_outline(outline)).best_pose(task)
+
+
+def pose_to_show(task: Task, outline: np.ndarray) -> tuple[Placement, bool]:
+    """A working pose and True; or else False, and the tool hanging from the target by its heavier end."""
+    probe = Probe(outline)
+    if pose := probe.best_pose(task):
+        return pose, True
+    distances = np.linalg.norm(outline[:, None] - outline, axis=-1)
+    ends = outline[list(np.unravel_index(distances.argmax(), distances.shape))]
+    head, tail = sorted(ends, key=lambda end: np.linalg.norm(end - outline.mean(axis=0)))
+    turn = Placement(False, float(np.arctan2(*(head - tail))), 0, 0)
+    x, y = task.target - turn.apply(head)
+    return turn._replace(x=x, y=y), False

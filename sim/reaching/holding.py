@@ -1,0 +1,124 @@
+"""The arm lowers a tool into a task, and contacts decide whether it reaches."""
+
+import tempfile
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from ...core import reaching
+from ...core.camera import Camera
+from ...core.command import FRAME_RATE
+from ...core.errors import UnreachableError
+from ...core.finger import ROD_LENGTH
+from ...core.reaching import Placement, Task, box_outline
+from ...robots.arm import Arm
+from ...robots.line_following import solve
+from ...robots.loading import find_posture, load_arm
+from ..urdfs import MASSLESS, one_link, spaced
+from ..world import BUNDLED_MODELS, World
+from .bodies import OBSTACLE_HEIGHT, TARGET_HEIGHT, TOOL_THICKNESS, show_line
+from .tool_files import URDF, tool_files
+
+BASE = np.array([0.0, -0.62, 0.0])
+FRAMES, FILMED_EVERY = 48, 2
+_START_HEIGHT, _END_HEIGHT = 0.15, TARGET_HEIGHT - 0.002  # of the tool's underside
+_HOME = np.array([0.0, 0.55, 0.05])  # of the finger's tip, from the base
+_VIEWED_FROM = np.array([0.55, 1.0, 0.95])
+
+
+class Reach(NamedTuple):
+    """What touched what; and RGBA frames, if it was filmed."""
+
+    touched_target: bool
+    tool_touched_obstacle: bool
+    arm_touched_obstacle: bool
+    frames: list[np.ndarray]
+
+    @property
+    def succeeded(self) -> bool:
+        return self.touched_target and not (self.tool_touched_obstacle or self.arm_touched_obstacle)
+
+
+def frame_reach(task: Task, placed: np.ndarray, size: tuple[int, int]) -> Camera:
+    """A camera that sees the target's surroundings, the tool, and the arm's wrist."""
+    grip = placed[placed[:, 1].argmin()]
+    ground = np.vstack([placed, task.target + box_outline((-0.16, -0.06, 0.16, 0.08))])
+    points = np.vstack([np.column_stack([ground, np.zeros(len(ground))]), [*grip, _START_HEIGHT + 0.2]])
+    return Camera.framing(points, _VIEWED_FROM, size)
+
+
+def lower_tool(task: Task, outline: np.ndarray, pose: Placement, camera: Camera | None = None) -> Reach:
+    """Fix the tool to the flange at its rearmost point in `pose`, and bring it straight down onto the target."""
+    arm, placed = _arm()[0], pose.apply(outline)
+    path = _descent(placed[placed[:, 1].argmin()])
+    with World() as world, tempfile.TemporaryDirectory(prefix="affordlab-") as folder:
+        for name, content in tool_files(outline).items():
+            Path(folder, name).write_bytes(content.encode() if isinstance(content, str) else content)
+        target, obstacles = _add_task(world, task)
+        robot, tool = world.load(arm.urdf_path, fixed=True), world.load(Path(folder, URDF), fixed=False)
+        joints = [world.indices(robot)[name] for name in arm.joint_names]
+        world.set_pose(robot, [*BASE, 0, 0, 0, 1])
+        world.set_joint_angles(robot, joints, path[0])
+        # A flat tool's mirror image is the tool turned over.
+        turn = Rotation.from_euler("yz", [np.pi * pose.mirrored, pose.angle]).as_quat()
+        world.set_pose(tool, [pose.x, pose.y, _START_HEIGHT + TOOL_THICKNESS * pose.mirrored, *turn])
+        world.weld(robot, joints[-1], tool)
+        reach = Reach(False, False, False, [])
+        for frame, angles in enumerate(path):
+            world.drive(robot, joints, (angles - world.joint_states(robot, joints)[0]) * FRAME_RATE, arm.max_torque)
+            world.advance_frame()
+            hits = (any(world.touching(body, obstacle) for obstacle in obstacles) for body in (tool, robot))
+            reach = Reach(world.touching(tool, target), *hits, frames=reach.frames)  # pyright: ignore
+            is_over = any(reach[:3])
+            if camera is not None and (is_over or frame % FILMED_EVERY == 0):
+                reach.frames.append(world.render(camera))
+            if is_over:
+                break
+        return reach
+
+
+@cache
+def _arm() -> tuple[Arm, np.ndarray]:
+    """The iiwa with its flange for a tip, and a posture that points it down."""
+    with_finger = load_arm(BUNDLED_MODELS / "kuka_iiwa/model.urdf")
+    up_the_finger = np.eye(4)
+    up_the_finger[2, 3] = -ROD_LENGTH
+    arm = replace(with_finger, tip_in_last_joint=with_finger.tip_in_last_joint @ up_the_finger)
+    return arm, find_posture(with_finger, _HOME)
+
+
+def _descent(grip: np.ndarray) -> np.ndarray:
+    """Joint angles (frames, joints) that lower the flange over `grip` without turning it."""
+    arm, angles = _arm()
+    eased = (1 + np.cos(np.linspace(0, np.pi, FRAMES))) / 2
+    heights = TOOL_THICKNESS + _END_HEIGHT + (_START_HEIGHT - _END_HEIGHT) * eased
+    path, heading = [], None
+    for height in heights:
+        try:
+            angles = solve(arm, np.array([*grip, height]) - BASE, angles)
+        except UnreachableError:
+            raise UnreachableError(f"The arm cannot bring its flange to the grip at {grip.round(3)} m.") from None
+        frames = arm.frames(angles)
+        yaw, last_axis = np.arctan2(frames[-1, 1, 0], frames[-1, 0, 0]), frames[-2, :3, :3] @ arm.axes[-1]
+        heading = yaw if heading is None else heading
+        angles[-1] += np.sign(last_axis[2]) * ((heading - yaw + np.pi) % (2 * np.pi) - np.pi)
+        path.append(angles)
+    return np.array(path)
+
+
+def _add_task(world: World, task: Task) -> tuple[int, list[int]]:
+    def add(centre: np.ndarray, height: float, geometry: str, colour: tuple[int, int, int]) -> int:
+        shape = f'<origin xyz="{spaced([*centre, height / 2])}"/><geometry>{geometry}</geometry>'
+        return world.load(one_link(MASSLESS, [shape], spaced(np.array(colour) / 255)), fixed=True)
+
+    show_line(world)
+    disc = f'<cylinder radius="{reaching.TARGET_RADIUS}" length="{TARGET_HEIGHT}"/>'
+    obstacles = []
+    for low, high in task.obstacles.reshape(-1, 2, 2):
+        box = f'<box size="{spaced([*(high - low), OBSTACLE_HEIGHT])}"/>'
+        obstacles.append(add((low + high) / 2, OBSTACLE_HEIGHT, box, reaching.OBSTACLE_COLOUR))
+    return add(task.target, TARGET_HEIGHT, disc, reaching.TARGET_COLOUR), obstacles

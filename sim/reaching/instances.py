@@ -1,0 +1,81 @@
+"""Random instances: a task, with one toolkit that solves it and one that does not."""
+
+import zlib
+from typing import Any, NamedTuple
+
+import numpy as np
+import shapely
+
+from ...core.reaching import MOST_TOOLS, SPLITS, Task, longest_chord
+from ...core.streams import stream
+from ..world import World
+from .applicability import Probe
+from .catalogue import draw_tool, kinds_in
+from .outlines import to_wkt
+from .photographs import photograph_task, photograph_toolkit
+from .scenarios import draw_task
+from .toolkits import draw_colour, scatter
+
+TOOLS_TRIED = 50
+FEWEST_APPLICABLE, MOST_APPLICABLE = 5, 40
+
+
+class _Tool(NamedTuple):
+    kind: str
+    outline: np.ndarray
+    applicable: bool
+
+
+def random_instances(seed: int, split: str, scenario: str, numbers: range) -> list[dict[str, Any]]:
+    """Two rows for each task. A task depends on nothing but the seed, its split, its scenario and its number."""
+    rows = []
+    with World() as world:
+        for number in numbers:
+            random = stream(seed, f"{split} {scenario}", number)
+            task, picture, tools = _fair_task(world, split, scenario, random)
+            working, failing = ([tool for tool in tools if tool.applicable == wanted] for wanted in (True, False))
+            about_task = {
+                "split": split,
+                "scenario": scenario,
+                "task_number": number,
+                "task": picture,
+                "target": task.target.tolist(),
+                "obstacles": to_wkt(shapely.union_all(shapely.box(*task.obstacles.T))),
+                "boxes": task.obstacles.tolist(),
+                "applicable_of_50": len(working),
+                "shortest": to_wkt(min((tool.outline for tool in working), key=longest_chord)),
+            }
+            first, second = random.integers(1, MOST_TOOLS + 1, size=2)
+            for kit in ([working[0], *failing[: first - 1]], failing[-second:]):
+                rows.append(about_task | _toolkit(world, [kit[i] for i in random.permutation(len(kit))], random))
+    return rows
+
+
+def _fair_task(
+    world: World, split: str, scenario: str, random: np.random.Generator
+) -> tuple[Task, np.ndarray, list[_Tool]]:
+    kinds = kinds_in(scenario)
+    while True:
+        task, tools = draw_task(scenario, random), []
+        for turn in random.integers(len(kinds)) + random.permutation(TOOLS_TRIED):
+            outline = draw_tool(kind := kinds[turn % len(kinds)], random)
+            tools.append(_Tool(kind, outline, Probe(outline).reaches(task)))
+        if not FEWEST_APPLICABLE <= sum(tool.applicable for tool in tools) <= MOST_APPLICABLE:
+            continue
+        picture = photograph_task(world, task)
+        # A bare table has so few pictures that some come up twice, so each belongs to one split.
+        if len(task.obstacles) or SPLITS[zlib.crc32(picture.tobytes()) % len(SPLITS)] == split:
+            return task, picture, tools
+
+
+def _toolkit(world: World, tools: list[_Tool], random: np.random.Generator) -> dict[str, Any]:
+    outlines = scatter([tool.outline for tool in tools], random)
+    picture, masks = photograph_toolkit(world, outlines, [draw_colour(random) for _ in tools])
+    return {
+        "toolkit": picture,
+        "feasible": any(tool.applicable for tool in tools),
+        "masks": masks,
+        "tools": [to_wkt(outline) for outline in outlines],
+        "kinds": [tool.kind for tool in tools],
+        "applicable": [tool.applicable for tool in tools],
+    }

@@ -1,0 +1,37 @@
+"""The 64 × 64 pictures that the models see."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from PIL import Image
+
+from ...core.reaching import SIDE, VIEW, Task
+from ..world import World
+from .bodies import show_task, show_tool
+
+_SAMPLES = 5  # along a pixel's side; odd, so that one lies on its centre
+
+
+def photograph_task(world: World, task: Task) -> np.ndarray:
+    world.reset()
+    show_task(world, task)
+    return _photograph(world)[0]
+
+
+def photograph_toolkit(
+    world: World, outlines: Sequence[np.ndarray], colours: Sequence[Sequence[int]]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The picture, and at each pixel the number of its tool from 1, or 0."""
+    world.reset()
+    bodies = [show_tool(world, outline, colour) for outline, colour in zip(outlines, colours, strict=True)]
+    picture, seen = _photograph(world)
+    masks = np.zeros((SIDE, SIDE), dtype=np.uint8)
+    for number, body in enumerate(bodies, start=1):
+        masks[seen == body] = number
+    return picture, masks
+
+
+def _photograph(world: World) -> tuple[np.ndarray, np.ndarray]:
+    image, bodies = world.render_from_above(VIEW, _SAMPLES * SIDE)
+    centres = slice(_SAMPLES // 2, None, _SAMPLES)
+    return np.array(Image.fromarray(image).reduce(_SAMPLES)), bodies[centres, centres]

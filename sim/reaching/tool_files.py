@@ -1,0 +1,37 @@
+"""A tool as files for a printer and for a simulator."""
+
+import numpy as np
+import trimesh
+from trimesh.exchange.stl import export_stl
+
+from ..urdfs import inertial, one_link
+from .bodies import TOOL_THICKNESS, prism, triangles
+from .outlines import to_wkt
+
+OUTLINE, STL, URDF, PIECES = "tool.wkt", "tool.stl", "tool.urdf", "tool-pieces.obj"
+_DENSITY = 1240.0  # of PLA
+
+
+def tool_files(outline: np.ndarray) -> dict[str, bytes | str]:
+    """Contents by file name. All but the STL, which is in millimetres, are in metres."""
+    vertices, faces = prism(outline, TOOL_THICKNESS)
+    solid = trimesh.Trimesh(vertices, faces, process=False)
+    mass = inertial(_DENSITY * solid.volume, solid.center_mass, _DENSITY * solid.moment_inertia)
+    pieces = f'<geometry><mesh filename="{PIECES}"/></geometry>'
+    looks = f'<geometry><mesh filename="{STL}" scale="0.001 0.001 0.001"/></geometry>'
+    return {
+        OUTLINE: to_wkt(outline) + "\n",
+        STL: export_stl(trimesh.Trimesh(1000 * vertices, faces, process=False)),
+        PIECES: _convex_pieces(outline),
+        URDF: one_link(mass, [pieces], "1 0.8 0", [looks]),
+    }
+
+
+def _convex_pieces(outline: np.ndarray) -> str:
+    """PyBullet collides with the hull of each object in an OBJ. As one object, a hook would be a wedge."""
+    lines = []
+    for number, corners in enumerate(triangles(outline)):
+        vertices, faces = prism(outline[corners], TOOL_THICKNESS)
+        lines += [f"o piece{number}", *("v {:.7f} {:.7f} {:.7f}".format(*vertex) for vertex in vertices)]
+        lines += ["f {} {} {}".format(*face) for face in faces + 1 + number * len(vertices)]
+    return "\n".join(lines) + "\n"
