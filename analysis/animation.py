@@ -1,6 +1,5 @@
 """Films of an episode, drawn without a simulator, with a prediction as a ghost over the truth."""
 
-import io
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
@@ -10,6 +9,7 @@ from ..core.camera import Camera
 from ..core.episodes import Episodes
 from ..core.finger import BALL_RADIUS, ROD_LENGTH, ROD_RADIUS
 from ..core.pose import place
+from .gifs import to_gif
 
 OVERSAMPLING = 2  # neither renderer antialiases, so frames are drawn large and reduced
 
@@ -33,7 +33,7 @@ def sketch(truth: Episodes, ghost: Episodes | None, size: tuple[int, int]) -> by
 def film(frames: Iterable[Image.Image], camera: Camera, truth: Episodes, ghost: Episodes | None) -> bytes:
     """A GIF at true speed, from oversampled RGBA frames taken by `camera`, which are set on a table."""
     finished, font = [], ImageFont.load_default(13 * OVERSAMPLING)
-    table = _table(camera)
+    table = draw_table(camera)
     for frame, bodies in enumerate(frames):
         image = table.copy()
         image.paste(bodies, mask=bodies)
@@ -45,15 +45,9 @@ def film(frames: Iterable[Image.Image], camera: Camera, truth: Episodes, ghost: 
             for face in _faces(ghost):
                 _polygon(pen, camera, place(ghost.pose[0, frame], face), (*_GHOST, 28), _GHOST)
         finished.append(image.reduce(OVERSAMPLING))
-    # One palette for all frames, so that the GIF stores only what changes.
-    sample = Image.fromarray(np.vstack(finished[:: max(len(finished) // 6, 1)]))
-    palette = sample.quantize(128, Image.Quantize.MAXCOVERAGE)
-    first, *rest = (image.quantize(palette=palette, dither=Image.Dither.NONE) for image in finished)
     # A GIF counts in hundredths of a second, and browsers slow down anything under two.
     durations = np.clip(np.diff(10 * np.round(100 * truth.time[0])), 20, 1000).tolist()
-    content = io.BytesIO()
-    first.save(content, "GIF", save_all=True, append_images=rest, duration=[*durations, _LAST_FRAME_MS], loop=0)
-    return content.getvalue()
+    return to_gif(finished, [*durations, _LAST_FRAME_MS])
 
 
 def _sketched_frames(truth: Episodes, camera: Camera) -> Iterator[Image.Image]:
@@ -86,7 +80,7 @@ def _normal(face: np.ndarray) -> np.ndarray:
     return area / np.linalg.norm(area)
 
 
-def _table(camera: Camera) -> Image.Image:
+def draw_table(camera: Camera) -> Image.Image:
     image = Image.new("RGB", camera.size, _BACKGROUND)
     reach = float(np.linalg.norm(camera.eye - camera.target)) / 2.5
     step = _GRID_STEP * 10 ** max(0, np.ceil(np.log10(reach / (20 * _GRID_STEP))))

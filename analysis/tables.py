@@ -71,14 +71,6 @@ def exploration_table(metrics: dict[str, Any]) -> Table:
     return Table("Means ± standard deviations over seeds", header + ["in the noise, %"] * noisy, rows)
 
 
-def run_tables(metrics: dict[str, Any]) -> list[Table]:
-    """The summary and the tables of any run."""
-    tables = [Table(metrics["summary"], [], [])]
-    tables += [exploration_table(metrics)] if "drives" in metrics else []
-    tables += prediction_tables(metrics) if "rollout" in metrics else []
-    return tables + [table for own in metrics.get("runs", {}).values() for table in run_tables(own)]
-
-
 def _cell(name: str, summary: dict[str, Any]) -> str:
     unit, spread = 100 if name == "outcome_accuracy" else 1, summary["standard_error"]
     return with_spread(unit * summary["mean"], None if spread is None else unit * spread)

@@ -8,16 +8,13 @@ from tyro.conf import OmitArgPrefixes, Positional, arg
 
 from ..datasets.logs.config import LogFormat
 from ..experiments.exploration.config import DEFAULT_DRIVES, ExploreConfig
-from ..learners.dynamics.config import Device, LearnerConfig
+from ..learners.dynamics.config import LearnerConfig
 from ..sim.pushing.config import SceneChanges, SceneConfig
 from . import output
+from .flags import DeviceFlag, NewData, NewModel, Seed, Workers
 
 Data = Annotated[Positional[Path], arg(metavar="DATA", help="A push dataset.")]
-NewData = Annotated[Positional[Path], arg(metavar="OUT", help="The dataset's folder.")]
 Run = Annotated[Path, arg(metavar="RUN", help="The folder for the metrics, predictions and report.")]
-Seed = Annotated[int, arg(help="Decides everything random.")]
-Workers = Annotated[int | None, arg(metavar="INT", help="Processes to use; one for each core unless given.")]
-DeviceFlag = Annotated[Device, arg(help="Where to compute; auto takes a GPU when there is one.")]
 
 
 @dataclass(frozen=True)
@@ -91,11 +88,13 @@ class Inspect:
     """
 
     path: Annotated[Positional[Path], arg(metavar="PATH", help="Its folder.")]
+    out: Annotated[Path | None, arg(metavar="FILE.png")] = None
+    """Where to draw a reaching dataset's contact sheet; in its own folder unless given."""
 
     def run(self) -> None:
         from ..experiments.inspection import inspect
 
-        output.show(inspect(self.path))
+        output.show(inspect(self.path, self.out))
 
 
 @dataclass(frozen=True)
@@ -148,7 +147,7 @@ class Train:
     """
 
     data: Data
-    out: Annotated[Path, arg(metavar="MODEL", help="The model's folder.")]
+    out: NewModel
     learner: OmitArgPrefixes[LearnerConfig] = field(default_factory=LearnerConfig)
     init: Annotated[Path | None, arg(metavar="MODEL", help="Start from this model's weights.")] = None
     seed: Seed = 0
@@ -231,4 +230,12 @@ class Report:
         output.show_run(report(self.runs, self.out), self.out)
 
 
-COMMANDS = (Demo, Collect, Import, Inspect, Replay, Crossval, Train, Evaluate, Explore, Report)
+@dataclass(frozen=True)
+class Tools:
+    """Reaching tasks: learn which tools reach, imagine one that does, and use it.
+
+    Example: affordlab tools generate runs/reaching
+    """
+
+
+COMMANDS = (Demo, Collect, Import, Inspect, Replay, Crossval, Train, Evaluate, Explore, Report, Tools)

@@ -1,6 +1,7 @@
 """The `affordlab` command: parse, run, and turn a user's mistake into one message."""
 
 import errno
+import inspect
 import sys
 from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor
@@ -10,8 +11,10 @@ from typing import Any
 import tyro
 
 from ..core.errors import AffordlabError
-from .commands import COMMANDS
+from .commands import COMMANDS, Tools
+from .tools import TOOL_COMMANDS
 
+_DESCRIPTION = "A simulated robot learns what objects afford.\n\nExample: affordlab demo"
 _RESUME = "Finished work is kept; repeat the command to resume."
 _FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
@@ -22,13 +25,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"affordlab {metadata.version('affordlab')}")
         return 0
     try:
-        command: Any = tyro.extras.subcommand_cli_from_dict(
-            {command.__name__.lower(): command for command in COMMANDS},
-            prog="affordlab",
-            description="A simulated robot learns what objects afford.\n\nExample: affordlab demo",
-            args=arguments or ["--help"],
-        )
-        command.run()
+        if list(arguments[:1]) == ["tools"]:
+            _parse("affordlab tools", inspect.getdoc(Tools), TOOL_COMMANDS, arguments[1:]).run()
+        else:
+            _parse("affordlab", _DESCRIPTION, COMMANDS, arguments).run()
     except AffordlabError as error:
         return _fail(str(error))
     except OSError as error:
@@ -43,6 +43,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return 0
 
 
+def _parse(program: str, description: str | None, commands: Sequence[type], arguments: Sequence[str]) -> Any:
+    by_name = {command.__name__.lower(): command for command in commands}
+    return tyro.extras.subcommand_cli_from_dict(
+        by_name, prog=program, description=description, args=arguments or ["--help"]
+    )
+
+
 def _fail(message: str, status: int = 2) -> int:
-    print(f"affordlab: {message}", file=sys.stderr)
+    for line in message.splitlines():
+        print(f"affordlab: {line}", file=sys.stderr)
     return status

@@ -8,7 +8,8 @@ import rich.table
 from rich import box
 from rich.console import Console
 
-from ..analysis.tables import Table, run_tables
+from ..analysis.run_tables import run_tables
+from ..analysis.tables import Table
 
 
 def say(text: str) -> None:

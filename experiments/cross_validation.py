@@ -11,8 +11,9 @@ from ..datasets.fingerprints import fingerprint
 from ..datasets.folder import RUN, claim, describe
 from ..datasets.folds import assign_folds
 from ..datasets.push_dataset import PushDataset
-from ..learners.dynamics.config import Device, LearnerConfig
-from ..learners.dynamics.devices import choose_device
+from ..learners.config import Device
+from ..learners.devices import choose_device
+from ..learners.dynamics.config import LearnerConfig
 from ..learners.dynamics.model import Model
 from ..learners.dynamics.storage import is_saved, load_model, save_model
 from .scoring import write_scores

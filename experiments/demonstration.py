@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from ..analysis.metrics import error_mm
-from ..learners.dynamics.config import Device
-from ..learners.dynamics.devices import choose_device
+from ..learners.config import Device
+from ..learners.devices import choose_device
 from ..learners.dynamics.storage import load_model
 from .collection import collect
 from .cross_validation import crossval, fold_folder

@@ -6,7 +6,7 @@ from typing import Any
 from ..datasets.fingerprints import fingerprint
 from ..datasets.folder import RUN, claim, describe
 from ..datasets.push_dataset import PushDataset
-from ..learners.dynamics.config import Device
+from ..learners.config import Device
 from ..learners.dynamics.storage import load_model, model_fingerprint
 from .scoring import write_scores
 

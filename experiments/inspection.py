@@ -6,19 +6,33 @@ from typing import Any
 
 import numpy as np
 
-from ..analysis.tables import Table, in_words, run_tables
-from ..datasets.folder import METRICS, MODEL, PUSH_DATASET, identify, read_json
+from ..analysis.run_tables import run_tables
+from ..analysis.tables import Table, in_words
+from ..core.errors import AffordlabError
+from ..datasets.folder import METRICS, MODEL, PUSH_DATASET, REACHING_DATASET, TOOL_MODEL, identify, read_json
 from ..datasets.push_dataset import PushDataset
+from ..datasets.reaching_dataset import ReachingDataset
+from ..learners.imagination.config import model_folder
+from .tools.inspection import reaching_tables, tool_model_tables
 
 
-def inspect(path: str | Path) -> list[Table]:
-    """Summarise a folder. Every shard of a dataset is read, so damage shows."""
-    folder = Path(path)
+def inspect(path: str | Path, out: str | Path | None = None) -> list[Table]:
+    """Summarise a folder. Every shard of a dataset is read, so damage shows.
+
+    A reaching dataset's contact sheet is drawn into the PNG file `out`, or into its own folder.
+    """
+    folder = model_folder(path)
     kind, description = identify(folder)
+    if out is not None and (kind != REACHING_DATASET or Path(out).suffix.lower() != ".png"):
+        raise AffordlabError(f"--out is {out}, but must be a .png file, for a reaching dataset's contact sheet.")
     settings = [[in_words(name), _text(value)] for name, value in description["config"].items() if value is not None]
     tables = [Table(f"{folder}: a {kind.kind}, format version {description['format_version']}", [], settings)]
     if kind == PUSH_DATASET:
         return tables + _dataset_tables(PushDataset(folder))
+    if kind == REACHING_DATASET:
+        return tables + reaching_tables(ReachingDataset(folder), None if out is None else Path(out))
+    if kind == TOOL_MODEL:
+        return tables + tool_model_tables(folder, description)
     if kind == MODEL:
         return tables + _model_tables(folder)
     if not (folder / METRICS).is_file():

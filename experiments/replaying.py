@@ -7,7 +7,7 @@ from PIL import Image
 from ..analysis.animation import OVERSAMPLING, film, sketch
 from ..core.episodes import Episodes
 from ..core.errors import AffordlabError
-from ..datasets.folder import write_atomically
+from ..datasets.folder import write_new
 from ..datasets.push_dataset import PushDataset
 from ..sim.pushing.config import SceneConfig
 from .workers import with_progress
@@ -27,9 +27,7 @@ def replay(data: str | Path | PushDataset, episode: int, out: str | Path, model:
         ghost = load_model(model).roll_out(truth)
     config = dataset.manifest["config"]
     gif = sketch(truth, ghost, _SIZE) if "arm" not in config else _with_arm(SceneConfig.within(config), truth, ghost)
-    if out.exists() and out.read_bytes() != gif:
-        raise AffordlabError(f"{out} already holds another picture. Delete it, or choose another name.")
-    write_atomically(out, gif)
+    write_new(out, gif)
 
 
 def _with_arm(config: SceneConfig, truth: Episodes, ghost: Episodes | None) -> bytes:

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from ..analysis.prediction_report import comparison_sections
-from ..analysis.report import write_report
+from ..analysis.report import Section, write_report
+from ..analysis.run_tables import run_tables
 from ..core.errors import AffordlabError
 from ..datasets.folder import METRICS, RUN, claim, describe, read_description, read_json, write_json
 from .exploration.records import count_unfinished, gather, read_records, write_curves
@@ -16,13 +17,15 @@ def report(runs: Sequence[str | Path], out: str | Path) -> dict[str, Any]:
     out, folders = Path(out), list({Path(run).resolve(): Path(run) for run in runs}.values())
     if not folders:
         raise AffordlabError("There is no run to report on. Name one or more run folders.")
-    explorations, predictions = [], {}
+    explorations, predictions, tools = [], {}, {}
     for folder in folders:
         command = read_description(folder, RUN)["config"].get("command")
         if command == "report":
             raise AffordlabError(f"{folder} is itself a report. Name the runs that it was made from.")
         if command == "explore" and read_records(folder):
             explorations.append(folder)
+        elif (folder / METRICS).is_file() and str(command).startswith("tools"):
+            tools[folder.as_posix()] = read_json(folder / METRICS)
         elif (folder / METRICS).is_file() and command != "explore":
             predictions[folder.as_posix()] = read_json(folder / METRICS)
         else:
@@ -32,9 +35,10 @@ def report(runs: Sequence[str | Path], out: str | Path) -> dict[str, Any]:
     with claim(out, RUN, config):
         describe(out, RUN, config)
         metrics, sections = write_curves(out, gather(explorations)) if explorations else ({}, [])
-        if predictions:
-            metrics["runs"] = predictions
-            sections += comparison_sections(predictions)
+        if predictions or tools:
+            metrics["runs"] = predictions | tools
+        sections += comparison_sections(predictions) if predictions else []
+        sections += [Section(name, own["summary"], run_tables(own)[1:]) for name, own in tools.items()]
         summary = f"From {', '.join(config['runs'])}."
         if unfinished := sum(map(count_unfinished, explorations)):
             summary += f" Left out are {unfinished} unfinished trials."

@@ -8,8 +8,9 @@ from ..core.errors import AffordlabError, require_seed
 from ..datasets.fingerprints import fingerprint
 from ..datasets.folder import MODEL, claim
 from ..datasets.push_dataset import PushDataset
-from ..learners.dynamics.config import Device, LearnerConfig
-from ..learners.dynamics.devices import choose_device
+from ..learners.config import Device
+from ..learners.devices import choose_device
+from ..learners.dynamics.config import LearnerConfig
 from ..learners.dynamics.model import Model
 from ..learners.dynamics.storage import is_saved, load_model, model_fingerprint, save_model
 from .workers import count_workers, run_jobs

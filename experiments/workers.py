@@ -28,16 +28,26 @@ def count_workers(workers: int | None) -> int:
 
 
 def run_jobs(
-    job: Callable[..., Result], arguments: Sequence[tuple[Any, ...]], workers: int, label: str | None = None
+    job: Callable[..., Result],
+    arguments: Sequence[tuple[Any, ...]],
+    workers: int,
+    label: str | None = None,
+    *,
+    apart: bool = False,
 ) -> Iterator[Result]:
-    """Yield each job's result as it finishes. With a label, a bar counts them."""
+    """Yield each job's result as it finishes. With a label, a bar counts them.
+
+    A single worker is this process, unless the jobs are to run `apart` from it.
+    """
     if not arguments:
         return
     # A new token gets new workers. Old ones would keep their working folder, and old code of a user's drive.
     token = uuid.uuid4()
     with joblib.parallel_config("loky", inner_max_num_threads=1, initializer=_obey, initargs=(os.getpid(), token)):
         options: dict[str, Any] = {"return_as": "generator_unordered", "batch_size": 1, "max_nbytes": None}
-        pool = joblib.Parallel(min(workers, len(arguments)), **options)
+        count = min(workers, len(arguments))
+        options |= {"n_jobs": 2, "pre_dispatch": 1} if apart and count == 1 else {"n_jobs": count}
+        pool = joblib.Parallel(**options)
         results: Any = pool(joblib.delayed(job)(*each) for each in arguments)
     try:
         yield from results if label is None else with_progress(results, len(arguments), label)

@@ -1,11 +1,11 @@
-"""Where torch computes."""
+"""Where torch computes, and from which seed."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
 
-from ...core.errors import AffordlabError
+from ..core.errors import AffordlabError
 from .config import Device
 
 
@@ -16,11 +16,25 @@ def choose_device(device: Device) -> torch.device:
 
 
 @contextmanager
-def one_thread() -> Iterator[None]:
-    """Networks this small run fastest on one thread, and their results then never depend on --workers."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
+def threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
     try:
         yield
     finally:
-        torch.set_num_threads(threads)
+        torch.set_num_threads(before)
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Small networks run fastest on one thread, and their results then never depend on --workers."""
+    with threads(1):
+        yield
+
+
+@contextmanager
+def seeded_weights(seed: int) -> Iterator[None]:
+    """Networks built within start from this seed, and torch's global generator is left as it was."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        yield

@@ -9,10 +9,10 @@ from ...analysis.report import write_report
 from ...core.errors import AffordlabError, require_range, require_seed
 from ...datasets.folder import METRICS, PUSH_DATASET, RUN, claim, describe, read_json, write_json
 from ...datasets.push_dataset import PushDataset
+from ...learners.config import Device
+from ...learners.devices import choose_device
 from ...learners.drives.catalogue import NamedDrive, find_drive
 from ...learners.drives.drive import Drive
-from ...learners.dynamics.config import Device
-from ...learners.dynamics.devices import choose_device
 from ...learners.dynamics.model import Model
 from ...learners.dynamics.storage import is_saved, load_model, model_fingerprint
 from ...sim.pushing.config import SceneConfig

@@ -13,12 +13,12 @@ from ...core.pose import corner_distance
 from ...core.streams import stream
 from ...datasets.folder import write_json
 from ...datasets.push_dataset import PushDataset
+from ...learners.config import Device
+from ...learners.devices import one_thread
 from ...learners.drives.catalogue import CONTROL, NamedDrive
 from ...learners.drives.drive import History
 from ...learners.drives.versions import version_of_function
-from ...learners.dynamics.config import Device
 from ...learners.dynamics.contact import first_contact, touched_spots
-from ...learners.dynamics.devices import one_thread
 from ...learners.dynamics.model import Model
 from ...learners.dynamics.online import OnlineLearner
 from ...learners.dynamics.storage import save_model

@@ -4,7 +4,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..dynamics.layers import SequenceNetwork, mean_distance, seeded_weights, tensors_for
+from ..devices import seeded_weights
+from ..dynamics.layers import SequenceNetwork, mean_distance, tensors_for
 from ..dynamics.motion import MOTION
 from ..dynamics.training import Schedule, practise
 

@@ -5,8 +5,6 @@ from typing import Literal
 
 from ...core.errors import require_range
 
-Device = Literal["auto", "cpu", "cuda"]
-
 
 @dataclass(frozen=True)
 class LearnerConfig:

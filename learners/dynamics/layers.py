@@ -1,8 +1,5 @@
 """What the default predictors are built from."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -27,14 +24,6 @@ class SequenceNetwork(nn.Module):
         """The last hidden layer, of which the answer is a linear function."""
         encoded = self.encoder(inputs)
         return self.head[1](self.head[0](torch.cat([self.lstm(encoded)[0], encoded], dim=-1)))
-
-
-@contextmanager
-def seeded_weights(seed: int) -> Iterator[None]:
-    """Networks built within start from this seed, and torch's global generator is left as it was."""
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)
-        yield
 
 
 def mean_distance(difference: Tensor, softness: float = 1e-3) -> Tensor:

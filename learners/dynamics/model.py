@@ -11,9 +11,9 @@ from ...core.outcome import predicted_outcomes
 from ...core.pose import without_sign_flips
 from ...datasets.features import Normaliser, control_features, frame_features
 from ...datasets.fingerprints import episode_fingerprints
-from .config import Device, LearnerConfig
-from .devices import choose_device, one_thread
-from .layers import seeded_weights
+from ..config import Device
+from ..devices import choose_device, one_thread, seeded_weights
+from .config import LearnerConfig
 from .next_frame import NextFramePredictor
 from .paper import PaperPredictor
 from .rollout import RolloutPredictor

@@ -7,9 +7,9 @@ import numpy as np
 from torch import nn
 
 from ...core.episodes import Episodes
+from ..config import Device
 from ..drives.drive import Forecast, History
 from .baselines import rigid_with_pusher
-from .config import Device
 from .layers import tensors_for
 from .model import Model
 from .motion import Body, push_axes

@@ -10,7 +10,8 @@ import torch
 
 from ...core.errors import AffordlabError
 from ...datasets.folder import MODEL, describe, read_description, write_atomically
-from .config import Device, LearnerConfig
+from ..config import Device
+from .config import LearnerConfig
 from .model import Model
 from .training import Checkpoint
 

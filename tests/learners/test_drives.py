@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from scipy import stats
 from scipy.spatial.distance import cdist
 
+from affordlab.learners.devices import one_thread
 from affordlab.learners.drives.catalogue import BUILT_IN
 from affordlab.learners.drives.drive import Forecast, History
 from affordlab.learners.drives.expert import Expert
 from affordlab.learners.drives.regions import SMALLEST, Region, best_cut
-from affordlab.learners.dynamics.devices import one_thread
 
 
 def zone(commands):

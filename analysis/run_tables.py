@@ -1,0 +1,16 @@
+"""Which tables a run's metrics make."""
+
+from typing import Any
+
+from .tables import Table, exploration_table, prediction_tables
+from .tools.tables import evaluation_tables, imagined_table
+
+
+def run_tables(metrics: dict[str, Any]) -> list[Table]:
+    """The summary and the tables of any run."""
+    tables = [Table(metrics["summary"], [], [])]
+    tables += [exploration_table(metrics)] if "drives" in metrics else []
+    tables += prediction_tables(metrics) if "rollout" in metrics else []
+    tables += evaluation_tables(metrics) if "table" in metrics else []
+    tables += [imagined_table(metrics["tools"])] if "tools" in metrics else []
+    return tables + [table for own in metrics.get("runs", {}).values() for table in run_tables(own)]

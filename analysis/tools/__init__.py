@@ -1,0 +1,1 @@
+"""Scores, pictures and reports of reaching tasks and imagined tools."""

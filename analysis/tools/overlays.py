@@ -1,0 +1,30 @@
+"""A tool drawn over its task's picture."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from ...core.reaching import SIDE, Placement, to_pixels
+
+CHANGING, WORKING, FAILING = (235, 235, 235), (255, 221, 0), (255, 120, 40)
+
+
+def overlay(task: np.ndarray, outline: np.ndarray | None, colour: Sequence[int], zoom: int = 6) -> Image.Image:
+    """`outline` is already in its pose. It is drawn translucent, so the target shows through."""
+    image = Image.fromarray(task).resize([2 * zoom * SIDE] * 2, Image.Resampling.NEAREST)
+    if outline is not None:
+        corners = [(x, y) for x, y in (2 * zoom * to_pixels(outline)).tolist()]
+        pen = ImageDraw.Draw(image, "RGBA")
+        pen.polygon(corners, fill=(*colour, 150))
+        pen.line([*corners, *corners[:2]], fill=tuple(colour), width=3, joint="curve")
+    return image.reduce(2)
+
+
+def changing(
+    task: np.ndarray, outlines: Sequence[np.ndarray | None], pose: Placement | None, works: bool, zoom: int = 6
+) -> list[Image.Image]:
+    """A picture for each stage of a tool, all in the pose of the last, whose colour tells whether it works."""
+    colours = [*[CHANGING] * (len(outlines) - 1), WORKING if works else FAILING]
+    placed = [None if outline is None or pose is None else pose.apply(outline) for outline in outlines]
+    return [overlay(task, outline, colour, zoom) for outline, colour in zip(placed, colours, strict=True)]

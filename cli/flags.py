@@ -1,0 +1,14 @@
+"""Flags that several commands take."""
+
+from pathlib import Path
+from typing import Annotated
+
+from tyro.conf import Positional, arg
+
+from ..learners.config import Device
+
+NewData = Annotated[Positional[Path], arg(metavar="OUT", help="The dataset's folder.")]
+NewModel = Annotated[Path, arg(metavar="MODEL", help="The model's folder.")]
+Seed = Annotated[int, arg(help="Decides everything random.")]
+Workers = Annotated[int | None, arg(metavar="INT", help="Processes to use; one for each core unless given.")]
+DeviceFlag = Annotated[Device, arg(help="Where to compute; auto takes a GPU when there is one.")]

@@ -1,0 +1,1 @@
+"""The `tools` commands: generate, train, evaluate, check, imagine and reach."""

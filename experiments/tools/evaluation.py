@@ -1,0 +1,172 @@
+"""`tools evaluate`: the paper's Tables 1 and 2 for any models, beside the paper's figures and the controls."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from ...analysis.report import write_report
+from ...analysis.tools.directions import movement
+from ...analysis.tools.published import published_rows
+from ...analysis.tools.report import ModelPictures, evaluation_sections
+from ...core.errors import AffordlabError, require_range, require_seed
+from ...datasets.folder import (
+    METRICS,
+    RUN,
+    TOOL_MODEL,
+    claim,
+    describe,
+    read_description,
+    read_json,
+    write_atomically,
+    write_json,
+)
+from ...datasets.instances import to_png
+from ...datasets.reaching_dataset import ReachingDataset
+from ...learners.config import Device
+from ...learners.devices import choose_device, one_thread
+from ...learners.imagination.config import model_folder
+from ...learners.imagination.storage import load_tool_model, tool_model_fingerprint
+from ..workers import count_workers, run_jobs
+from .affordances import study_directions
+from .proposals import require_candidates
+from .trials import Scores, Trial, control_scores
+
+_DIRECTIONS = "directions"
+
+
+@dataclass(frozen=True)
+class _Plan:
+    dataset: ReachingDataset
+    models: list[Path]
+    split: str
+    tasks: int
+    candidates: int
+    seed: int
+    device: Device
+
+
+def evaluate_tools(
+    data: str | Path | ReachingDataset,
+    models: Sequence[str | Path],
+    out: str | Path,
+    split: str = "test",
+    tasks: int = 250,
+    candidates: int = 1,
+    seed: int = 0,
+    workers: int | None = None,
+    device: Device = "auto",
+) -> dict[str, Any]:
+    """Score the models into the run folder `out`, or resume. Imagination runs on `tasks` tasks of each scenario."""
+    require_seed(seed)
+    require_range("--tasks", tasks, 1)
+    require_candidates(candidates)
+    choose_device(device)
+    out, workers, dataset = Path(out), count_workers(workers), ReachingDataset(data)
+    named = _named([models] if isinstance(models, str | Path) else models)
+    plan = _Plan(dataset, list(named.values()), split, tasks, candidates, seed, device)
+    config = {
+        "command": "tools evaluate",
+        "data": dataset.fingerprint(split),
+        "models": {name: tool_model_fingerprint(folder) for name, folder in named.items()},
+        "order": list(named),
+        "tasks": tasks,
+        "candidates": candidates,
+        "seed": seed,
+    }
+    scenarios = dataset.scenarios(split)
+    with claim(out, RUN, config):
+        describe(out, RUN, config)
+        jobs = [(number, part) for number in range(len(named)) for part in (*scenarios, _DIRECTIONS)]
+        jobs += [(None, scenario) for scenario in scenarios]
+        missing = [(plan, *job) for job in jobs if not _part(out, *job).exists()]
+        for job, results, pictures in run_jobs(_run, missing, workers, "Evaluating"):
+            for name, png in pictures.items():
+                write_atomically(_part(out, *job).with_suffix(f".{name}.png"), png)
+            write_json(_part(out, *job), results)
+        return _conclude(out, plan, list(named), scenarios)
+
+
+def _named(models: Sequence[str | Path]) -> dict[str, Path]:
+    """Each model once, by its folder's name, or by its path where two share a name."""
+    given = list({model_folder(model).resolve(): Path(model) for model in models}.items())
+    if not given:
+        raise AffordlabError("There is no model to evaluate. Name one or more model folders, or default.")
+    names = [path.absolute().name for _, path in given]
+    named = {}
+    for name, (folder, path) in zip(names, given, strict=True):
+        finished = read_description(model_folder(path), TOOL_MODEL).get("finished")
+        named[(name if names.count(name) == 1 else path.as_posix()) + ("" if finished else " (unfinished)")] = folder
+    return named
+
+
+def _part(out: Path, model: int | None, part: str) -> Path:
+    return out / "parts" / f"{'controls' if model is None else model}-{part}.json"
+
+
+def _run(plan: _Plan, model: int | None, part: str) -> tuple[tuple[int | None, str], dict[str, Any], dict[str, bytes]]:
+    pictures: dict[str, Image.Image | None] = {}
+    if model is None:
+        results = {"scores": control_scores(plan.dataset.instances(plan.split, part), plan.tasks, plan.seed)}
+        return (model, part), results, {}
+    with one_thread():
+        network = load_tool_model(plan.models[model], plan.device)
+        if part == _DIRECTIONS:
+            results, pictures["sweeps"] = study_directions(network, plan.dataset, plan.seed)
+        else:
+            trial = Trial(network, plan.dataset.instances(plan.split, part), plan.tasks, plan.seed)
+            trial.imagine(plan.candidates)
+            trial.compare(with_walk=model == 0)
+            results = {"scores": trial.scores, "imagined": trial.imagined, "moves": trial.moves}
+            pictures = {"slots": trial.decompositions(), "changing": trial.strip}
+    return (model, part), results, {name: to_png(image) for name, image in pictures.items() if image is not None}
+
+
+def _conclude(out: Path, plan: _Plan, names: list[str], scenarios: Sequence[str]) -> dict[str, Any]:
+    rows, imagined, directions, pictures = [], [], {}, {}
+    for number, name in enumerate(names):
+        study = read_json(_part(out, number, _DIRECTIONS))
+        readings = study.pop("readings", None)
+        directions[name] = study | {"moved": {}}
+        for scenario in scenarios:
+            part = read_json(_part(out, number, scenario))
+            rows += _rows(scenario, name, part["scores"])
+            imagined += [{"scenario": scenario, "model": name, **each} for each in part["imagined"]]
+            if readings and part["moves"]:
+                directions[name]["moved"][scenario] = movement(np.array(readings), np.array(part["moves"]))
+        files = (sorted((out / "parts").glob(f"{number}-*.{kind}.png")) for kind in ModelPictures._fields)
+        pictures[name] = ModelPictures(*([Image.open(f).convert("RGB") for f in own] for own in files))
+    for scenario in scenarios:
+        rows += _rows(scenario, "", read_json(_part(out, None, scenario))["scores"])
+    rows += published_rows(scenarios)
+    summary = (
+        f"{', '.join(names)} on the {plan.split} split of {plan.dataset.path}. The published figures follow the "
+        "same protocol on other tasks, since the paper's were never released."
+    )
+    metrics = {"summary": summary, "table": rows, "directions": directions}
+    table = pd.DataFrame(rows)
+    # A spreadsheet would run a model's name that starts like a formula.
+    table["method"] = table["method"].str.replace(r"^(?=[=+\-@\t\r])", "'", regex=True)
+    write_atomically(out / "table.csv", table.round(2).to_csv(index=False))
+    write_atomically(out / "imagined.parquet", pd.DataFrame(imagined).to_parquet())
+    write_report(out, f"Tools: {out.resolve().name}", summary, evaluation_sections(metrics, pictures))
+    write_json(out / METRICS, metrics)
+    return metrics
+
+
+def _rows(scenario: str, model: str, scores: Scores) -> list[dict[str, Any]]:
+    return [
+        {
+            "scenario": scenario,
+            "method": ", ".join(filter(None, (model, method))),
+            "metric": name,
+            "value": value,
+            "n": n,
+        }
+        for method, own in scores.items()
+        for name, (value, n) in own.items()
+    ]

@@ -1,0 +1,36 @@
+"""The run folder that `tools imagine` writes and `tools reach` adds to."""
+
+from pathlib import Path
+from typing import Any
+
+from ...analysis.report import Film, Section, write_report
+from ...analysis.tools.tables import imagined_table
+from ...datasets.folder import METRICS, read_json, write_json
+
+TASK, RESULT, IMAGINATION_FILM = "task.toml", "result.json", "imagination.gif"
+REACH, REACH_FILM = "reach.json", "reach.gif"
+_MOST_FILMED = 24
+
+
+def finished_tasks(run: Path) -> list[Path]:
+    return sorted(path.parent for path in run.glob(f"*/{RESULT}"))
+
+
+def conclude(run: Path) -> dict[str, Any]:
+    """Write the metrics and the report of all the tasks that the folder holds."""
+    tools, films = {}, []
+    for number, folder in enumerate(finished_tasks(run)):
+        tools[folder.name] = read_json(folder / RESULT)
+        tools[folder.name] |= {"reach": read_json(folder / REACH)} if (folder / REACH).exists() else {}
+        for name, what in ((IMAGINATION_FILM, "imagined"), (REACH_FILM, "in the arm's hand")):
+            if number < _MOST_FILMED and (folder / name).exists():
+                films.append(Film(f"{folder.name}: {what}", (folder / name).read_bytes()))
+    summary = f"{sum(own['passes_check'] for own in tools.values())} of {len(tools)} imagined tools pass the check."
+    if tried := [own["reach"]["succeeded"] for own in tools.values() if own.get("reach", {}).get("tried")]:
+        summary += f" In the arm's hand, {sum(tried)} of {len(tried)} succeed."
+    text = f"The model's beliefs come from the pictures alone. Films are of the first {_MOST_FILMED} tasks at most."
+    write_report(
+        run, f"Tools: {run.resolve().name}", summary, [Section("Tasks", text, [imagined_table(tools)], films=films)]
+    )
+    write_json(run / METRICS, metrics := {"summary": summary, "tools": tools})
+    return metrics

@@ -1,0 +1,75 @@
+"""`tools reach`: the arm tries each imagined tool."""
+
+import hashlib
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+
+from ...analysis.animation import OVERSAMPLING, draw_table
+from ...analysis.gifs import to_gif
+from ...core.command import FRAME_RATE
+from ...core.errors import AffordlabError, UnreachableError
+from ...datasets.folder import RUN, claim, read_description, read_json, write_atomically, write_json
+from ...sim.reaching.applicability import working_pose
+from ...sim.reaching.holding import FILMED_EVERY, Reach, frame_reach, lower_tool
+from ...sim.reaching.outlines import read_outline
+from ...sim.reaching.task_file import read_task
+from ...sim.reaching.tool_files import OUTLINE
+from ..workers import count_workers, run_jobs
+from .imagined_run import REACH, REACH_FILM, TASK, conclude, finished_tasks
+
+_SIZE = (560, 420)
+_LAST_FRAME_MS = 1500
+
+
+def reach_with_tools(run: str | Path, films: bool = True, workers: int | None = None) -> dict[str, Any]:
+    """Add `reach.json` and `reach.gif` to each task's folder in a run of `tools imagine`."""
+    run, workers = Path(run), count_workers(workers)
+    config = read_description(run, RUN)["config"]
+    if config.get("command") != "tools imagine":
+        raise AffordlabError(f"{run} is a run of {config.get('command')}, but one of tools imagine is needed here.")
+    with claim(run, RUN, config):
+        if not (folders := finished_tasks(run)):
+            raise AffordlabError(f"{run} holds no tool. Repeat the tools imagine command that wrote it.")
+        jobs = [(folder, films) for folder in folders if not _is_done(folder, films)]
+        for folder, result, gif in run_jobs(_try, jobs, workers, "Reaching"):
+            (folder / REACH_FILM).unlink(missing_ok=True)  # of an outline that was since edited
+            if gif:
+                write_atomically(folder / REACH_FILM, gif)
+            write_json(folder / REACH, result | {"input": _fingerprint(folder)})
+        return conclude(run)
+
+
+def _fingerprint(folder: Path) -> str:
+    return hashlib.sha256(b"".join((folder / name).read_bytes() for name in (TASK, OUTLINE))).hexdigest()[:16]
+
+
+def _is_done(folder: Path, films: bool) -> bool:
+    result = read_json(folder / REACH) if (folder / REACH).exists() else {}
+    lacks_film = films and result.get("tried") and not (folder / REACH_FILM).exists()
+    return result.get("input") == _fingerprint(folder) and not lacks_film
+
+
+def _try(folder: Path, films: bool) -> tuple[Path, dict[str, Any], bytes | None]:
+    task, outline = read_task(folder / TASK), read_outline(folder / OUTLINE)
+    if (pose := working_pose(task, outline)) is None:
+        return folder, {"tried": False, "succeeded": False, "outcome": "not tried: no pose works"}, None
+    camera = frame_reach(task, pose.apply(outline), _SIZE).enlarged(OVERSAMPLING)
+    try:
+        reach = lower_tool(task, outline, pose, camera if films else None)
+    except UnreachableError:
+        return folder, {"tried": True, "succeeded": False, "outcome": "the grip is out of the arm's reach"}, None
+    result = {"tried": True, "succeeded": reach.succeeded, "outcome": _outcome(reach), "pose": pose._asdict()}
+    table = draw_table(camera).convert("RGBA")
+    frames = [
+        Image.alpha_composite(table, Image.fromarray(f)).convert("RGB").reduce(OVERSAMPLING) for f in reach.frames
+    ]
+    durations = [round(1000 * FILMED_EVERY / FRAME_RATE, -1)] * (len(frames) - 1) + [_LAST_FRAME_MS]
+    return folder, result, to_gif(frames, durations) if films else None
+
+
+def _outcome(reach: Reach) -> str:
+    if reach.tool_touched_obstacle or reach.arm_touched_obstacle:
+        return f"the {'tool' if reach.tool_touched_obstacle else 'arm'} touches an obstacle"
+    return "touches the target" if reach.touched_target else "misses the target"

@@ -1,0 +1,75 @@
+"""The files given to `tools imagine`, read into tasks and toolkits."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.errors import AffordlabError, require_range
+from ...core.reaching import MOST_TOOLS, Task
+from ...datasets.folder import METRICS, RUN
+from ...datasets.pictures import read_picture
+from ...learners.imagination.compact import CompactTasMON
+from ...learners.imagination.storage import load_shipped
+from ...sim.reaching.photographs import photograph_task
+from ...sim.reaching.task_file import read_task, write_task
+from ...sim.reaching.task_picture import task_in
+from ...sim.world import World
+
+MOST_TASKS = 10_000
+_THE_RUNS_OWN = (RUN.file, METRICS, "report.html", "figures")
+
+
+class Request(NamedTuple):
+    source: Path
+    task: Task
+    picture: np.ndarray  # of the task, drawn afresh, so that the model sees none of a file's noise
+    toolkit: np.ndarray
+
+    @property
+    def fingerprint(self) -> str:
+        return hashlib.sha256(write_task(self.task).encode() + self.toolkit.tobytes()).hexdigest()[:16]
+
+
+def read_requests(tasks: Sequence[Path], toolkits: Sequence[Path]) -> tuple[list[Request], list[str]]:
+    """Those that can be read, and what is wrong with the others."""
+    require_range("The number of --task files", len(tasks), 1, MOST_TASKS)
+    if len(toolkits) not in (1, len(tasks)):
+        raise AffordlabError(
+            f"There are {len(tasks)} tasks and {len(toolkits)} toolkits. Give one for each, or one for all."
+        )
+    # Some file systems ignore case.
+    stems, counter = Counter(path.stem.casefold() for path in tasks), load_shipped()
+    read_toolkit = cache(lambda path: _toolkit(path, counter))
+    requests, faults = [], []
+    with World() as world:
+        for path, toolkit in zip(tasks, list(toolkits) * (len(tasks) // len(toolkits)), strict=True):
+            try:
+                _require_own_folder(path, stems)
+                task = read_task(path) if path.suffix.lower() == ".toml" else task_in(read_picture(path), str(path))
+                requests.append(Request(path, task, photograph_task(world, task), read_toolkit(toolkit)))
+            except AffordlabError as error:
+                faults.append(str(error))
+            except OSError as error:
+                faults.append(f"{error.filename}: {error.strerror}. Check the path.")
+    return requests, list(dict.fromkeys(faults))
+
+
+def _require_own_folder(path: Path, stems: Counter[str]) -> None:
+    if stems[path.stem.casefold()] > 1:
+        raise AffordlabError(f"{path} shares the stem '{path.stem}' with another task. Rename one of them.")
+    if path.stem.casefold() in _THE_RUNS_OWN or path.stem.startswith("."):
+        raise AffordlabError(f"{path} has the stem '{path.stem}', which cannot name its folder. Rename it.")
+
+
+def _toolkit(path: Path, counter: CompactTasMON) -> np.ndarray:
+    picture = read_picture(path)
+    count = counter.count_tools(counter.as_input(picture[None]))
+    if not 1 <= count <= MOST_TOOLS:
+        found = f"more than {MOST_TOOLS} tools" if count else "no tool"
+        raise AffordlabError(f"{path} shows {found}. Draw 1 to {MOST_TOOLS}, each in one bright colour, on black.")
+    return picture

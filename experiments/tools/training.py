@@ -1,0 +1,87 @@
+"""`tools train`: a tool model from a reaching dataset."""
+
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from ...analysis.tools.metrics import judging_scores
+from ...core.errors import AffordlabError, require_seed
+from ...core.reaching import FAMILIAR
+from ...datasets.folder import TOOL_MODEL, claim, describe, read_description
+from ...datasets.instances import Instances
+from ...datasets.reaching_dataset import ReachingDataset
+from ...learners.config import Device
+from ...learners.devices import choose_device, threads
+from ...learners.imagination import storage
+from ...learners.imagination.config import SHIPPED_FOLDER, ToolLearnerConfig, model_folder
+from ...learners.imagination.judging import judge
+from ...learners.imagination.network import ToolNetwork
+from ...learners.imagination.training import Training
+from ..workers import count_workers, with_progress
+
+_VALIDATED, _GLANCED_AT = 1000, 64  # instances of each scenario, with and without a choice at stake
+
+
+def train_tools(
+    data: str | Path | ReachingDataset,
+    out: str | Path,
+    learner: ToolLearnerConfig = ToolLearnerConfig(),
+    init: str | Path | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+    device: Device = "auto",
+) -> ToolNetwork:
+    """Train into the model folder `out`, or resume. With `init`, take that model's pre-training in place of one."""
+    require_seed(seed)
+    target, out, workers, dataset = choose_device(device), Path(out), count_workers(workers), ReachingDataset(data)
+    network = storage.new_network(learner.network, seed).to(target)
+    config = {
+        "command": "tools train",
+        "data": [dataset.fingerprint(split) for split in ("train", "validation")],
+        **asdict(learner),
+        "init": None if init is None else _take_pretraining(network, init, learner),
+        "seed": seed,
+    }
+    with claim(out, TOOL_MODEL, config), threads(workers):
+        if not ((out / storage.WEIGHTS).exists() and read_description(out, TOOL_MODEL).get("finished")):
+            scenarios = [scenario for scenario in FAMILIAR if scenario != learner.hold_out]
+            validation = [dataset.instances("validation", scenario)[:_VALIDATED] for scenario in scenarios]
+            stages = network.stages(dataset.triplets("train", scenarios), learner)
+            training = Training(network, stages[-1:] if init else stages, out, seed, partial(_validate, validation))
+            if (out / storage.CHECKPOINT).exists():
+                training.resume()
+            record = partial(describe, out, TOOL_MODEL, config, source=dataset.manifest["config"], threads=workers)
+            record(finished=False, log=training.log)
+            logged = len(training.log)
+            for _ in with_progress(training.steps(), training.remaining, "Training"):
+                if logged < (logged := len(training.log)):
+                    record(finished=False, log=training.log)
+            record(finished=True, log=training.log)
+        (out / storage.CHECKPOINT).unlink(missing_ok=True)
+        return storage.load_tool_model(out)
+
+
+def _take_pretraining(network: ToolNetwork, init: str | Path, learner: ToolLearnerConfig) -> str:
+    folder = model_folder(init)
+    theirs = read_description(folder, TOOL_MODEL)["config"].get("network")
+    if theirs != learner.network:
+        raise AffordlabError(f"{init} is another kind of model. To share its pre-training, pass --network {theirs}.")
+    if learner.pretraining_steps is not None:
+        raise AffordlabError("--init takes the place of pre-training, so leave out --pretraining-steps.")
+    if folder == SHIPPED_FOLDER:  # it has room for its final weights only
+        network.backbone.load_state_dict(storage.load_shipped().backbone.state_dict())
+        return storage.tool_model_fingerprint(folder)
+    storage.load_weights(network.backbone, folder / storage.PRETRAINED)
+    return storage.tool_model_fingerprint(folder, storage.PRETRAINED)
+
+
+def _validate(scenarios: list[Instances], network: ToolNetwork, chooses: bool) -> dict[str, float]:
+    scores = []
+    for whole in scenarios:
+        own = whole if chooses else whole[:_GLANCED_AT]
+        judgement = judge(network, own.tasks, own.toolkits)
+        scores.append(judging_scores(own, judgement.slots, judgement.utility))
+    names = list(scores[0]) if chooses else ["TD", "TD-foreground"]
+    return {name: float(np.mean([own[name].value for own in scores])) for name in names}

@@ -1,0 +1,1 @@
+"""Networks that judge tools from pictures, and imagine better ones."""

@@ -1,0 +1,36 @@
+"""The settings of a tool model, and where one lies. It imports no torch."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from ...core.errors import require_range
+
+MOST_STEPS = 100_000_000
+SHIPPED, SHIPPED_FOLDER = "default", Path(__file__).with_name("shipped")
+
+
+@dataclass(frozen=True)
+class ToolLearnerConfig:
+    """Which network learns, and for how long."""
+
+    network: Literal["default", "paper"] = "default"
+    """Ours, which trains on a laptop, or TasMON as published, which needs a GPU."""
+    frozen: bool = False
+    """Keep the toolkit's encoder as pre-training left it. With the paper's network, this is FroMON."""
+    pretraining_steps: int | None = None
+    """Batches of toolkits alone. By default 12,000 for our network, and a million for the paper's."""
+    steps: int | None = None
+    """Batches of triplets. By default 6,000 for our network, and 200,000 for the paper's."""
+    hold_out: Literal["A", "B", "C", "D"] | None = None
+    """Leave this scenario out of training and validation, to see how a model meets a new one."""
+
+    def __post_init__(self) -> None:
+        for flag, steps in (("--pretraining-steps", self.pretraining_steps), ("--steps", self.steps)):
+            if steps is not None:
+                require_range(flag, steps, 1, MOST_STEPS)
+
+
+def model_folder(model: str | Path) -> Path:
+    """The name `default` is the shipped model, unless a folder has that name."""
+    return SHIPPED_FOLDER if str(model) == SHIPPED and not Path(model).exists() else Path(model)
