@@ -8,6 +8,7 @@ from hypothesis import settings
 import affordlab
 from affordlab.cli.main import main
 from affordlab.sim.pushing.scene import build_scene
+from affordlab.sim.world import World
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -75,3 +76,19 @@ def planar_episodes():
         )
 
     return make
+
+
+@pytest.fixture(scope="session")
+def reaching(tmp_path_factory):
+    return affordlab.generate_tools(tmp_path_factory.mktemp("data") / "reaching", 416, seed=1, workers=1)
+
+
+@pytest.fixture(scope="session")
+def world():
+    with World() as opened:
+        yield opened
+
+
+@pytest.fixture(scope="session")
+def shipped():
+    return affordlab.load_tool_model()

@@ -28,8 +28,13 @@ class Mean(NamedTuple):
 
 def mean_over(rows: list[dict[str, Any]]) -> Mean:
     """Of one method and metric, with each scenario weighing the same."""
-    variance = sum(row["value"] * (100 - row["value"]) / row["n"] for row in rows)
-    error = math.sqrt(max(variance, 0)) / len(rows) if rows[0]["metric"] in _SHARES else None
+    # With one success and one failure added, so that a few trials that all agree do not look certain.
+    shares = [((row["value"] * row["n"] + 100) / (row["n"] + 2), row["n"] + 2) for row in rows]
+    error = (
+        math.sqrt(sum(share * (100 - share) / n for share, n in shares)) / len(rows)
+        if rows[0]["metric"] in _SHARES
+        else None
+    )
     return Mean(sum(row["value"] for row in rows) / len(rows), error)
 
 

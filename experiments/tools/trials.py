@@ -91,18 +91,18 @@ class Trial:
 
     def compare(self, with_walk: bool) -> None:
         """Table 1 for the other ways of moving a tool's latents."""
-        for metric in ("TI-Infeasible", "TI-Feasible"):
-            rows, slots = self.starts[metric]
-            if not len(rows):
-                continue
-            tasks, origins = self.seen.tasks[rows], self.seen.tools.select(rows, slots)
-            ends = {"unchanged": origins.latents}
-            if not isinstance(self.network, TasMON):
-                ends["plain ascent"] = plain_ascent(self.network, tasks, origins.latents)[-1]
-            if with_walk:
-                ends["random walk"] = random_walk(self.network, tasks, origins.latents, stream(self.seed, metric))[-1]
-            for method, latents in ends.items():
-                self._score(method, metric, traced(self.network, latents, origins))
+        failing, working = self.starts["TI-Infeasible"], self.starts["TI-Feasible"]
+        rows, slots = np.hstack([failing, working])
+        tasks, origins = self.seen.tasks[rows], self.seen.tools.select(rows, slots)
+        ends = {"unchanged": origins.latents}
+        if not isinstance(self.network, TasMON):
+            ends["plain ascent"] = plain_ascent(self.network, tasks, origins.latents)[-1]
+        if with_walk:
+            ends["random walk"] = random_walk(self.network, tasks, origins.latents, stream(self.seed, "walk"))[-1]
+        for method, latents in ends.items():
+            outlines = traced(self.network, latents, origins)
+            self._score(method, "TI-Infeasible", outlines[: len(failing.rows)])
+            self._score(method, "TI-Feasible", outlines[len(failing.rows) :])
 
     def decompositions(self) -> Image.Image:
         shown = range(min(_DECOMPOSITIONS, len(self.truth)))

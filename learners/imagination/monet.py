@@ -26,11 +26,11 @@ def with_coordinates(pictures: Tensor) -> Tensor:
 class AttentionUNet(nn.Module):
     """From a picture and the log of what is still unexplained, the logit of what to explain next."""
 
-    def __init__(self) -> None:
+    def __init__(self, side: int) -> None:
         super().__init__()
         widths = [_ATTENTION_CHANNELS * 2 ** (level // 2) for level in range(_BLOCKS)]
         rising = [*widths[::-1], widths[0]]
-        bottom = widths[-1] * (SIDE >> (_BLOCKS - 1)) ** 2
+        bottom = widths[-1] * (side >> (_BLOCKS - 1)) ** 2
         self.down = nn.ModuleList(_block(*pair) for pair in pairwise([4, *widths]))
         self.middle = perceptron(bottom, 128, 128, bottom, activation=nn.LeakyReLU).append(nn.LeakyReLU())
         self.up = nn.ModuleList(_block(2 * before, after) for before, after in pairwise(rising))
@@ -50,14 +50,14 @@ class AttentionUNet(nn.Module):
 class MONet(nn.Module):
     """Four slots, of which the first is the background's."""
 
-    def __init__(self) -> None:
+    def __init__(self, side: int = SIDE) -> None:
         super().__init__()
         narrow, wide = _VAE_CHANNELS, 2 * _VAE_CHANNELS
-        self.attention = AttentionUNet()
+        self.side, self.attention = side, AttentionUNet(side)
         self.encoder = nn.Sequential(
             *(convolution(*pair, stride=2) for pair in pairwise([4, narrow, narrow, wide, wide])),
             nn.Flatten(),
-            perceptron(wide * (SIDE // 16) ** 2, 256, 2 * LATENTS, activation=nn.LeakyReLU),
+            perceptron(wide * (side // 16) ** 2, 256, 2 * LATENTS, activation=nn.LeakyReLU),
         )
         self.decoder = nn.Sequential(
             *(convolution(*pair, padding=0) for pair in pairwise([LATENTS + 2, *[narrow] * 4])),
@@ -82,7 +82,7 @@ class MONet(nn.Module):
 
     def decode(self, latents: Tensor) -> tuple[Tensor, Tensor]:
         """Colours (..., 3, 64, 64) and mask logits (..., 64, 64) of latents (..., 16)."""
-        tiled = latents.reshape(-1, LATENTS, 1, 1).expand(-1, -1, SIDE + 8, SIDE + 8)
+        tiled = latents.reshape(-1, LATENTS, 1, 1).expand(-1, -1, self.side + 8, self.side + 8)
         decoded = self.decoder(with_coordinates(tiled)).unflatten(0, latents.shape[:-1])
         return decoded[..., :3, :, :], decoded[..., 3, :, :]
 

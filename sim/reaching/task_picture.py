@@ -26,7 +26,10 @@ def task_in(picture: np.ndarray, name: str) -> Task:
             "Draw x from -32 to 32 cm and y from -8 to 56 cm, with y up and no margin."
         )
     covered = ((blue - np.minimum(red, green)) / 255).clip(0, 1)
-    target = _target(((green - red / 2) / 128).clip(0, 1) * (green > np.maximum(red, blue / 2)), covered, name)
+    # JPEG greys a disc this small, and lends the line some green, so hue cannot tell them apart.
+    greenness = (green / 128).clip(0, 1) * (red < 110)
+    greenness[_LINE_ROW:] = 0
+    target = _target(greenness, covered, name)
     boxes = _boxes(covered)
     if len(boxes) > MOST_OBSTACLES:
         raise AffordlabError(f"{name} has over {MOST_OBSTACLES:,} patches of blue. Draw obstacles in one flat colour.")
@@ -45,9 +48,11 @@ def _target(greenness: np.ndarray, covered: np.ndarray, name: str) -> np.ndarray
         raise AffordlabError(
             f"{name} has a green patch that is not round, as two targets that touch are. Draw one disc."
         )
-    if (covered[_image.binary_dilation(near, _NEIGHBOURS) & ~near] > 0.5).mean() > 0.6:
+    centre = np.average(pixels, axis=0, weights=weights)
+    on_rim = np.linalg.norm(pixels - centre, axis=1) < 2
+    if covered[near][on_rim].sum() > 0.55 * (1 - weights[on_rim]).sum() + 0.3:
         raise AffordlabError(f"{name}: the target lies inside an obstacle. Move one of them.")
-    return from_pixels(np.average(pixels, axis=0, weights=weights))
+    return from_pixels(centre)
 
 
 def _boxes(coverage: np.ndarray) -> np.ndarray:

@@ -5,12 +5,15 @@ import pytest
 
 from affordlab.cli.commands import COMMANDS
 from affordlab.cli.main import main
+from affordlab.cli.tools import TOOL_COMMANDS
+
+NAMES = [each.__name__.lower() for each in COMMANDS] + [f"tools {each.__name__.lower()}" for each in TOOL_COMMANDS]
 
 
-@pytest.mark.parametrize("name", [command.__name__.lower() for command in COMMANDS])
+@pytest.mark.parametrize("name", NAMES)
 def test_help_has_an_example(name, capsys):
     with pytest.raises(SystemExit, match="0"):
-        main([name, "--help"])
+        main([*name.split(), "--help"])
     assert f"Example: affordlab {name}" in capsys.readouterr().out
 
 
@@ -36,6 +39,10 @@ def test_help_and_typos_import_neither_torch_nor_pybullet(arguments, status, tmp
         ("collect data --seed -1", "--seed is -1"),
         ("collect data --workers 0", "--workers is 0"),
         ("import data", "no log"),
+        ("tools generate data --instances 0", "--instances is 0"),
+        ("tools train data --out model --steps 0", "--steps is 0"),
+        ("tools imagine --task a.png b.png c.png --toolkit a.png b.png --out run", "3 tasks and 2 toolkits"),
+        ("tools reach absent", "absent does not exist"),
     ],
 )
 def test_a_mistake_is_one_line_and_writes_nothing(arguments, cause, refused, tmp_path, monkeypatch):

@@ -1,0 +1,154 @@
+"""The shipped model, from a user's files to the arm's hand."""
+
+import json
+
+import numpy as np
+import pytest
+import shapely
+import torch
+import trimesh
+from PIL import Image, ImageDraw
+
+import affordlab
+from affordlab.analysis.tools.metrics import judging_scores
+from affordlab.cli.main import main
+from affordlab.experiments.tools import proposals
+from affordlab.experiments.tools.trials import Trial
+from affordlab.learners.imagination.config import SHIPPED_FOLDER
+from affordlab.learners.imagination.judging import judge
+from affordlab.sim.reaching.applicability import Probe
+from affordlab.sim.reaching.outlines import read_outline
+from affordlab.sim.reaching.photographs import photograph_task
+
+TASKS = {
+    "far": "target = [0.05, 0.3]",
+    "near": "target = [0, 0.06]",
+    "aside": 'unit = "cm"\ntarget = [6, 17]\nobstacles = [[-32, 8, -4, 13], [1, 8, 32, 13]]',
+    "sealed": "target = [0, 0.5]\nobstacles = [[-1, 0.1, 1, 0.45]]",
+}
+
+
+def draw_kit(path, sticks, side=256):
+    image = Image.new("RGB", (side, side))
+    for number in range(sticks):
+        box = np.array([6 + 12 * number, 20, 10 + 12 * number, 35]) * side / 64
+        ImageDraw.Draw(image).rectangle(box.tolist(), fill=["orange", "violet"][number % 2])
+    image.save(path)
+    return path
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tasks")
+    for stem, text in TASKS.items():
+        (folder / f"{stem}.toml").write_text(text)
+    draw_kit(folder / "kit.png", 2)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def run(folder):
+    affordlab.imagine_tools(sorted(folder.glob("*.toml")), folder / "kit.png", folder / "run")
+    return folder / "run"
+
+
+def test_the_shipped_model_is_small_and_judges_unseen_instances(shipped, reaching):
+    assert sum(path.stat().st_size for path in SHIPPED_FOLDER.iterdir()) < 10e6
+    truth = reaching.instances("train")  # of another seed than the model's
+    seen = judge(shipped, truth.tasks, truth.toolkits)
+    assert min(score.value for score in judging_scores(truth, seen.slots, seen.utility).values()) > 95
+
+
+def test_imagined_tools_are_snug_and_fit_their_own_task(shipped, reaching):
+    trial = Trial(shipped, reaching.instances("train", "C")[:40], tasks=20, seed=0)
+    trial.imagine(candidates=1)
+    own, swapped = trial.scores[""], trial.scores["swapped"]
+    assert own["TI-Infeasible"].value >= 90 and own["snug"].value >= max(75, swapped["snug"].value + 20)
+
+
+def test_one_shot_imagination_never_calls_the_check(shipped, reaching, monkeypatch):
+    truth = reaching.instances("train", "D")[1:2]
+    with monkeypatch.context() as patch:
+        patch.setattr(Probe, "__init__", None)
+        seen = judge(shipped, truth.tasks, truth.toolkits)
+        start = seen.tools.select(slice(1), 0)
+        paths = proposals.propose(shipped, seen.tasks, start.latents, seed=0, candidates=1)
+        (outline,) = proposals.traced(shipped, paths[-1, :, 0], start)
+    assert torch.equal(paths[0, :, 0], start.latents) and not truth.feasible[0]
+    assert affordlab.working_pose(truth.geometry[0], outline)
+
+
+def test_each_task_gets_its_files_and_an_honest_verdict(folder, run):
+    tools = json.loads((run / "metrics.json").read_text())["tools"]
+    for stem in TASKS:
+        outline = read_outline(run / stem / "tool.wkt")
+        works = affordlab.check_tool(folder / f"{stem}.toml", run / stem / "tool.wkt") is not None
+        assert works == tools[stem]["passes_check"] == (tools[stem]["belief_in_proposal"] > 0.5) == (stem != "sealed")
+        assert (tools[stem]["belief_in_kit"] > 0.5) == (stem == "near")
+        solid = trimesh.load_mesh(run / stem / "tool.stl")
+        assert solid.is_volume and solid.volume == pytest.approx(8e6 * shapely.Polygon(outline).area, rel=1e-3)
+    assert Image.open(run / "aside/imagination.gif").n_frames > 10
+
+
+def test_the_arm_uses_them(run, capsys):
+    assert main(["tools", "reach", str(run), "--workers", "1"]) == 0
+    assert "3 of 3 succeed" in capsys.readouterr().out
+    assert Image.open(run / "aside/reach.gif").n_frames > 10 and not (run / "sealed/reach.gif").exists()
+
+
+def test_pictures_of_any_kind_give_the_same_tool(folder, run, world, tmp_path):
+    picture = Image.fromarray(photograph_task(world, affordlab.read_task(folder / "aside.toml")))
+    large = picture.resize((700, 700), Image.Resampling.NEAREST)
+    clear = Image.merge("RGBA", [*large.split(), large.convert("L").point(lambda value: 255 * (value > 0))])
+    kinds = {"ours.png": picture, "clear.PNG": clear, "palette.gif": large.quantize(), "lossy.jpg": large}
+    for name, image in kinds.items():
+        image.save(tmp_path / name)
+    kits = [draw_kit(tmp_path / f"kit{side}.jpg", 2, side) for side in (64, 128, 999, 4096)]
+    tools = affordlab.imagine_tools([tmp_path / name for name in kinds], kits, tmp_path / "run", films=False)["tools"]
+    length = json.loads((run / "aside/result.json").read_text())["longest_chord"]
+    for stem, own in tools.items():
+        assert affordlab.check_tool(folder / "aside.toml", tmp_path / "run" / stem / "tool.wkt")
+        assert own["longest_chord"] == pytest.approx(length, abs=0.02)
+
+
+def test_bad_tasks_are_named_and_cost_the_others_nothing(folder, run, tmp_path, capsys):
+    for name in ("twin.toml", "Twin.png", "text.png", "empty.toml", "crowded.toml", "...toml"):
+        (tmp_path / name).write_text(TASKS["far"])
+    kit = folder / "kit.png"
+    cases = [
+        (folder / "far.toml", kit, None),
+        (tmp_path / "twin.toml", kit, "twin.toml shares the stem"),
+        (tmp_path / "Twin.png", kit, "Twin.png shares the stem"),
+        (tmp_path / "text.png", kit, "text.png is not a picture"),
+        (tmp_path / "absent.png", kit, "absent.png: No such file"),
+        (tmp_path / "...toml", kit, "cannot name its folder"),
+        (tmp_path / "empty.toml", draw_kit(tmp_path / "0.png", 0), "0.png shows no tool"),
+        (tmp_path / "crowded.toml", draw_kit(tmp_path / "4.png", 4), "4.png shows more than 3"),
+    ]
+    tasks, kits, causes = zip(*cases, strict=True)
+    assert (
+        main(list(map(str, ["tools", "imagine", "--task", *tasks, "--toolkit", *kits, "--out", tmp_path / "run"]))) == 2
+    )
+    for cause, line in zip(causes[1:], capsys.readouterr().err.splitlines(), strict=True):
+        assert cause in line
+    assert [path.parent.name for path in tmp_path.glob("run/*/tool.wkt")] == ["far"]
+    alone, together = (shapely.Polygon(read_outline(each / "far/tool.wkt")) for each in (tmp_path / "run", run))
+    assert alone.hausdorff_distance(together) < 0.002
+
+
+def test_a_tool_is_never_replaced_by_that_of_another_task(folder, run, tmp_path, refused):
+    (tmp_path / "far.toml").write_text(TASKS["near"])
+    before, command = (
+        (run / "far/tool.wkt").read_text(),
+        ["tools", "imagine", "--toolkit", folder / "kit.png", "--out", run],
+    )
+    assert "another task or toolkit" in refused(*command, "--task", tmp_path / "far.toml")
+    assert "candidates is 1 there" in refused(*command, "--task", folder / "far.toml", "--candidates", 8)
+    assert (run / "far/tool.wkt").read_text() == before
+
+
+def test_check_names_a_crossing_outline_and_a_buried_target(folder, tmp_path, refused):
+    (tool := tmp_path / "tool.wkt").write_text("POLYGON ((0 0, 0.1 0.3, 0.1 0, 0 0.3, 0 0))")
+    assert "crosses or touches itself at (0.05 0.15)" in refused("tools", "check", folder / "far.toml", tool)
+    (task := tmp_path / "task.toml").write_text("target = [0, 0.2]\nobstacles = [[-0.1, 0.1, 0.1, 0.3]]")
+    assert "inside obstacle 1" in refused("tools", "check", task, tool)

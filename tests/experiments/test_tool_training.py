@@ -1,0 +1,158 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+import torch
+
+import affordlab
+from affordlab import ToolLearnerConfig, train_tools
+from affordlab.cli.main import main
+from affordlab.experiments.tools import training
+from affordlab.learners.imagination import ascent, careful, compact, tasmon
+from affordlab.learners.imagination.storage import read_tensors
+from affordlab.sim.reaching import controls
+
+QUICK = ToolLearnerConfig(pretraining_steps=12, steps=4)
+ONE_CORE = {"workers": 1, "device": "cpu"}
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    return affordlab.generate_tools(tmp_path_factory.mktemp("data") / "reaching", 104, seed=2, workers=1)
+
+
+@pytest.fixture(scope="module")
+def trained(data, tmp_path_factory):
+    train_tools(data, folder := tmp_path_factory.mktemp("models") / "joint", QUICK, **ONE_CORE)
+    return folder
+
+
+def weights(folder, file="model.safetensors"):
+    return (folder / file).read_bytes()
+
+
+def breaking(monkeypatch, method, call, fault):
+    """Makes one call of a loss go wrong."""
+    original, calls = getattr(compact.CompactTasMON, method), iter(range(1, 10**6))
+
+    def broken(*arguments):
+        losses = original(*arguments)
+        return fault(losses) if next(calls) == call else losses
+
+    monkeypatch.setattr(compact.CompactTasMON, method, broken)
+
+
+@pytest.mark.parametrize(("method", "call"), [("_reconstruct", 1), ("_reconstruct", 5), ("_predict", 3)])
+def test_an_interrupted_run_resumes_to_the_same_weights(method, call, data, trained, tmp_path, monkeypatch):
+    breaking(monkeypatch, method, call, lambda _: sys.exit())
+    with pytest.raises(SystemExit):
+        train_tools(data, tmp_path, QUICK, **ONE_CORE)
+    train_tools(data, tmp_path, QUICK, **ONE_CORE)
+    assert weights(tmp_path) == weights(trained) and not (tmp_path / "checkpoint.safetensors").exists()
+    assert weights(tmp_path, "config.json") == weights(trained, "config.json")
+
+
+def test_nan_stops_training_and_keeps_the_last_good_checkpoint(data, tmp_path, monkeypatch, refused):
+    breaking(monkeypatch, "_predict", 3, lambda losses: {"task": losses["task"] * torch.nan})
+    message = refused("tools", "train", data.path, "--out", tmp_path, "--pretraining-steps", 12, "--steps", 4)
+    assert "turned nan at step 3" in message
+    assert read_tensors(tmp_path / "checkpoint.safetensors")[1]["taken"] == 14
+    assert all(tensor.isfinite().all() for tensor in affordlab.load_tool_model(tmp_path).parameters())
+
+
+def test_the_weights_kept_are_those_of_the_best_validation(data, tmp_path, monkeypatch):
+    scores, seen = iter([50, 90, 70, 60]), []
+
+    def validate(_, network, chooses):
+        seen.extend([next(network.predictor.parameters()).clone()] * chooses)
+        return {"TU": next(scores)} if chooses else {}
+
+    monkeypatch.setattr(training, "_validate", validate)
+    kept = next(train_tools(data, tmp_path, QUICK, **ONE_CORE).predictor.parameters())
+    assert [torch.equal(kept, each) for each in seen] == [False, True, False, False]
+
+
+def test_init_shares_a_pretraining_and_frozen_keeps_it(data, trained, tmp_path):
+    train_tools(data, tmp_path / "again", ToolLearnerConfig(steps=4), trained, **ONE_CORE)
+    assert weights(tmp_path / "again") == weights(trained)
+    frozen = train_tools(data, tmp_path / "frozen", ToolLearnerConfig(frozen=True, steps=4), trained, **ONE_CORE)
+    pretrained = read_tensors(trained / "pretrained.safetensors")[0]
+    for network, same in ((frozen, True), (affordlab.load_tool_model(trained), False)):
+        assert all(torch.equal(t, pretrained[name]) for name, t in network.backbone.state_dict().items()) == same
+
+
+def test_it_learns_from_triplets_alone_and_needs_no_simulator(data, trained, tmp_path):
+    program = f"""
+import sys
+sys.modules.update(dict.fromkeys(["pybullet", "shapely", "ikpy", "trimesh", "tyro", "numba"]))
+import affordlab, pyarrow as pa, pyarrow.parquet as pq, pathlib
+for shard in pathlib.Path("data/instances").iterdir():
+    table = pq.read_table(shard)
+    if shard.name.startswith("test"):
+        shard.unlink()
+    elif shard.name.startswith("train"):
+        kept = ["split", "scenario", "task_number", "task", "toolkit", "feasible"]
+        pq.write_table(pa.Table.from_pylist(table.select(kept).to_pylist(), table.schema), shard)
+affordlab.train_tools("data", "model", affordlab.{QUICK!r}, **{ONE_CORE})
+"""
+    shutil.copytree(data.path, tmp_path / "data")
+    subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)
+    assert weights(tmp_path / "model") == weights(trained)
+
+
+def test_mistakes(data, trained, model_folder, tmp_path, refused, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    train = "tools", "train", data.path, "--out"
+    assert "finds no GPU" in refused(*train, tmp_path / "new", "--device", "cuda")
+    assert "--network default" in refused(*train, tmp_path / "new", "--network", "paper", "--init", trained)
+    assert "but a tool model is needed" in refused(*train, tmp_path / "new", "--init", model_folder)
+    assert "steps is 4 there" in refused(*train, trained, "--pretraining-steps", 12)
+    assert not list(tmp_path.iterdir())
+    damaged = shutil.copytree(trained, tmp_path / "damaged") / "model.safetensors"
+    damaged.write_bytes(damaged.read_bytes()[:-4] + b"rot!")
+    assert f"{damaged} is damaged" in refused("inspect", damaged.parent)
+
+
+def test_evaluating_both_kinds_of_model(data, tmp_path, monkeypatch, capsys):
+    for module, name, value in [
+        (tasmon, "BATCH", 2),
+        (ascent, "STEPS", 20),
+        (careful, "STEPS", 20),
+        (controls, "CATALOGUE", 40),
+    ]:
+        monkeypatch.setattr(module, name, value)
+    train_tools(data, tmp_path / "=<paper>", ToolLearnerConfig("paper", pretraining_steps=1, steps=1), **ONE_CORE)
+    command = [
+        "tools",
+        "evaluate",
+        str(data.path),
+        "default",
+        str(tmp_path / "=<paper>"),
+        "--out",
+        str(run := tmp_path / "run"),
+    ]
+    assert main([*command, "--workers", "1", "--candidates", "2"]) == 0
+    assert "published TasMON" in capsys.readouterr().out
+    table = pd.read_csv(run / "table.csv")
+    assert list(table.columns) == ["scenario", "method", "metric", "value", "n"] and set(table.scenario) == set(
+        "ABCDEFGH"
+    )
+    snug = {"default", "'=<paper>", "best constant tool", "default, random walk", "default, best of 2"}
+    assert snug <= set(table.method[table.metric == "snug"])
+    scores = table.set_index(["method", "metric", "scenario"]).value.sort_index()
+    assert scores["default", "TD"].min() > 90 > scores["'=<paper>", "TD"].max()
+    assert (scores["default, best of 2", "TI-Infeasible"] >= scores["default", "TI-Infeasible"]).all()
+    assert scores["published TasMON", "TU", "F"] == 36.5
+    imagined = pd.read_parquet(run / "imagined.parquet").query("model == 'default' and metric == 'TI-Infeasible'")
+    assert (100 * imagined.groupby("scenario").passes.mean() == scores["default", "TI-Infeasible"]).all()
+    assert "=&lt;paper&gt;: changing" in (run / "report.html").read_text() and (run / "figures/slots_1.pdf").exists()
+
+    before = (run / "table.csv").read_bytes()
+    (run / "parts/0-D.json").unlink()
+    assert main([*command, "--workers", "1", "--candidates", "2"]) == 0 and (run / "table.csv").read_bytes() == before
+    assert affordlab.report([run], tmp_path / "report")["runs"][run.as_posix()] == json.loads(
+        (run / "metrics.json").read_text()
+    )
