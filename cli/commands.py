@@ -19,23 +19,25 @@ Run = Annotated[Path, arg(metavar="RUN", help="The folder for the metrics, predi
 
 @dataclass(frozen=True)
 class Demo:
-    """Push a polyflap 500 times, cross-validate an LSTM on the logs, and film a prediction.
+    """Push a polyflap 500 times and cross-validate an LSTM on the logs; then imagine a tool, and let the arm use it.
 
     Example: affordlab demo --out runs/demo
     """
 
     out: Path = Path("runs/demo")
-    """The folder for the dataset, the run and the film."""
+    """The folder for the dataset, the runs and the films."""
     seed: Seed = 0
     workers: Workers = None
     device: DeviceFlag = "auto"
 
     def run(self) -> None:
+        from ..datasets.folder import METRICS, read_json
         from ..experiments.demonstration import demo
 
         output.say(f"Pushing, training and filming into {self.out}. This takes about two minutes on two cores.")
         output.show_run(demo(self.out, self.seed, self.workers, self.device), self.out / "crossval")
-        output.say(f"Film: {self.out / 'push.gif'}")
+        output.say(f"Film: {self.out / 'push.gif'}\n")
+        output.show_run(read_json(self.out / "tools" / METRICS), self.out / "tools")
 
 
 @dataclass(frozen=True)

@@ -52,9 +52,9 @@ def write_atomically(path: Path, content: bytes | str) -> None:
 
 
 def write_new(path: Path, content: bytes) -> None:
-    """Write a picture that the user named, unless that would replace another."""
+    """Write a file, unless that would replace another."""
     if path.exists() and path.read_bytes() != content:
-        raise AffordlabError(f"{path} already holds another picture. Delete it, or choose another name.")
+        raise AffordlabError(f"{path} already holds something else. Delete it, or choose another name.")
     write_atomically(path, content)
 
 

@@ -84,6 +84,12 @@ def perceptron(*widths: int, activation: type[nn.Module]) -> nn.Sequential:
     return nn.Sequential(*layers[:-1])
 
 
+def initialise_after_he(module: nn.Module) -> None:
+    """Weights that keep a signal's size through rectifiers, and no biases."""
+    for name, weights in module.named_parameters():
+        (nn.init.kaiming_normal_ if name.endswith("weight") else nn.init.zeros_)(weights)
+
+
 def beside(tasks: Tensor, latents: Tensor) -> Tensor:
     """Each task's code (batch, any) joined to each of its tools' latents (batch, tools, 16)."""
     return torch.cat([tasks[:, None].expand(-1, latents.shape[1], -1), latents], dim=-1)

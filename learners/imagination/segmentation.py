@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ...core.reaching import MOST_TOOLS
+from .network import initialise_after_he
 
 _WIDTHS = (12, 16, 24)
 _LIT = 0.3  # a tool is at least 0.7 bright, and its neighbourhood at least half covered
@@ -25,11 +26,8 @@ class SeededAttention(nn.Module):
         self.down = nn.ModuleList(nn.Sequential(_layer(a, b, 2), _layer(b, b)) for a, b in pairwise(_WIDTHS))
         self.up = nn.ModuleList(_layer(a + b, b) for a, b in pairwise(_WIDTHS[::-1]))
         self.last = nn.Conv2d(_WIDTHS[0], 1, 1)
-        for name, weights in self.named_parameters():
-            if name.endswith("weight"):
-                nn.init.kaiming_normal_(weights)
-            else:
-                nn.init.constant_(weights, -4 if name == "last.bias" else 0)  # few pixels are any one tool's
+        initialise_after_he(self)
+        nn.init.constant_(self.get_parameter("last.bias"), -4)  # few pixels are any one tool's
 
     def forward(self, pictures: Tensor, scope: Tensor, seeds: Tensor) -> Tensor:
         """The logit (batch, 64, 64) of the share of the `scope` that belongs to the tool at each seed."""

@@ -11,7 +11,7 @@ from torch.nn import functional
 from ...datasets.instances import Triplets
 from .config import ToolLearnerConfig
 from .monet import MONet, convolution, with_coordinates
-from .network import LATENTS, Stage, ToolNetwork, Tools, beside, perceptron, sample
+from .network import LATENTS, Stage, ToolNetwork, Tools, beside, initialise_after_he, perceptron, sample
 
 BATCH, RATE, LAMBDA = 32, 1e-4, 1.0
 PRETRAINING_STEPS, STEPS = 1_000_000, 200_000
@@ -31,6 +31,8 @@ class TasMON(ToolNetwork):
         )
         self.tool_attention = perceptron(2 * LATENTS, 128, 16, 1, activation=nn.LeakyReLU)
         self.classifier = perceptron(2 * LATENTS, 128, 16, 2, activation=nn.LeakyReLU)
+        # The paper names no starting weights. From torch's own, the target's seven pixels fade out on their way up.
+        initialise_after_he(self.task_encoder)
 
     def encode_tasks(self, pictures: Tensor) -> Tensor:
         return self.task_encoder(with_coordinates(pictures))

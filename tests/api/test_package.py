@@ -64,7 +64,8 @@ def test_the_wheel_holds_every_source_file(tmp_path):
 
 
 def test_the_guides_python_runs(tmp_path):
-    program = "\n".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs/guide.md").read_text(), re.DOTALL))
+    pages = "".join((ROOT / "docs" / name).read_text() for name in ("guide.md", "tools.md"))
+    program = "\n".join(re.findall(r"```python\n(.*?)```", pages, re.DOTALL))
     (tmp_path / "guide.py").write_text(program)
     result = subprocess.run([sys.executable, "guide.py"], cwd=tmp_path, check=True, capture_output=True, text=True)
     assert "flip" in result.stdout

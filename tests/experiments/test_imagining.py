@@ -13,6 +13,7 @@ import affordlab
 from affordlab.analysis.tools.metrics import judging_scores
 from affordlab.cli.main import main
 from affordlab.experiments.tools import proposals
+from affordlab.experiments.tools.demonstration import demonstrate_tools
 from affordlab.experiments.tools.trials import Trial
 from affordlab.learners.imagination.config import SHIPPED_FOLDER
 from affordlab.learners.imagination.judging import judge
@@ -94,6 +95,11 @@ def test_the_arm_uses_them(run, capsys):
     assert main(["tools", "reach", str(run), "--workers", "1"]) == 0
     assert "3 of 3 succeed" in capsys.readouterr().out
     assert Image.open(run / "aside/reach.gif").n_frames > 10 and not (run / "sealed/reach.gif").exists()
+
+
+def test_the_demos_second_act(tmp_path):
+    (own,) = demonstrate_tools(tmp_path, seed=0, device="cpu")["tools"].values()
+    assert own["belief_in_kit"] < 0.5 and own["reach"]["succeeded"]
 
 
 def test_pictures_of_any_kind_give_the_same_tool(folder, run, world, tmp_path):

@@ -77,7 +77,7 @@ def test_given_true_masks_the_predictor_learns_scenario_a_and_ascent_lengthens_a
 
     fit(monet.parameters(), 400, shape_loss, 1e-3)
     latents = monet.encode(kits, log_masks)[0].detach()[:, 0]
-    fit(network.parameters(), 1100, task_loss, 1e-3)
+    fit(network.parameters(), 900, task_loss, 3e-4)
 
     network.requires_grad_(False)
     unseen = np.arange(count - 40, count)

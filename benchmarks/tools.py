@@ -1,0 +1,88 @@
+"""A tool model's evaluation against its floors; then its tools in the arm's hand, its speed, and foreign pictures."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from harness import affordlab, check
+from PIL import Image
+
+from affordlab import ReachingDataset, working_pose
+from affordlab.core.errors import UnreachableError
+from affordlab.sim.reaching.holding import lower_tool
+from affordlab.sim.reaching.outlines import from_wkt, read_outline
+
+IN_HAND, PICTURED = 50, 50  # tasks of each scenario
+FLOORS = [
+    ("TI-Infeasible", "ABCD", 95),
+    ("TI-Infeasible", "EFG", 80),
+    ("snug", "ABCD", 85),
+    ("snug", "EFG", 70),
+    ("TI-Feasible", "ABCDEFG", 95),
+    ("TU", "ABCD", 98),
+    ("TU", "EFG", 88),
+    ("TS", "ABCDEFG", 92),
+    ("TD", "ABCDEFGH", 98),
+]
+
+
+def floors(run: Path, model: str) -> None:
+    scores = pd.read_csv(run / "table.csv").set_index(["method", "metric", "scenario"]).value.sort_index()
+
+    def mean(method: str, metric: str, scenarios: str) -> float:
+        return scores[method, metric][list(scenarios)].mean()
+
+    for metric, scenarios, floor in FLOORS:
+        check(f"{metric}, {scenarios}", mean(model, metric, scenarios), at_least=floor)
+    for control, scenarios, floor in (("best constant tool", "ABCD", 25), (f"{model}, swapped", "EFG", 15)):
+        lead = mean(model, "snug", scenarios) - mean(control, "snug", scenarios)
+        check(f"snug, {scenarios}, points above {control}", lead, at_least=floor)
+
+
+def in_hand(dataset: ReachingDataset, run: Path, model: str) -> None:
+    imagined = pd.read_parquet(run / "imagined.parquet")
+    passing = imagined[(imagined.model == model) & (imagined.metric == "TI-Infeasible") & imagined.passes]
+    outcomes = []
+    for scenario, own in passing.groupby("scenario"):
+        tasks = dataset.instances("test", str(scenario)).geometry
+        for row, text in own[["row", "tool"]].head(IN_HAND).itertuples(index=False):
+            task, outline = tasks[row], from_wkt(text)
+            try:
+                outcomes.append(lower_tool(task, outline, working_pose(task, outline)).succeeded)
+            except UnreachableError:
+                outcomes.append(False)
+        print(f"  {scenario}: {sum(outcomes)} of {len(outcomes)} so far")
+    check(f"of {len(outcomes)} passing tools, % that succeed in the arm's hand", 100 * np.mean(outcomes), at_least=90)
+
+
+def pictures(dataset: ReachingDataset, model: str, scratch: Path) -> None:
+    scenarios = [dataset.instances("validation", scenario) for scenario in "ABCD"]
+    rows = [(own, row) for own in scenarios for row in np.flatnonzero(~own.feasible)[:PICTURED]]
+    for side, kind in ((64, "png"), (64, "jpg"), (500, "jpg")):
+        (folder := scratch / f"{side}-{kind}").mkdir()
+        files = {name: [folder / f"{name}{n}.{kind}" for n in range(len(rows))] for name in ("task", "toolkit")}
+        for name, paths in files.items():
+            for path, (own, row) in zip(paths, rows, strict=True):
+                Image.fromarray(getattr(own, f"{name}s")[row]).resize((side, side), Image.Resampling.BICUBIC).save(path)
+        flags = [part for name, paths in files.items() for part in (f"--{name}", *paths)]
+        cost = affordlab("tools", "imagine", *flags, "--out", folder / "run", "--model", model, "--no-films")
+        tools = [read_outline(folder / "run" / path.stem / "tool.wkt") for path in files["task"]]
+        passing = sum(working_pose(own.geometry[row], t) is not None for (own, row), t in zip(rows, tools, strict=True))
+        label = (
+            f"{side} pixel {kind}: {passing} of {len(rows)} pass on the true task; seconds a tool, start-up included"
+        )
+        check(label, cost.seconds / len(rows), at_most=0.3)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="what tools generate wrote")
+    parser.add_argument("run", type=Path, help="what tools evaluate wrote for the test split")
+    parser.add_argument("--model", default="default")
+    given = parser.parse_args()
+    floors(given.run, Path(given.model).name)
+    in_hand(ReachingDataset(given.data), given.run, Path(given.model).name)
+    with tempfile.TemporaryDirectory() as temporary:
+        pictures(ReachingDataset(given.data), given.model, Path(temporary))
