@@ -23,10 +23,8 @@ def careful_ascent(network: CompactTasMON, tasks: Tensor, latents: Tensor, offse
     """
     moving = (latents[:, None] + SPREAD * latents.new_tensor(offsets)).requires_grad_()
     optimiser = torch.optim.Adam([moving], betas=(0.7, 0.9))
-    path, least = (
-        [latents[:, None].expand_as(moving), moving.detach().clone()],
-        moving.new_full(moving.shape[:2], torch.inf),
-    )
+    path = [latents[:, None].expand_as(moving), moving.detach().clone()]
+    least = moving.new_full(moving.shape[:2], torch.inf)
     for step in range(STEPS):
         with torch.enable_grad():
             redrawn, coverage = network.redraw(moving)
