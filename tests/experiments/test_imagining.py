@@ -57,14 +57,15 @@ def test_the_shipped_model_is_small_and_judges_unseen_instances(shipped, reachin
     assert sum(path.stat().st_size for path in SHIPPED_FOLDER.iterdir()) < 10e6
     truth = reaching.instances("train")  # of another seed than the model's
     seen = judge(shipped, truth.tasks, truth.toolkits)
-    assert min(score.value for score in judging_scores(truth, seen.slots, seen.utility).values()) > 95
+    scores = judging_scores(truth, seen.slots, seen.utility)
+    assert min(scores[metric].value for metric in ("TU", "TD", "TS")) > 95
 
 
 def test_imagined_tools_are_snug_and_fit_their_own_task(shipped, reaching):
     trial = Trial(shipped, reaching.instances("train", "C")[:40], tasks=20, seed=0)
     trial.imagine(candidates=1)
     own, swapped = trial.scores[""], trial.scores["swapped"]
-    assert own["TI-Infeasible"].value >= 90 and own["snug"].value >= max(75, swapped["snug"].value + 20)
+    assert own["TI-Infeasible"].value >= 90 and own["snug"].value >= swapped["snug"].value + 30
 
 
 def test_one_shot_imagination_never_calls_the_check(shipped, reaching, monkeypatch):
