@@ -2,6 +2,7 @@
 
 import errno
 import inspect
+import io
 import sys
 from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor
@@ -21,6 +22,8 @@ _FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a cluster's ASCII locale has no ± or °
     if list(arguments) == ["--version"]:
         print(f"affordlab {metadata.version('affordlab')}")
         return 0
