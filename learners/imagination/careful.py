@@ -7,12 +7,14 @@ from torch.nn import functional
 
 from .compact import CompactTasMON
 
+# Chosen on the validation split, also with models that had a scenario held out.
 STARTS, STEPS = 6, 60
-SPREAD, RATE = 1.2, 0.2
-GOAL = 3.0  # the logit that the most doubtful opinion is to reach
+SPREAD, RATE = 1.2, 0.2  # of the starts about the chosen tool, and of Adam, in latents
+GOAL = 3.0  # the logit that every opinion is to reach
 CONVINCED = 2.0  # a tool that all opinions put above this is left as it is
-PER_CENTIMETRE, TOWARDS_PRIOR = 0.15, 0.05
-SOLID, PER_FAINTNESS = 0.76, 100.0
+PER_CENTIMETRE, TOWARDS_PRIOR = 0.2, 0.05
+TOWARDS_START = 0.3  # times the belief that the chosen tool already works
+SOLID, PER_FAINTNESS = 0.76, 100.0  # a picture is faint below this mean coverage
 
 
 def careful_ascent(network: CompactTasMON, tasks: Tensor, latents: Tensor, offsets: np.ndarray) -> Tensor:
@@ -25,11 +27,14 @@ def careful_ascent(network: CompactTasMON, tasks: Tensor, latents: Tensor, offse
     optimiser = torch.optim.Adam([moving], betas=(0.7, 0.9))
     path = [latents[:, None].expand_as(moving), moving.detach().clone()]
     least = moving.new_full(moving.shape[:2], torch.inf)
+    loyalty = TOWARDS_START * network.belief(tasks, latents[:, None]).sigmoid()
     for step in range(STEPS):
         with torch.enable_grad():
             redrawn, coverage = network.redraw(moving)
-            doubt = functional.softplus(GOAL - network.score(tasks, redrawn).amin(dim=-1))
-            cost = doubt + _shape_cost(coverage) + TOWARDS_PRIOR * moving.square().sum(dim=-1)
+            # Not the worst doubt alone: on a new kind of task, one opinion may be beyond convincing.
+            doubt = functional.softplus(GOAL - network.score(tasks, redrawn)).mean(dim=-1)
+            straying = TOWARDS_PRIOR * moving.square() + loyalty[..., None] * (moving - latents[:, None]).square()
+            cost = doubt + _shape_cost(coverage) + straying.sum(dim=-1)
             (moving.grad,) = torch.autograd.grad(cost.sum(), moving)
         path.append(moving.detach().where((cost < least)[..., None], path[-1]))
         least = least.minimum(cost.detach())
