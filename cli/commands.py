@@ -34,7 +34,7 @@ class Demo:
         from ..datasets.folder import METRICS, read_json
         from ..experiments.demonstration import demo
 
-        output.say(f"Pushing, training and filming into {self.out}. This takes about two minutes on two cores.")
+        output.say(f"Pushing, training, imagining and filming into {self.out}. This takes a few minutes.")
         output.show_run(demo(self.out, self.seed, self.workers, self.device), self.out / "crossval")
         output.say(f"Film: {self.out / 'push.gif'}\n")
         output.show_run(read_json(self.out / "tools" / METRICS), self.out / "tools")
