@@ -14,6 +14,7 @@ from ...core.reaching import MOST_TOOLS, Task
 from ...datasets.folder import METRICS, RUN
 from ...datasets.pictures import read_picture
 from ...learners.imagination.compact import CompactTasMON
+from ...learners.imagination.repainting import repaint
 from ...learners.imagination.storage import load_shipped
 from ...sim.reaching.photographs import photograph_task
 from ...sim.reaching.task_file import read_task, write_task
@@ -67,8 +68,7 @@ def _require_own_folder(path: Path, stems: Counter[str]) -> None:
 
 
 def _toolkit(path: Path, counter: CompactTasMON) -> np.ndarray:
-    picture = read_picture(path)
-    count = counter.count_tools(counter.as_input(picture[None]))
+    picture, count = repaint(counter, read_picture(path))
     if not 1 <= count <= MOST_TOOLS:
         found = f"more than {MOST_TOOLS} tools" if count else "no tool"
         raise AffordlabError(f"{path} shows {found}. Draw 1 to {MOST_TOOLS}, each in one bright colour, on black.")

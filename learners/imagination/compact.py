@@ -69,10 +69,6 @@ class CompactTasMON(ToolNetwork):
         coverage = self.backbone.shapes.decode(latents).sigmoid()
         return self.backbone.shapes.encode(coverage)[0], coverage
 
-    def count_tools(self, picture: Tensor) -> int:
-        """In one toolkit; the count stops a little past what a toolkit may hold."""
-        return int(self.backbone.attention.attend(picture, MOST_TOOLS + 2)[1].sum())
-
     def stages(self, triplets: Triplets, config: ToolLearnerConfig) -> list[Stage]:
         attention, shapes = self.backbone.attention, self.backbone.shapes
         quarter = -(-(config.pretraining_steps or PRETRAINING_STEPS) // 4)

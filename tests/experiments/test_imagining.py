@@ -12,11 +12,13 @@ from PIL import Image, ImageDraw
 import affordlab
 from affordlab.analysis.tools.metrics import judging_scores
 from affordlab.cli.main import main
+from affordlab.datasets.pictures import read_picture
 from affordlab.experiments.tools import proposals
 from affordlab.experiments.tools.demonstration import demonstrate_tools
 from affordlab.experiments.tools.trials import Trial
 from affordlab.learners.imagination.config import SHIPPED_FOLDER
 from affordlab.learners.imagination.judging import judge
+from affordlab.learners.imagination.repainting import repaint
 from affordlab.sim.reaching.applicability import Probe
 from affordlab.sim.reaching.outlines import read_outline
 from affordlab.sim.reaching.photographs import photograph_task
@@ -116,6 +118,15 @@ def test_pictures_of_any_kind_give_the_same_tool(folder, run, world, tmp_path):
     for stem, own in tools.items():
         assert affordlab.check_tool(folder / "aside.toml", tmp_path / "run" / stem / "tool.wkt")
         assert own["longest_chord"] == pytest.approx(length, abs=0.02)
+
+
+def test_the_fringes_of_a_small_jpeg_are_no_tools(shipped, reaching, tmp_path):
+    truth, counts = reaching.instances("train")[:60], []
+    for toolkit in truth.toolkits:
+        Image.fromarray(toolkit).save(tmp_path / "kit.jpg")
+        counts.append(repaint(shipped, read_picture(tmp_path / "kit.jpg"))[1])
+        assert (repaint(shipped, toolkit)[0] == toolkit).all()
+    assert np.mean(counts == (truth.kinds != "").sum(axis=1)) >= 0.95
 
 
 def test_bad_tasks_are_named_and_cost_the_others_nothing(folder, run, tmp_path, capsys):
