@@ -21,16 +21,18 @@ _MARKER = 0.001 * np.array([[-20, -15, 0], [10, -15, 0], [24, 0, 0], [10, 15, 0]
 _LAST_FRAME_MS = 1000
 
 
-def sketch(truth: Episodes, ghost: Episodes | None, size: tuple[int, int]) -> bytes:
+def sketch(truth: Episodes, ghost: Episodes | None, size: tuple[int, int], ghost_is: str = "predicted") -> bytes:
     """A GIF of one episode: a polyflap from the side, and any other object from above."""
     shown = [place(each.pose[0], np.concatenate(_faces(each))) for each in (truth, ghost) if each is not None]
     points = np.concatenate([*(corners.reshape(-1, 3) for corners in shown), _tip_path(truth)])
-    direction = np.array([0, -0.01, 1]) if truth.polyflap is None else np.array([0.55, -1, 0.7])
+    direction = np.array([0, -0.01, 1]) if truth.shapes is None else np.array([0.55, -1, 0.7])
     camera = Camera.framing(points, direction, size).enlarged(OVERSAMPLING)
-    return film(_sketched_frames(truth, camera), camera, truth, ghost)
+    return film(_sketched_frames(truth, camera), camera, truth, ghost, ghost_is)
 
 
-def film(frames: Iterable[Image.Image], camera: Camera, truth: Episodes, ghost: Episodes | None) -> bytes:
+def film(
+    frames: Iterable[Image.Image], camera: Camera, truth: Episodes, ghost: Episodes | None, ghost_is: str = "predicted"
+) -> bytes:
     """A GIF at true speed, from oversampled RGBA frames taken by `camera`, which are set on a table."""
     finished, font = [], ImageFont.load_default(13 * OVERSAMPLING)
     table = draw_table(camera)
@@ -41,7 +43,7 @@ def film(frames: Iterable[Image.Image], camera: Camera, truth: Episodes, ghost: 
         right, bottom = camera.size[0] - 16, camera.size[1] - 12
         pen.text((16, bottom), f"{truth.time[0, frame]:.2f} s", fill=_FINGER, font=font, anchor="ld")
         if ghost is not None:
-            pen.text((right, bottom), "predicted", fill=_GHOST, font=font, anchor="rd")
+            pen.text((right, bottom), ghost_is, fill=_GHOST, font=font, anchor="rd")
             for face in _faces(ghost):
                 _polygon(pen, camera, place(ghost.pose[0, frame], face), (*_GHOST, 28), _GHOST)
         finished.append(image.reduce(OVERSAMPLING))
@@ -61,7 +63,7 @@ def _sketched_frames(truth: Episodes, camera: Camera) -> Iterator[Image.Image]:
             _plate(pen, camera, face)
         if len(path):
             pen.line(_pixels(camera, path[: frame + 1]), fill=_TRAIL, width=2)
-            _finger(pen, camera, path[frame], with_rod=truth.polyflap is not None)
+            _finger(pen, camera, path[frame], with_rod=truth.shapes is not None)
             hiding = [
                 _normal(face) @ (camera.eye - face[0]) * (_normal(face) @ (path[frame] - face[0])) < 0 for face in faces
             ]
@@ -100,7 +102,7 @@ def _finger(pen: ImageDraw.ImageDraw, camera: Camera, tip: np.ndarray, with_rod:
 
 
 def _faces(episodes: Episodes) -> list[np.ndarray]:
-    return [_MARKER] if episodes.polyflap is None else [plate.face() for plate in episodes.polyflap.plates]
+    return [_MARKER] if episodes.shapes is None else [plate.face() for plate in episodes.shapes.each[0].plates]
 
 
 def _tip_path(episode: Episodes) -> np.ndarray:

@@ -7,7 +7,8 @@ import pandas as pd
 
 from ..core.episodes import Episodes
 from ..core.outcome import OUTCOMES, predicted_outcomes
-from ..core.pose import angle_between, corner_distance
+from ..core.pose import angle_between
+from ..core.shapes import pose_error
 from ..datasets.features import Normaliser, frame_features
 
 # The scaling of Roa and Kruijff's program, which makes their SSE and ours comparable.
@@ -15,22 +16,20 @@ _SSE_LENGTH = 0.7
 
 
 def error_mm(truth: Episodes, predicted: Episodes) -> np.ndarray:
-    """(N, F): the mean distance of the corners or, where the shape is unknown, that of the position."""
-    corners = np.zeros((1, 3)) if truth.polyflap is None else truth.polyflap.corners
-    return 1000 * corner_distance(truth.pose, predicted.pose, corners)
+    return 1000 * pose_error(truth.shapes, truth.pose, predicted.pose)
 
 
 def score_episodes(
     truth: Episodes, predicted: Episodes, mode: str, normaliser: Normaliser, speed_limits: np.ndarray | None
 ) -> dict[str, np.ndarray]:
     """Each metric, for each episode. Frame 0 is given, so it is not scored; joints are where predicted."""
-    errors = {} if truth.polyflap is None else {"error_mm": error_mm(truth, predicted)}
+    errors = {} if truth.shapes is None else {"error_mm": error_mm(truth, predicted)}
     errors["position_mm"] = 1000 * np.linalg.norm(truth.pose[..., :3] - predicted.pose[..., :3], axis=-1)
     errors["angle_deg"] = np.degrees(angle_between(truth.pose, predicted.pose))
     scores = {f"final_{name}": values[:, -1] for name, values in errors.items() if mode == "rollout"}
     if mode == "rollout" and has_outcomes(truth):
-        assert truth.polyflap is not None
-        scores["outcome_accuracy"] = (predicted_outcomes(truth.polyflap, predicted.pose) == truth.outcome).astype(float)
+        assert truth.shapes is not None
+        scores["outcome_accuracy"] = (predicted_outcomes(truth.shapes, predicted.pose) == truth.outcome).astype(float)
     scores |= {f"mean_{name}": values[:, 1:].mean(axis=1) for name, values in errors.items()}
 
     guessed = frame_features(predicted, "all")
@@ -48,7 +47,7 @@ def score_episodes(
 
 
 def has_outcomes(episodes: Episodes) -> bool:
-    return episodes.outcome is not None and episodes.polyflap is not None
+    return episodes.outcome is not None and episodes.shapes is not None
 
 
 def summarise(values: np.ndarray, groups: np.ndarray, folds: np.ndarray) -> dict[str, Any]:

@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 
 from ..core.outcome import OUTCOMES
 from .tables import in_words
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#000000", "#999999")
+OUTCOME_COLOURS = dict[str, str](zip(OUTCOMES, ("#c8c8c8", "#56b4e9", "#e69f00", "#a3215c"), strict=True))
 
 Curve = Sequence[tuple[int, float, float]]
 
@@ -22,6 +24,12 @@ def panels(columns: int, rows: int = 1, width: float = 4.6, height: float = 3.2)
     for each in axes:
         each.spines[["top", "right"]].set_visible(False)
     return figure, axes
+
+
+def with_outcome_legend(figure: Figure, title: str | None = None) -> Figure:
+    handles = [Patch(color=colour, label=outcome) for outcome, colour in OUTCOME_COLOURS.items()]
+    figure.legend(handles=handles, loc="outside lower center", ncols=len(handles), frameon=False, title=title)
+    return figure
 
 
 def learning_curves(models: Sequence[Mapping[str, Curve]]) -> Figure:

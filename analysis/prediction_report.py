@@ -10,6 +10,7 @@ from ..core.outcome import OUTCOMES
 from . import plots
 from .animation import sketch
 from .metrics import error_mm
+from .reliability import reliability_diagrams
 from .report import Film, Section
 from .tables import prediction_tables
 
@@ -20,7 +21,7 @@ _FILMS = 3
 def prediction_sections(
     metrics: dict[str, Any], truth: Episodes, rollout: Episodes, curves: Sequence[Mapping[str, plots.Curve]]
 ) -> list[Section]:
-    measure = "position" if truth.polyflap is None else "corner"
+    measure = "position" if truth.shapes is None else "corner"
     final = error_mm(truth, rollout)[:, -1]
 
     def films(indices: Sequence[int]) -> list[Film]:
@@ -30,7 +31,7 @@ def prediction_sections(
         ]
 
     typical_text, typical = _typical(truth, final)
-    marker = " The log gives no shape, so a 44 mm marker stands for the object." * (truth.polyflap is None)
+    marker = " The log gives no shape, so a 44 mm marker stands for the object." * (truth.shapes is None)
     sections = [
         Section(
             "Against the trivial predictors",
@@ -56,6 +57,13 @@ def prediction_sections(
             plots=[("learning_curves", plots.learning_curves(curves))],
         ),
     ]
+    text = (
+        "A radius should hold 90% of the errors, at every frame and at every size, and an outcome should happen as "
+        "often as the model says. Bars are standard errors."
+    )
+    sections.insert(
+        -1, Section("Reliability", text, plots=[("reliability", reliability_diagrams(metrics["certainty"]))])
+    )
     if "confusion" in metrics:
         matrix = plots.confusion_matrix(metrics["confusion"]["counts"])
         text = "Counts of episodes, shaded by their share of the row."

@@ -46,7 +46,7 @@ def prediction_tables(metrics: dict[str, Any]) -> list[Table]:
             if name in predictors["model"]
         ]
         tables.append(Table(title, ["mean ± standard error", *map(in_words, predictors)], rows))
-    return tables
+    return [*tables, certainty_table(metrics["certainty"])]
 
 
 def exploration_table(metrics: dict[str, Any]) -> Table:
@@ -69,6 +69,50 @@ def exploration_table(metrics: dict[str, Any]) -> Table:
             row.append(with_spread(100 * share["mean"], 100 * (share["deviation"] or 0)) if share else "")
         rows.append(row)
     return Table("Means ± standard deviations over seeds", header + ["in the noise, %"] * noisy, rows)
+
+
+def certainty_table(own: dict[str, Any]) -> Table:
+    coverage, pushes = own["coverage"], own["pushes"]
+    inside = with_spread(100 * coverage, 100 * math.sqrt(coverage * (1 - coverage) / pushes))
+    rows = [
+        [f"final poses inside the 90% radius, % of {pushes:,} pushes that touch", inside, ""],
+        ["mean radius that covers as many, mm", f"{own['mean_radius_mm']:.3g}", f"{own['constant_radius_mm']:.3g}"],
+    ]
+    if "brier" in own:
+        rows.append(
+            ["Brier score of the outcomes' probabilities", *(f"{score:.3f}" for score in own["brier"].values())]
+        )
+    rows.append(["pushes far outside its training", f"{own['unfamiliar']:,}", ""])
+    return Table("Certainty", ["", "model", "the best constant"], rows)
+
+
+def planning_table(metrics: dict[str, Any]) -> Table:
+    rows = [
+        [
+            method,
+            f"{own['successes']:,} of {own['trials']:,}",
+            "{:.0%} to {:.0%}".format(*own["interval"]),
+            f"{own['mean_pushes']:.1f}",
+            f"{own['longest_seconds']:.2f}",
+        ]
+        for method, own in metrics["methods"].items()
+    ]
+    return Table("Goals reached", ["method", "trials", "95% interval", "mean pushes", "longest planning, s"], rows)
+
+
+def map_table(own: dict[str, Any]) -> Table:
+    row = [f"{own['pushes']:,}", f"{own['agreement']:.1%}", f"{own['commonest_share']:.1%}"]
+    return Table("Outcomes foreseen", ["pushes", "model", "always the commonest"], [row])
+
+
+def category_tables(own: dict[str, Any]) -> list[Table]:
+    outcomes = own.get("outcomes", {})
+    rows = [[name, *map(str, [count, *outcomes.get(name, {}).values()])] for name, count in own["pushes"].items()]
+    tables = [Table("Pushes by their last state", ["category", "pushes", *next(iter(outcomes.values()), {})], rows)]
+    if scores := own.get("adjusted_mutual_information"):
+        title = "Adjusted mutual information with the outcomes; chance is 0"
+        tables.append(Table(title, ["machine", "k-means on the last states"], [[f"{v:.3f}" for v in scores.values()]]))
+    return tables
 
 
 def _cell(name: str, summary: dict[str, Any]) -> str:

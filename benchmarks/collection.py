@@ -15,6 +15,7 @@ from harness import AFFORDLAB, affordlab, check
 from affordlab import PushDataset
 from affordlab.core.polyflap import STANDARD_POLYFLAP
 from affordlab.sim.pushing.bodies import polyflap_urdf
+from affordlab.sim.world import World
 
 EPISODES = 3000
 STEPS = 552
@@ -27,7 +28,8 @@ def bare_seconds_per_push(folder: Path, pushes: int = 500) -> float:
     pybullet.setGravity(0, 0, -9.81)
     pybullet.loadURDF("plane.urdf")
     pybullet.loadURDF("kuka_iiwa/model.urdf", useFixedBase=True)
-    (folder / "polyflap.urdf").write_text(polyflap_urdf(STANDARD_POLYFLAP))
+    with World() as world:
+        (folder / "polyflap.urdf").write_text(polyflap_urdf(world, STANDARD_POLYFLAP))
     pybullet.loadURDF(str(folder / "polyflap.urdf"), (0.56, 0, 0), flags=pybullet.URDF_USE_INERTIA_FROM_FILE)
     start = time.perf_counter()
     for _ in range(pushes * STEPS):

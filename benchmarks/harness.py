@@ -37,5 +37,5 @@ def metrics_of(run: Path) -> dict[str, Any]:
 
 def check(what: str, value: float, *, at_least: float | None = None, at_most: float | None = None) -> None:
     met = (at_least is None or value >= at_least) and (at_most is None or value <= at_most)
-    target = f"at least {at_least}" if at_most is None else f"at most {at_most}"
+    target = " and ".join(f"at {end} {n:g}" for end, n in (("least", at_least), ("most", at_most)) if n is not None)
     print(f"{'met   ' if met else 'MISSED'} {what}: {value:.4g} ({target})", flush=True)

@@ -7,6 +7,7 @@ import numpy as np
 
 from .command import FRAME_TIMES, planned_path
 from .polyflap import Polyflap
+from .shapes import Shapes
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,20 +25,26 @@ class Episodes:
     command: np.ndarray | None = None  # (N, 6), the fields of Command
     outcome: np.ndarray | None = None  # (N,) text
     jammed: np.ndarray | None = None  # (N,)
-    polyflap: Polyflap | None = None
+    shapes: Shapes | None = None  # each episode's polyflap
+    # A model's rollouts say how sure it is.
+    radius: np.ndarray | None = None  # (N, F), which the error stays within nine times in ten
+    probability: np.ndarray | None = None  # (N, 4), of each of OUTCOMES
+    familiar: np.ndarray | None = None  # (N,); false where the shape or the push lies far outside its training
 
     @staticmethod
     def planned(commands: np.ndarray, start_pose: np.ndarray, polyflap: Polyflap) -> "Episodes":
         """The openings of pushes (N, 6) that have not been carried out, from poses (N, 7) or one for all."""
         ids, time = np.arange(len(commands)), np.tile(FRAME_TIMES, (len(commands), 1))
         pose = np.broadcast_to(start_pose[..., None, :], (*time.shape, 7))
-        return Episodes(ids, ids.astype(str), time, pose, command=commands, polyflap=polyflap).opening()
+        shapes = Shapes.of(polyflap, len(commands))
+        return Episodes(ids, ids.astype(str), time, pose, command=commands, shapes=shapes).opening()
 
     def __len__(self) -> int:
         return len(self.ids)
 
     def __getitem__(self, which: slice | np.ndarray | list[int]) -> "Episodes":
-        return replace(self, **{name: array[which] for name, array in self._arrays().items()})
+        shapes = None if self.shapes is None else self.shapes[which]
+        return replace(self, shapes=shapes, **{name: array[which] for name, array in self._arrays().items()})
 
     @property
     def frames(self) -> int:
@@ -48,8 +55,9 @@ class Episodes:
 
     @staticmethod
     def concatenate(parts: Sequence["Episodes"]) -> "Episodes":
-        names = parts[0]._arrays()
-        return replace(parts[0], **{name: np.concatenate([getattr(p, name) for p in parts]) for name in names})
+        arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in parts[0]._arrays()}
+        shapes = [part.shapes for part in parts if part.shapes is not None]
+        return replace(parts[0], shapes=Shapes.concatenate(shapes) if shapes else None, **arrays)
 
     def pusher_path(self) -> np.ndarray:
         """The path (N, F, 3) that a predictor may know beforehand: as commanded or, failing that, as logged."""
@@ -67,6 +75,9 @@ class Episodes:
             joint_vel=None if self.joint_vel is None else _first_frame_held(self.joint_vel),
             outcome=None,
             jammed=None,
+            radius=None,
+            probability=None,
+            familiar=None,
         )
 
     def _arrays(self) -> dict[str, np.ndarray]:

@@ -2,31 +2,44 @@
 
 import numpy as np
 
-from .polyflap import Polyflap
+from .polyflap import THICKNESS
 from .pose import rotate, rotation_of, unrotate
+from .shapes import Plates, Shapes
 
 ROD_LENGTH = 0.150
 ROD_RADIUS = 0.004
 BALL_RADIUS = 0.008
 
-_PROBE_HEIGHTS = np.array([0.0, 0.015, 0.04, 0.07, 0.1, 0.13])
-_PROBE_RADII = np.where(_PROBE_HEIGHTS == 0, BALL_RADIUS, ROD_RADIUS)
 
-
-def finger_clearance(polyflap: Polyflap, pose: np.ndarray, tip: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def finger_clearance(shapes: Shapes, pose: np.ndarray, tip: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The gap between finger and polyflap (negative where they overlap), and its direction in the world.
 
-    `pose` (..., 7) broadcasts against `tip` (..., 3). The direction points from the finger to the polyflap.
+    `pose` (N, S or 1, 7) broadcasts against `tip` (N, S, 3). The direction points from the finger to the polyflap.
     """
-    rotation = rotation_of(pose)
-    local_tip = unrotate(rotation, tip - pose[..., :3])
-    gap, direction = np.full(local_tip.shape[:-1], np.inf), np.zeros_like(local_tip)
-    for height, radius in zip(_PROBE_HEIGHTS, _PROBE_RADII, strict=True):
-        probe = local_tip + height * rotation[..., 2, :]
-        for plate in polyflap.plates:
-            offset = plate.nearest(probe) - probe
-            distance = np.linalg.norm(offset, axis=-1)
-            closer = distance - radius < gap
-            gap[closer] = distance[closer] - radius
-            direction[closer] = offset[closer] / np.maximum(distance[closer, None], 1e-9)
-    return gap, rotate(rotation, direction)
+    rotation, tip = rotation_of(pose), tip - pose[..., :3]
+    local_tip = unrotate(rotation, tip)
+    offsets = [rotate(rotation, plates.nearest(local_tip) - local_tip) for plates in shapes.plates]
+    offsets += [_from_rod(plates, rotation, tip) for plates in shapes.plates]
+    distances = np.linalg.norm(offsets, axis=-1)
+    gaps = distances - np.repeat([BALL_RADIUS, ROD_RADIUS], 2)[:, None, None]
+    nearest = (gaps.argmin(axis=0), *np.indices(gaps.shape[1:]))
+    return gaps[nearest], np.array(offsets)[nearest] / np.maximum(distances[nearest][..., None], 1e-9)
+
+
+def _from_rod(plates: Plates, rotation: np.ndarray, tip: np.ndarray) -> np.ndarray:
+    """The level offset to the nearest edge above the tip. The rod cannot meet a face before an edge, or the ball."""
+    (x, y, z), best = np.moveaxis(tip, -1, 0), np.full(tip.shape[:-1], np.inf)
+    best_x, best_y = np.ones_like(best), np.zeros_like(best)
+    for depth in (0, THICKNESS):
+        vertices = (plates.face(depth)[:, None] @ rotation.mT).transpose(2, 3, 0, 1)
+        for (x0, y0, z0), (x1, y1, z1) in zip(vertices, np.roll(vertices, -1, axis=0), strict=True):
+            if not (above := np.maximum(z0, z1) > z).any():
+                continue
+            dx, dy, level = x1 - x0, y1 - y0, (z - z0) / np.where(z1 == z0, 1, z1 - z0)
+            along = ((x - x0) * dx + (y - y0) * dy) / np.maximum(dx * dx + dy * dy, 1e-18)
+            along = np.clip(along, np.where(z0 < z, level, 0), np.where(z1 < z, level, 1))
+            to_x, to_y = x0 + along * dx - x, y0 + along * dy - y
+            squared = np.where(above, to_x * to_x + to_y * to_y, np.inf)
+            best_x, best_y = np.where(squared < best, to_x, best_x), np.where(squared < best, to_y, best_y)
+            best = np.minimum(best, squared)
+    return np.stack([best_x, best_y, np.zeros_like(best)], axis=-1)

@@ -24,6 +24,7 @@ class Plate:
         """The polygon's vertices (K, 3) in the polyflap's frame; depth 0 is the outer face."""
         return self.origin + self.polygon @ self.axes[:2] + depth * self.axes[2]
 
+    @cached_property
     def moments(self) -> tuple[float, np.ndarray, np.ndarray]:
         """The mass, the centre of mass, and ∫ r rᵀ dm about that centre, in the polyflap's frame."""
         a, b = self.polygon, np.roll(self.polygon, -1, axis=0)
@@ -35,23 +36,6 @@ class Plate:
         mass = abs(areas.sum()) * THICKNESS * DENSITY
         local_centre = np.append(centre, THICKNESS / 2)
         return mass, self.origin + local_centre @ self.axes, mass * self.axes.T @ spread @ self.axes
-
-    def nearest(self, points: np.ndarray) -> np.ndarray:
-        """The points of the solid plate nearest to `points` (..., 3)."""
-        u, v, w = np.moveaxis((points - self.origin) @ self.axes.T, -1, 0)
-        best, near_u, near_v = np.full(u.shape, np.inf), u, v
-        inside = np.zeros(u.shape, dtype=bool)
-        for (u0, v0), (u1, v1) in zip(self.polygon, np.roll(self.polygon, -1, axis=0), strict=True):
-            du, dv = u1 - u0, v1 - v0
-            along = np.clip(((u - u0) * du + (v - v0) * dv) / (du * du + dv * dv), 0, 1)
-            edge_u, edge_v = u0 + along * du, v0 + along * dv
-            squared = (edge_u - u) ** 2 + (edge_v - v) ** 2
-            near_u, near_v = np.where(squared < best, [edge_u, edge_v], [near_u, near_v])
-            best = np.minimum(best, squared)
-            if dv != 0:
-                inside ^= ((v0 > v) != (v1 > v)) & (u < u0 + (v - v0) * du / dv)
-        local = [np.where(inside, u, near_u), np.where(inside, v, near_v), np.clip(w, 0, THICKNESS)]
-        return self.origin + np.stack(local, axis=-1) @ self.axes
 
 
 @dataclass(frozen=True)
@@ -74,9 +58,11 @@ class Polyflap:
         flat = (np.array(self.outline) - origin[:2]) @ np.array([right, along])[:, :2].T
         cos, sin = np.cos(self.angle), np.sin(self.angle)
         raised_axes = np.array([sin * up - cos * right, along, cos * up + sin * right])
+        # Past a right angle, the raised plate's inner edge would reach under the table.
+        lift = round(max(-cos, 0) * THICKNESS, 12) * up
         return (
             Plate(_part_with_positive_u(flat), origin, np.array([right, along, up])),
-            Plate(_part_with_positive_u(flat * [-1, 1]), origin, raised_axes),
+            Plate(_part_with_positive_u(flat * [-1, 1]), origin + lift, raised_axes),
         )
 
     @cached_property
@@ -86,27 +72,37 @@ class Polyflap:
         return np.unique(vertices.round(9) + 0.0, axis=0)
 
     @cached_property
+    def vertices(self) -> np.ndarray:
+        """Those of both faces of both plates: (V, 3)."""
+        return np.concatenate([plate.face(depth) for plate in self.plates for depth in (0, THICKNESS)])
+
+    @cached_property
+    def radius(self) -> float:
+        """How far the corners move as it turns by a radian. They lie √(2/3) as far from an axis as from the centre."""
+        return np.sqrt(np.square(self.corners - self.centre_of_mass).sum(axis=1).mean() * 2 / 3)
+
+    @cached_property
     def mass(self) -> float:
-        return sum(plate.moments()[0] for plate in self.plates)
+        return sum(plate.moments[0] for plate in self.plates)
 
     @cached_property
     def centre_of_mass(self) -> np.ndarray:
-        masses, centres, _ = zip(*(plate.moments() for plate in self.plates), strict=True)
+        masses, centres, _ = zip(*(plate.moments for plate in self.plates), strict=True)
         return np.average(centres, axis=0, weights=masses)
 
     @cached_property
     def inertia(self) -> np.ndarray:
         """The inertia tensor about the centre of mass, in the object's frame."""
         spread = np.zeros((3, 3))
-        for mass, centre, own_spread in (plate.moments() for plate in self.plates):
+        for mass, centre, own_spread in (plate.moments for plate in self.plates):
             spread += own_spread + mass * np.outer(centre - self.centre_of_mass, centre - self.centre_of_mass)
         return np.trace(spread) * np.eye(3) - spread
 
     @cached_property
-    def is_symmetric(self) -> bool:
-        """Whether it is its own mirror image in the plane y = 0."""
-        mirrored = np.unique(self.corners * [1, -1, 1] + 0.0, axis=0)
-        return np.allclose(mirrored, self.corners)
+    def mirrored(self) -> "Polyflap":
+        """Its mirror image in the plane y = 0."""
+        (x0, y0), (x1, y1) = self.fold
+        return Polyflap(tuple((x, -y) for x, y in self.outline[::-1]), ((x1, -y1), (x0, -y0)), self.angle)
 
     def to_json(self) -> str:
         return json.dumps({"outline": self.outline, "fold": self.fold, "angle": self.angle})

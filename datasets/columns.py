@@ -9,6 +9,7 @@ import pyarrow as pa
 from ..core.command import Command
 from ..core.episodes import Episodes
 from ..core.polyflap import Polyflap
+from ..core.shapes import Shapes
 
 OBJECT_COLUMNS = [f"object_{name}" for name in ("x", "y", "z", "qx", "qy", "qz", "qw")]
 TIP_COLUMNS = ["tip_x", "tip_y", "tip_z"]
@@ -48,9 +49,9 @@ def to_table(episodes: Episodes) -> pa.Table:
             continue
         rows = np.repeat(values, episodes.frames, axis=0) if field in _PER_EPISODE else np.concatenate(values)
         columns |= {names: rows} if isinstance(names, str) else dict(zip(names, rows.T, strict=True))
-    if episodes.polyflap is not None:
-        same_for_all = np.zeros(episodes.time.size, dtype=np.int32)
-        columns["polyflap"] = pa.DictionaryArray.from_arrays(same_for_all, [episodes.polyflap.to_json()])
+    if episodes.shapes is not None:
+        texts = pa.array([polyflap.to_json() for polyflap in episodes.shapes.each]).dictionary_encode()
+        columns["polyflap"] = texts.take(np.arange(len(episodes)).repeat(episodes.frames))
     return pa.table(columns)
 
 
@@ -74,5 +75,7 @@ def from_table(table: pa.Table, frames: int) -> Episodes:
                 values = values[:, 0].astype(str if values.dtype == object else values.dtype)
             arrays[field] = values
     if "polyflap" in table.column_names:
-        arrays["polyflap"] = Polyflap.from_json(table["polyflap"][0].as_py())
+        texts = table["polyflap"].take(np.arange(0, len(table), frames)).to_pylist()
+        parsed = {text: Polyflap.from_json(text) for text in set(texts)}
+        arrays["shapes"] = Shapes(tuple(parsed[text] for text in texts))
     return Episodes(ids=column("episode")[:, 0], **arrays)

@@ -16,5 +16,9 @@ def episode_fingerprints(episodes: Episodes) -> np.ndarray:
 
 
 def fingerprint(episodes: Episodes) -> str:
-    content = episode_fingerprints(episodes).tobytes() + repr(episodes.group.tolist()).encode()
-    return f"{len(episodes)} episodes ({hashlib.sha256(content).hexdigest()[:16]})"
+    return fingerprint_of_all(episode_fingerprints(episodes), episodes.group)
+
+
+def fingerprint_of_all(fingerprints: np.ndarray, groups: np.ndarray) -> str:
+    content = fingerprints.tobytes() + repr(groups.tolist()).encode()
+    return f"{len(groups)} episodes ({hashlib.sha256(content).hexdigest()[:16]})"

@@ -34,14 +34,16 @@ class PushDataset:
 
     def load(self) -> Episodes:
         """Every episode, in memory."""
-        episodes = Episodes.concatenate(list(self.shards())) if self._files() else None
-        held = 0 if episodes is None else len(episodes)
-        if episodes is None or held != len(self):
+        shards = list(self.shards())
+        self.require_whole(sum(map(len, shards)))
+        return Episodes.concatenate(shards)
+
+    def require_whole(self, held: int) -> None:
+        if not held or held != len(self):
             raise AffordlabError(
                 f"{self.path} holds {held:,} of its {len(self):,} episodes. "
                 f"Repeat the {self.manifest['config']['command']} command that wrote it, to finish it."
             )
-        return episodes
 
     def episode(self, number: int) -> Episodes:
         path = shard_path(self.path / "frames", number // SHARD_EPISODES)

@@ -43,8 +43,8 @@ def import_logs(out: str | Path, files: Iterable[str | Path], log_format: LogFor
         for rows in pieces:
             group = _group(path, log_format, rows, len(pushes))
             push = resample(rows, log_format.frames, len(pushes), group, path)
-            if pushes and push.polyflap != pushes[0].polyflap:
-                raise AffordlabError(f"{path}, line {rows.index[0]}, has another polyflap. A dataset holds one shape.")
+            if pushes and push.shapes != pushes[0].shapes:
+                raise AffordlabError(f"{path}, line {rows.index[0]}, has another polyflap. An import holds one shape.")
             # A copy of a log would put the same push on both sides of a fold.
             if seen.setdefault(episode_fingerprints(push)[0], push) is not push:
                 dropped.append(_record(path, "an exact copy of an earlier push", rows.index.to_numpy()))

@@ -17,17 +17,16 @@ def report(runs: Sequence[str | Path], out: str | Path) -> dict[str, Any]:
     out, folders = Path(out), list({Path(run).resolve(): Path(run) for run in runs}.values())
     if not folders:
         raise AffordlabError("There is no run to report on. Name one or more run folders.")
-    explorations, predictions, tools = [], {}, {}
+    explorations, predictions, others = [], {}, {}
     for folder in folders:
         command = read_description(folder, RUN)["config"].get("command")
         if command == "report":
             raise AffordlabError(f"{folder} is itself a report. Name the runs that it was made from.")
         if command == "explore" and read_records(folder):
             explorations.append(folder)
-        elif (folder / METRICS).is_file() and str(command).startswith("tools"):
-            tools[folder.as_posix()] = read_json(folder / METRICS)
         elif (folder / METRICS).is_file() and command != "explore":
-            predictions[folder.as_posix()] = read_json(folder / METRICS)
+            kind = predictions if command in ("crossval", "evaluate") else others
+            kind[folder.as_posix()] = read_json(folder / METRICS)
         else:
             raise AffordlabError(f"{folder} has nothing finished. Repeat the {command} command that wrote it.")
 
@@ -35,10 +34,10 @@ def report(runs: Sequence[str | Path], out: str | Path) -> dict[str, Any]:
     with claim(out, RUN, config):
         describe(out, RUN, config)
         metrics, sections = write_curves(out, gather(explorations)) if explorations else ({}, [])
-        if predictions or tools:
-            metrics["runs"] = predictions | tools
+        if predictions or others:
+            metrics["runs"] = predictions | others
         sections += comparison_sections(predictions) if predictions else []
-        sections += [Section(name, own["summary"], run_tables(own)[1:]) for name, own in tools.items()]
+        sections += [Section(name, own["summary"], run_tables(own)[1:]) for name, own in others.items()]
         summary = f"From {', '.join(config['runs'])}."
         if unfinished := sum(map(count_unfinished, explorations)):
             summary += f" Left out are {unfinished} unfinished trials."

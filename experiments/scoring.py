@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from ..analysis.metrics import confusion, error_mm, has_outcomes, score_episodes, summarise
 from ..analysis.prediction_report import prediction_sections
+from ..analysis.reliability import reliability
 from ..analysis.report import write_report
 from ..core.episodes import Episodes
 from ..core.outcome import OUTCOMES
@@ -45,6 +46,7 @@ def write_scores(
     if has_outcomes(truth):
         counts = confusion(np.asarray(truth.outcome), np.asarray(predicted["rollout"].outcome))
         metrics["confusion"] = {"outcomes": list(OUTCOMES), "counts": counts}
+    metrics["certainty"] = reliability(truth, predicted["rollout"])
     curves = [model.curves for model, _ in tests]
     metrics["epochs"] = {
         name: {
@@ -92,5 +94,10 @@ def _prediction_table(predicted: dict[str, Episodes], folds: np.ndarray) -> pa.T
             "mode": pa.repeat(mode, len(order) * frames),
             **dict(zip(OBJECT_COLUMNS, np.concatenate(episodes.pose[order]).T, strict=True)),
         }
+        if episodes.radius is not None:
+            columns["radius"] = episodes.radius[order].ravel()
+        if episodes.probability is not None:
+            names = [f"p_{outcome}" for outcome in OUTCOMES]
+            columns |= dict(zip(names, episodes.probability[order].repeat(frames, axis=0).T, strict=True))
         tables.append(pa.table(columns))
-    return pa.concat_tables(tables)
+    return pa.concat_tables(tables, promote_options="default")

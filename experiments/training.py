@@ -5,9 +5,10 @@ from dataclasses import asdict
 from pathlib import Path
 
 from ..core.errors import AffordlabError, require_seed
-from ..datasets.fingerprints import fingerprint
+from ..datasets.fingerprints import fingerprint_of_all
 from ..datasets.folder import MODEL, claim
 from ..datasets.push_dataset import PushDataset
+from ..datasets.sources import Stream
 from ..learners.config import Device
 from ..learners.devices import choose_device
 from ..learners.dynamics.config import LearnerConfig
@@ -29,24 +30,26 @@ def train(
     require_seed(seed)
     choose_device(device)
     out, workers, dataset = Path(out), count_workers(workers), PushDataset(data)
-    episodes = dataset.load()
+    source = Stream(dataset)
     start = None if init is None else _continued(init, learner)
     if start is not None:
-        start.require_fit(episodes)
+        start.require_fit(next(source.chunks()))
     config = {
         "command": "train",
-        "data": fingerprint(episodes),
+        "data": fingerprint_of_all(source.fingerprints, source.group),
         **asdict(learner),
         "init": None if init is None else model_fingerprint(init),
         "seed": seed,
     }
     with claim(out, MODEL, config):
         if not is_saved(out):
-            start = start or Model.untrained(episodes, learner, seed)
-            model, jobs = (copy.deepcopy(start), [(start, name, dataset, seed, device) for name in start.networks])
+            start = start or Model.untrained(source, learner, seed)
+            # The rollout networks take longest, so they go first.
+            model, names = copy.deepcopy(start), reversed(list(start.networks))
+            jobs = [(start, name, source, seed, device, out) for name in names]
             for name, trained in run_jobs(_train_network, jobs, workers, "Training networks"):
                 model.adopt(trained, name)
-            save_model(model, out, config, source=dataset.manifest["config"])
+            save_model(model.conclude(source, seed), out, config, source=dataset.manifest["config"])
         return load_model(out)
 
 
@@ -61,5 +64,5 @@ def _continued(init: str | Path, learner: LearnerConfig) -> Model:
     return model
 
 
-def _train_network(start: Model, name: str, dataset: PushDataset, seed: int, device: Device) -> tuple[str, Model]:
-    return name, copy.deepcopy(start).to(device).fit(dataset.load(), seed, only=name).to("cpu")
+def _train_network(start: Model, name: str, source: Stream, seed: int, device: Device, out: Path) -> tuple[str, Model]:
+    return name, copy.deepcopy(start).to(device).fit_network(name, source, seed, out).to("cpu")

@@ -51,7 +51,7 @@ class World:
         with _silenced():
             self._server = {"physicsClientId": _bullet.connect(_bullet.DIRECT)}
         self._folder = tempfile.TemporaryDirectory(prefix="affordlab-")
-        self._urdf_files: dict[str, Path] = {}
+        self._files: dict[str, Path] = {}
         self.reset()
 
     def __enter__(self) -> Self:
@@ -72,20 +72,23 @@ class World:
             # The solver stops once it has converged. At the default 50, an arm that wedges the
             # polyflap presses it 2 cm into the table instead of jamming.
             numSolverIterations=1000,
+            enableFileCaching=0,  # which would keep every polyflap's mesh for ever
             **self._server,
         )
 
     def advance_frame(self) -> None:
         _bullet.stepSimulation(**self._server)
 
+    def as_file(self, text: str, suffix: str) -> Path:
+        """A file that lasts as long as the world. PyBullet caches by file name, so each text gets its own."""
+        if text not in self._files:
+            self._files[text] = Path(self._folder.name, f"{len(self._files)}{suffix}")
+            self._files[text].write_text(text, encoding="utf-8")
+        return self._files[text]
+
     def load(self, urdf: str | Path, *, fixed: bool) -> int:
         """Add a body from a URDF's text or file, with the inertias that it states."""
-        if isinstance(urdf, str):
-            if urdf not in self._urdf_files:
-                # PyBullet caches by file name, so each text gets a name of its own.
-                self._urdf_files[urdf] = Path(self._folder.name, f"{len(self._urdf_files)}.urdf")
-                self._urdf_files[urdf].write_text(urdf, encoding="utf-8")
-            urdf = self._urdf_files[urdf]
+        urdf = self.as_file(urdf, ".urdf") if isinstance(urdf, str) else urdf
         flags = _bullet.URDF_USE_INERTIA_FROM_FILE
         body = _bullet.loadURDF(str(urdf), useFixedBase=fixed, flags=flags, **self._server)
         _bullet.changeDynamics(body, -1, linearDamping=0, angularDamping=0, **self._server)

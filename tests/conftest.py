@@ -92,3 +92,9 @@ def world():
 @pytest.fixture(scope="session")
 def shipped():
     return affordlab.load_tool_model()
+
+
+@pytest.fixture(scope="session")
+def varied(tmp_path_factory):
+    scene = affordlab.SceneConfig(polyflap="random", start="random")
+    return affordlab.collect(tmp_path_factory.mktemp("data") / "varied", 100, scene, workers=1)

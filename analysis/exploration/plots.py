@@ -7,14 +7,11 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 
-from ...core.outcome import OUTCOMES
 from ...core.polyflap import Polyflap
-from ..plots import COLOURS, panels
+from ..plots import COLOURS, OUTCOME_COLOURS, panels, with_outcome_legend
 from .metrics import Series, baseline_of
 
-_OUTCOME_COLOURS = dict(zip(OUTCOMES, ("#c8c8c8", "#56b4e9", "#e69f00", "#a3215c"), strict=True))
 _FIXED_COLOURS = {"curiosity": COLOURS[0], "random": "#000000", "touching": "#999999"}
 _OTHER_COLOURS = (*COLOURS[1:6], "#7b3294", "#8c6d31")
 _PERIODS = 3
@@ -70,7 +67,7 @@ def touched_spots(everything: Sequence[Series]) -> Figure:
             panel.scatter(
                 [along + beside * inside for (along, _, inside), _ in touches],
                 [height for (_, height, _), _ in touches],
-                c=[_OUTCOME_COLOURS[outcome] for _, outcome in touches],
+                c=[OUTCOME_COLOURS[outcome] for _, outcome in touches],
                 s=7,
                 linewidths=0,
             )
@@ -78,8 +75,7 @@ def touched_spots(everything: Sequence[Series]) -> Figure:
             panel.set_title(f"{_wrapped(series.label)}\npushes {first + 1}–{end}: {share:.0%} touch", size=9)
             panel.set(aspect=1)
             panel.set_axis_off()
-    _outcome_legend(figure)
-    return figure
+    return with_outcome_legend(figure)
 
 
 def outcome_mix(everything: Sequence[Series]) -> Figure:
@@ -95,7 +91,7 @@ def outcome_mix(everything: Sequence[Series]) -> Figure:
             return 100 * np.add.reduceat(marked.mean(axis=0), edges[:-1]) / np.diff(edges)
 
         below = np.zeros(len(edges) - 1)
-        for outcome, colour in _OUTCOME_COLOURS.items():
+        for outcome, colour in OUTCOME_COLOURS.items():
             above = below + shares(series.each("outcome") == outcome)
             panel.stairs(above, edges, baseline=below, fill=True, color=colour)
             below = above
@@ -103,8 +99,7 @@ def outcome_mix(everything: Sequence[Series]) -> Figure:
             panel.stairs(shares(series.each("in_noise")), edges, baseline=None, color="black", linewidth=1.5)
         panel.set(xlabel="pushes", ylabel="%", xlim=(0, edges[-1]), ylim=(0, 100))
         panel.set_title(_wrapped(series.label), size=10)
-    _outcome_legend(figure)
-    return figure
+    return with_outcome_legend(figure)
 
 
 def region_tree(tree: dict[str, Any]) -> Figure:
@@ -134,19 +129,6 @@ def region_tree(tree: dict[str, Any]) -> Figure:
     panel.set(xlim=(-0.1, 1.55 * max(depths) + 1), ylim=(leaves(tree) - 0.5, -1))
     panel.set_axis_off()
     return figure
-
-
-def _outcome_legend(figure: Figure) -> None:
-    marks = [Line2D([], [], marker="s", linestyle="", color=colour) for colour in _OUTCOME_COLOURS.values()]
-    figure.legend(
-        marks,
-        OUTCOMES,
-        loc="outside upper center",
-        ncols=len(OUTCOMES),
-        frameon=False,
-        columnspacing=0.6,
-        handletextpad=0,
-    )
 
 
 def _wrapped(label: str) -> str:

@@ -12,6 +12,7 @@ from ...core.errors import AffordlabError
 from ...core.outcome import OUTCOMES
 from ...core.polyflap import Polyflap
 from ...core.pose import without_sign_flips
+from ...core.shapes import Shapes
 from ..columns import COMMAND_COLUMNS
 from .measurements import object_pose, tip_pose
 
@@ -58,7 +59,7 @@ def resample(rows: pd.DataFrame, frames: int, number: int, group: str, path: Pat
     return Episodes(
         ids=np.array([number]),
         group=np.array([group]),
-        polyflap=_polyflap(rows["polyflap"].iloc[0], where) if "polyflap" in rows else None,
+        shapes=Shapes.of(_polyflap(rows["polyflap"].iloc[0], where)) if "polyflap" in rows else None,
         **{name: np.array([values]) for name, values in arrays.items()},
     )
 

@@ -52,6 +52,7 @@ def explore(
         teacher = terminal_teacher(asking[0], out / "last-push.gif")
     scene = scene or scene_of(init)
     playground = Playground(build_scene(scene), config.playground == "noisy")
+    _ = playground.scene.fixed
     start = None if init is None else _starting_model(init, playground)
     identity = {"command": "explore", **asdict(scene), **asdict(config)}
     identity |= {"init": None if init is None else model_fingerprint(init), "seed": seed}

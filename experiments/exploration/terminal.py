@@ -41,9 +41,12 @@ def terminal_teacher(drive: str, film: Path) -> Teacher:
 
 def top_view(episode: Episodes) -> str:
     """The polyflap before and after, and the finger's line, in characters."""
-    assert episode.polyflap is not None and episode.tip is not None
+    assert episode.shapes is not None and episode.tip is not None
     edges = np.concatenate(
-        [np.linspace(f, np.roll(f, 1, axis=0), 40).reshape(-1, 3) for f in (p.face() for p in episode.polyflap.plates)]
+        [
+            np.linspace(f, np.roll(f, 1, axis=0), 40).reshape(-1, 3)
+            for f in (p.face() for p in episode.shapes.each[0].plates)
+        ]
     )
     start, end = episode.tip[0, 0], episode.tip[0, -1]
     layers = {
@@ -64,10 +67,10 @@ def top_view(episode: Episodes) -> str:
 
 
 def _in_words(episode: Episodes) -> str:
-    assert episode.polyflap is not None and episode.command is not None and episode.outcome is not None
+    assert episode.shapes is not None and episode.command is not None and episode.outcome is not None
     first, last = episode.pose[0, 0], episode.pose[0, -1]
     return (
         f"Push {episode.ids[0]}, {1000 * episode.command[0, 2]:.0f} mm high: a {episode.outcome[0]}. "
-        f"The polyflap moved {1000 * corner_distance(first, last, episode.polyflap.corners):.0f} mm and turned "
+        f"The polyflap moved {1000 * corner_distance(first, last, episode.shapes.each[0].corners):.0f} mm and turned "
         f"{np.degrees(angle_between(first, last)):.0f}°."
     )

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...core.episodes import Episodes
 from ...core.errors import AffordlabError
-from ...core.pose import corner_distance
+from ...core.shapes import Shapes, pose_error
 from ...core.streams import stream
 from ...datasets.folder import write_json
 from ...datasets.push_dataset import PushDataset
@@ -56,7 +56,7 @@ class Trial:
         journal = Journal(self.folder, identity, self.playground.scene, self.drive.version)
         scene, drive, test = self.playground.scene, self.drive.fresh(), PushDataset(self.run / "test").load()
         with one_thread():
-            offered = Episodes.planned(self.playground.candidates(self.seed, 0), scene.start_pose, scene.polyflap)
+            offered = Episodes.planned(self.playground.candidates(self.seed, 0), scene.fixed.pose, scene.fixed.polyflap)
             learner, history = OnlineLearner(offered, self.init, self.seed, self.device), History.empty()
             curve, recalled = {0: _error_mm(learner, test)}, len(journal)
             for batch, first in enumerate(range(0, self.config.pushes, BATCH)):
@@ -81,8 +81,11 @@ class Trial:
         candidates, scene = self.playground.candidates(self.seed, batch), self.playground.scene
         if self.drive.name != CONTROL:
             return candidates
-        poses = np.tile(scene.start_pose, (len(candidates), 1))
-        return candidates[first_contact(scene.polyflap, poses, candidates).least_clearance <= 0]
+        shapes, poses = (
+            Shapes.of(scene.fixed.polyflap, len(candidates)),
+            np.tile(scene.fixed.pose, (len(candidates), 1)),
+        )
+        return candidates[first_contact(shapes, poses, candidates).least_clearance <= 0]
 
     def _pushed(self, commands: np.ndarray, first: int, journal: Journal) -> tuple[Episodes, np.ndarray]:
         """The episodes and rewards of these commands: from the journal as far as it goes, and then anew."""
@@ -104,7 +107,7 @@ class Trial:
         return journal.episodes[rows], np.array(journal.rewards[rows])
 
     def _record(self, curve: dict[int, float], episodes: Episodes, state: dict[str, Any]) -> dict[str, Any]:
-        polyflap, commands = self.playground.scene.polyflap, np.asarray(episodes.command)
+        polyflap, commands = self.playground.scene.fixed.polyflap, np.asarray(episodes.command)
         return {
             "drive": self.drive.name,
             "drive_version": self.drive.version,
@@ -121,5 +124,4 @@ class Trial:
 
 
 def _error_mm(learner: OnlineLearner, test: Episodes) -> float:
-    assert test.polyflap is not None
-    return 1000 * float(corner_distance(learner.final_poses(test), test.pose[:, -1], test.polyflap.corners).mean())
+    return 1000 * float(pose_error(test.shapes, learner.final_poses(test)[:, None], test.pose[:, -1:]).mean())

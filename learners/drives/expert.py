@@ -23,16 +23,16 @@ class Expert:
     @torch.no_grad()
     def errors(self, points: np.ndarray, motion: np.ndarray) -> np.ndarray:
         """Of the final motion, in metres, for commands as points (N, D) and their motions (N, frames, 6)."""
-        inputs, targets = self._examples(points, motion)
+        inputs, targets = tensors_for(self.network, *self._examples(points, motion))
         return _MOTION_SCALE * (self.network(inputs) - targets)[:, -1].norm(dim=-1).numpy()
 
     def learn(self, points: np.ndarray, motion: np.ndarray, rng: np.random.Generator) -> None:
         practise(self.network, _loss, self._examples(points, motion), _STEPS, _SCHEDULE, rng)
 
-    def _examples(self, points: np.ndarray, motion: np.ndarray) -> list[Tensor]:
+    def _examples(self, points: np.ndarray, motion: np.ndarray) -> list[np.ndarray]:
         inputs = np.dstack([np.repeat(points[:, None], len(_MOMENTS), axis=1), np.tile(_MOMENTS, (len(points), 1))])
         frames = np.round(_MOMENTS * (motion.shape[1] - 1)).astype(int)
-        return tensors_for(self.network, inputs, motion[:, frames] / _MOTION_SCALE)
+        return [inputs, motion[:, frames] / _MOTION_SCALE]
 
 
 def _loss(network: nn.Module, inputs: Tensor, targets: Tensor) -> Tensor:

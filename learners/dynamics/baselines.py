@@ -35,8 +35,8 @@ def no_motion(episodes: Episodes) -> Episodes:
 def rigid_with_pusher(episodes: Episodes) -> Episodes:
     """The object is carried from the first touch on or, where its shape is unknown, from the first frame."""
     still, path = no_motion(episodes), episodes.pusher_path()
-    if still.polyflap is not None and still.command is not None:
-        contact = first_contact(still.polyflap, still.pose[:, 0], still.command)
+    if still.shapes is not None and still.command is not None:
+        contact = first_contact(still.shapes, still.pose[:, 0], still.command)
         travel = np.linalg.norm(path - path[:, :1], axis=-1)
         touched = (travel > contact.travel[:, None]) & (contact.least_clearance[:, None] <= 0)
         position = still.pose[..., :3] + touched[..., None] * (path - contact.tip[:, None])

@@ -1,24 +1,36 @@
 """A learned model of pushing: its networks, their normalisation, and what they were trained on."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 from torch import nn
 
 from ...core.episodes import Episodes
-from ...core.outcome import predicted_outcomes
+from ...core.outcome import OUTCOMES, predicted_outcomes
+from ...core.polyflap import Polyflap
 from ...core.pose import without_sign_flips
+from ...core.shapes import pose_error
 from ...datasets.features import Normaliser, control_features, frame_features
 from ...datasets.fingerprints import episode_fingerprints
+from ...datasets.folds import hold_out
+from ...datasets.sources import Source, fingerprints_of, sample
 from ..config import Device
 from ..devices import choose_device, one_thread, seeded_weights
+from .certainty import Evidence, Signs, calibrate, probability_of, radius_of
 from .config import LearnerConfig
+from .direct import DirectPredictor
+from .familiarity import is_familiar, measure_familiar
+from .feedback import FeedbackPredictor
+from .motion import Body
 from .next_frame import NextFramePredictor
 from .paper import PaperPredictor
-from .rollout import RolloutPredictor
 from .signature import require_fit, signature_of
-from .training import Checkpoint
+from .training import Checkpoint, Lesson
+
+_MOST_MEASURED = 2000  # episodes that set the normalisation, and as many for the certainty
+_MOST_FOR_DIRECT = 2000
 
 
 class Model:
@@ -28,48 +40,84 @@ class Model:
         self.learner, self.signature, self.normalisation = learner, signature, normalisation
         self.frame_normaliser = Normaliser.from_json(normalisation["frames"])
         self.curves: dict[str, list[Checkpoint]] = {}
+        self.calibration: dict[str, Any] | None = None
         self.trained_on = np.empty(0, dtype=np.int64)
+        self.held_out = np.empty(0, dtype=np.int64)  # those of them that no gradient has seen
         self.commands = np.empty((0, 6))  # of its training episodes, in random order
         with seeded_weights(seed):
             if learner.network == "paper":
                 self.next_frames = self.rollouts = PaperPredictor(normalisation, learner.features)
             else:
                 self.next_frames = NextFramePredictor(normalisation["next"], learner.features)
-                self.rollouts = RolloutPredictor(normalisation["rollout"])
+                direct = normalisation["rollout"]
+                self.rollouts = FeedbackPredictor() if direct is None else DirectPredictor(direct)
         self.networks = nn.ModuleDict({**self.next_frames.networks, **self.rollouts.networks})
 
     @staticmethod
-    def untrained(episodes: Episodes, learner: LearnerConfig = LearnerConfig(), seed: int = 0) -> "Model":
+    def untrained(source: Source, learner: LearnerConfig = LearnerConfig(), seed: int = 0) -> "Model":
         """A model whose normalisation is that of these training episodes."""
-        normalisation: dict[str, Any] = {"frames": Normaliser.fit(frame_features(episodes, learner.features)).to_json()}
+        episodes = sample(source, np.ones(len(source), dtype=bool), _MOST_MEASURED)
+        normalisation: dict[str, Any] = {
+            "frames": Normaliser.fit(frame_features(episodes, learner.features)).to_json(),
+            "familiar": measure_familiar(episodes),
+        }
         if learner.network == "paper":
             normalisation["controls"] = Normaliser.fit(control_features(episodes)).to_json()
         else:
             normalisation["next"] = NextFramePredictor.measure(episodes, learner.features)
-            normalisation["rollout"] = RolloutPredictor.measure(episodes)
+            normalisation["rollout"] = (
+                None if _wants_feedback(episodes, len(source)) else DirectPredictor.measure(episodes)
+            )
         return Model(learner, signature_of(episodes, learner.features), normalisation, seed)
 
     def to(self, device: Device) -> Self:
         self.networks.to(choose_device(device))
         return self
 
-    def fit(self, episodes: Episodes, seed: int = 0, only: str | None = None) -> Self:
-        """Train every network, or `only` one. They are independent, so workers can each take one."""
-        self.require_fit(episodes)
+    def fit(self, source: Source, seed: int = 0) -> Self:
+        for name in self.networks:
+            self.fit_network(name, source, seed)
+        return self.conclude(source, seed)
+
+    def fit_network(self, name: str, source: Source, seed: int, scratch: Path | None = None) -> Self:
+        """The networks are independent, so workers can each take one. Their examples wait in the folder `scratch`."""
+        self.require_fit(next(source.chunks()))
+        predictor = self.next_frames if name in self.next_frames.networks else self.rollouts
         with one_thread():
-            for name in [only] if only else self.networks:
-                predictor = self.next_frames if name in self.next_frames.networks else self.rollouts
-                self.curves[name] = predictor.fit(name, episodes, self.learner.epochs, seed)
-        self.trained_on = np.union1d(self.trained_on, episode_fingerprints(episodes))
-        if episodes.command is not None:
-            commands = np.unique(np.concatenate([self.commands, episodes.command]), axis=0)
-            self.commands = np.random.default_rng(seed).permutation(commands)
+            lesson = Lesson(source, hold_out(source.group, seed), self.learner.epochs, seed, scratch)
+            self.curves[name] = predictor.fit(name, lesson)
         return self
 
     def adopt(self, trained: "Model", name: str) -> None:
         """Take over one network from a copy that a worker has trained."""
         self.networks[name].load_state_dict(trained.networks[name].state_dict())
-        self.curves[name], self.trained_on, self.commands = trained.curves[name], trained.trained_on, trained.commands
+        self.curves[name] = trained.curves[name]
+
+    def conclude(self, source: Source, seed: int) -> Self:
+        """Once every network is trained: calibrate the certainty on the episodes that they held out."""
+        prints, held = fingerprints_of(source), hold_out(source.group, seed)
+        learned = np.union1d(np.setdiff1d(self.trained_on, self.held_out), prints[~held])
+        if (fresh := held & ~np.isin(prints, learned)).any():
+            self.calibration = calibrate([self.evidence(c) for c in sample(source, fresh, _MOST_MEASURED).chunks()])
+        self.remember(source, seed)
+        self.held_out = np.setdiff1d(self.trained_on, learned)
+        return self
+
+    def remember(self, source: Source, seed: int) -> None:
+        """Note these episodes as trained on, and their shapes and pushes as familiar."""
+        self.trained_on = np.union1d(self.trained_on, fingerprints_of(source))
+        if source.command is not None:
+            commands = np.unique(np.concatenate([self.commands, source.command]), axis=0)
+            self.commands = np.random.default_rng(seed).permutation(commands)
+        episodes, known = (
+            sample(source, np.ones(len(source), dtype=bool), _MOST_MEASURED),
+            self.normalisation["familiar"],
+        )
+        new = measure_familiar(episodes)
+        known["lowest"] = np.minimum(known["lowest"], new["lowest"]).tolist()
+        known["highest"] = np.maximum(known["highest"], new["highest"]).tolist()
+        if self.signature["polyflap"] != signature_of(episodes, self.learner.features)["polyflap"]:
+            self.signature["polyflap"] = "various"
 
     def require_fit(self, episodes: Episodes) -> None:
         require_fit(self.signature, episodes, self.learner.features)
@@ -92,10 +140,48 @@ class Model:
         return replace(episodes.opening(), pose=without_sign_flips(pose), joint_pos=joint_pos, joint_vel=joint_vel)
 
     def roll_out(self, episodes: Episodes) -> Episodes:
-        """The episodes, with poses and outcomes predicted from the first frame and the pusher's path."""
+        """The episodes, with poses, outcomes and certainty from the first frame and the pusher's path."""
         self.require_fit(episodes)
+        return Episodes.concatenate([self._with_certainty(*self._foresee(chunk)) for chunk in episodes.chunks()])
+
+    def predict_pushes(self, commands: np.ndarray, pose: np.ndarray, polyflap: Polyflap) -> Episodes:
+        """Rollouts of commands (N, 6) that have not been carried out, on a polyflap that lies at `pose`."""
+        planned = Episodes.planned(commands, pose, polyflap)
+        return Episodes.concatenate([self._with_certainty(*self._foresee(chunk)) for chunk in planned.chunks(512)])
+
+    def _foresee(self, episodes: Episodes) -> tuple[Episodes, Signs]:
         opening = episodes.opening()
         with one_thread():
-            pose = without_sign_flips(np.concatenate([self.rollouts.roll_out(c) for c in opening.chunks()]))
-        outcome = None if opening.polyflap is None else predicted_outcomes(opening.polyflap, pose)
-        return replace(opening, pose=pose, outcome=outcome, joint_pos=None, joint_vel=None)
+            pose, opinions = self.rollouts.roll_out(opening)
+        outcome = None if opening.shapes is None else predicted_outcomes(opening.shapes, pose)
+        predicted = replace(opening, pose=without_sign_flips(pose), outcome=outcome, joint_pos=None, joint_vel=None)
+        return predicted, Signs.of(predicted, opinions)
+
+    def evidence(self, episodes: Episodes) -> Evidence:
+        predicted, signs = self._foresee(episodes)
+        outcome = np.empty(0, dtype=str) if episodes.outcome is None else episodes.outcome
+        return Evidence(*signs, pose_error(episodes.shapes, predicted.pose, episodes.pose), outcome)
+
+    def _with_certainty(self, predicted: Episodes, signs: Signs) -> Episodes:
+        """Far outside its training it knows only that the object stays about as near as the pusher travels."""
+        if self.calibration is None:
+            return predicted
+        shape, path = self.signature["polyflap"], predicted.pusher_path()
+        familiar = is_familiar(predicted, self.normalisation["familiar"], None if shape == "various" else shape)
+        travel = np.linalg.norm(np.diff(path, axis=1, prepend=path[:, :1]), axis=-1).cumsum(axis=1)
+        moved = pose_error(predicted.shapes, predicted.pose, predicted.pose[:, :1])
+        anywhere = np.maximum(moved, travel) + 2 * Body.of(predicted.shapes).radius[..., 0]
+        radius, probability = radius_of(signs, self.calibration), probability_of(signs, self.calibration)
+        return replace(
+            predicted,
+            radius=np.where(familiar[:, None], np.minimum(radius, anywhere), anywhere),
+            probability=None if probability is None else np.where(familiar[:, None], probability, 1 / len(OUTCOMES)),
+            familiar=familiar,
+        )
+
+
+def _wants_feedback(episodes: Episodes, count: int) -> bool:
+    if episodes.shapes is None or episodes.command is None:
+        return False
+    varies = episodes.shapes.common is None or np.ptp(episodes.pose[:, 0], axis=0).max() > 0.01
+    return varies or count > _MOST_FOR_DIRECT

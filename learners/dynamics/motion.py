@@ -1,11 +1,10 @@
 """A change of pose as six lengths, whose norm is about the distance that the object's corners move."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ...core.episodes import Episodes
-from ...core.polyflap import Polyflap
 from ...core.pose import (
     make_pose,
     rotate,
@@ -15,8 +14,10 @@ from ...core.pose import (
     without_sign_flips,
     yaw_rotation,
 )
+from ...core.shapes import Shapes
 
 MOTION = 6
+MIRRORED_MOTION = np.array([1, -1, 1, -1, 1, -1])
 _RADIUS_OF_UNKNOWN_OBJECT = 0.03
 
 
@@ -24,19 +25,17 @@ _RADIUS_OF_UNKNOWN_OBJECT = 0.03
 class Body:
     """A motion is the shift of `centre`, then the rotation vector times `radius`, both in the push's axes."""
 
-    centre: np.ndarray
-    radius: float
+    centre: np.ndarray  # (N or 1, 1, 3)
+    radius: np.ndarray  # (N or 1, 1, 1)
 
     @staticmethod
-    def of(polyflap: Polyflap | None) -> "Body":
-        if polyflap is None:
-            return Body(np.zeros(3), _RADIUS_OF_UNKNOWN_OBJECT)
-        centre = polyflap.centre_of_mass
-        # On average, a corner lies √(2/3) as far from an axis as from the centre.
-        return Body(centre, np.sqrt(np.square(polyflap.corners - centre).sum(axis=1).mean() * 2 / 3))
+    def of(shapes: Shapes | None) -> "Body":
+        if shapes is None:
+            return Body(np.zeros((1, 1, 3)), np.full((1, 1, 1), _RADIUS_OF_UNKNOWN_OBJECT))
+        return Body(shapes.centre_of_mass[:, None], shapes.radius[:, None, None])
 
     def centre_at(self, pose: np.ndarray) -> np.ndarray:
-        return pose[..., :3] + rotation_of(pose) @ self.centre
+        return pose[..., :3] + rotate(rotation_of(pose), self.centre)
 
     def motion(self, start: np.ndarray, end: np.ndarray, axes: np.ndarray) -> np.ndarray:
         """From poses (N, F, 7) to others: (N, F, 6). The rotation runs on smoothly past half a turn."""
@@ -50,7 +49,7 @@ class Body:
         """The inverse of `motion`."""
         rotation = rotation_from_vector(rotate(axes, motion[..., 3:]) / self.radius) @ rotation_of(start)
         centre = self.centre_at(start) + rotate(axes, motion[..., :3])
-        return without_sign_flips(make_pose(centre - rotation @ self.centre, rotation))
+        return without_sign_flips(make_pose(centre - rotate(rotation, self.centre), rotation))
 
 
 def push_axes(episodes: Episodes) -> np.ndarray:
@@ -63,3 +62,12 @@ def push_axes(episodes: Episodes) -> np.ndarray:
         towards_object = episodes.pose[:, :1, :3] - episodes.pusher_path()[:, :1]
         heading = np.arctan2(towards_object[..., 1], towards_object[..., 0])
     return yaw_rotation(np.broadcast_to(heading, episodes.time.shape).copy())
+
+
+def views_of(episodes: Episodes) -> list[Episodes]:
+    """The episodes and, where shape and command are known, their mirror images, which are as true."""
+    if episodes.command is None or episodes.shapes is None:
+        return [episodes]
+    pose, command = episodes.pose * [1, -1, 1, -1, 1, -1, 1], episodes.command * [1, -1, 1, -1, 1, 1]
+    unmirrored = dict.fromkeys(["tip", "tip_yaw", "joint_pos", "joint_vel"])
+    return [episodes, replace(episodes, pose=pose, command=command, shapes=episodes.shapes.mirrored(), **unmirrored)]

@@ -8,13 +8,12 @@ from torch import Tensor, nn
 
 from ...core.episodes import Episodes
 from ...core.finger import finger_clearance
-from ...core.pose import place, rotation_of, unrotate
+from ...core.pose import rotation_of, unrotate
 from ...datasets.features import FeatureSet, Normaliser, joint_features
-from ...datasets.folds import hold_out
 from .baselines import constant_velocity, previous
 from .layers import SequenceNetwork, mean_distance, tensors_for
 from .motion import MOTION, Body, push_axes
-from .training import Checkpoint, Schedule, descend
+from .training import Checkpoint, Lesson, Schedule, learn
 
 SCHEDULE = Schedule(epochs=50, batch=16, learning_rate=8e-3, weight_decay=0.05)
 _JOINT_WEIGHT = 0.1
@@ -37,30 +36,28 @@ class NextFramePredictor:
         inputs = Normaliser.fit(np.concatenate([_inputs(c, features).astype(np.float32) for c in episodes.chunks()]))
         return {"inputs": inputs.to_json(), "change_scale": np.maximum(scale, 1e-6).tolist()}
 
-    def fit(self, name: str, episodes: Episodes, epochs: int | None, seed: int) -> list[Checkpoint]:
-        examples = [torch.cat(parts) for parts in zip(*map(self._examples, episodes.chunks()), strict=True)]
-        held_out, schedule = hold_out(episodes.group, seed), SCHEDULE.sized(len(episodes), epochs)
-        return descend(self.networks[name], _loss, examples, held_out, schedule, np.random.default_rng(seed))
+    def fit(self, name: str, lesson: Lesson) -> list[Checkpoint]:
+        return learn(self.networks[name], _loss, self._examples, lesson, SCHEDULE)
 
     @torch.no_grad()
     def predict_next(self, episodes: Episodes) -> tuple[np.ndarray, np.ndarray]:
         """Poses and joint features. Each frame is predicted from those before it; frame 0 is given."""
-        inputs, last_change, _ = self._examples(episodes)
+        inputs, last_change, _ = tensors_for(self.networks["next"], *self._examples(episodes))
         change = self.scale * _next_change(self.networks["next"], inputs, last_change).double().cpu().numpy()
         change[:, 0] = 0
-        pose = Body.of(episodes.polyflap).moved(previous(episodes.pose), change[..., :MOTION], push_axes(episodes))
+        pose = Body.of(episodes.shapes).moved(previous(episodes.pose), change[..., :MOTION], push_axes(episodes))
         return pose, previous(joint_features(episodes, self.features)) + change[..., MOTION:]
 
-    def _examples(self, episodes: Episodes) -> list[Tensor]:
+    def _examples(self, episodes: Episodes) -> list[np.ndarray]:
         change = _change(episodes, self.features) / self.scale
         # A fall is a hundred deviations fast, which would saturate the LSTM.
         inputs = np.arcsinh(self.normaliser.apply(_inputs(episodes, self.features)))
-        return tensors_for(self.networks["next"], inputs, previous(change), change)
+        return [inputs, previous(change), change]
 
 
 def _change(episodes: Episodes, features: FeatureSet) -> np.ndarray:
     """How each frame differs from the one before: its motion, then its joint features."""
-    motion = Body.of(episodes.polyflap).motion(previous(episodes.pose), episodes.pose, push_axes(episodes))
+    motion = Body.of(episodes.shapes).motion(previous(episodes.pose), episodes.pose, push_axes(episodes))
     joints = joint_features(episodes, features)
     return np.concatenate([motion, joints - previous(joints)], axis=-1)
 
@@ -69,7 +66,7 @@ def _inputs(episodes: Episodes, features: FeatureSet) -> np.ndarray:
     """Row t holds what is known before frame t: earlier frames, and where the pusher is going."""
     last, axes, path = previous(episodes.pose), push_axes(episodes), episodes.pusher_path()
     last_change = previous(_change(episodes, features))
-    centre, stride = Body.of(episodes.polyflap).centre_at(last), unrotate(axes, path - previous(path))
+    centre, stride = Body.of(episodes.shapes).centre_at(last), unrotate(axes, path - previous(path))
     known = [
         last_change,
         last_change - previous(last_change),
@@ -82,11 +79,12 @@ def _inputs(episodes: Episodes, features: FeatureSet) -> np.ndarray:
     ]
     if episodes.tip_yaw is not None:
         known.append(episodes.tip_yaw - previous(episodes.tip_yaw))
-    if episodes.polyflap is not None:
+    if episodes.shapes is not None:
         # Where the polyflap would meet the finger or the table if it kept its speed.
         for pose, tip in ((last, previous(path)), (constant_velocity(episodes).pose, path)):
-            gap, normal = finger_clearance(episodes.polyflap, pose, tip)
-            heights = np.sort(place(pose, episodes.polyflap.corners)[..., 2], axis=-1)[..., :3]
+            gap, normal = finger_clearance(episodes.shapes, pose, tip)
+            corners, real = episodes.shapes.corners_at(pose)
+            heights = np.sort(np.where(real, corners[..., 2], np.inf), axis=-1)[..., :3]
             known += [np.tanh(gap / 0.005), unrotate(axes, normal), np.tanh(heights / 0.005)]
     return np.dstack(known)
 

@@ -15,9 +15,10 @@ from ...datasets.features import (
     frame_features,
     pose_from_features,
 )
-from ...datasets.folds import hold_out
 from .layers import tensors_for
-from .training import Checkpoint, Schedule, descend
+from .motion import Body, push_axes
+from .rollout import Opinion, Rollout
+from .training import Checkpoint, Lesson, Schedule, learn
 
 CELLS = 10
 SCHEDULE = Schedule(epochs=1000, batch=32, learning_rate=1e-2, weight_decay=0.0)
@@ -42,30 +43,31 @@ class PaperPredictor:
         self.frames, self.controls = (Normaliser.from_json(normalisation[name]) for name in ("frames", "controls"))
         self.networks = {"paper": PaperNetwork(len(self.frames.mean), len(self.controls.mean))}
 
-    def fit(self, name: str, episodes: Episodes, epochs: int | None, seed: int) -> list[Checkpoint]:
-        held_out, schedule = hold_out(episodes.group, seed), SCHEDULE.sized(len(episodes), epochs)
-        return descend(
-            self.networks[name], _loss, self._examples(episodes), held_out, schedule, np.random.default_rng(seed)
-        )
+    def fit(self, name: str, lesson: Lesson) -> list[Checkpoint]:
+        return learn(self.networks[name], _loss, self._examples, lesson, SCHEDULE)
 
     @torch.no_grad()
     def predict_next(self, episodes: Episodes) -> tuple[np.ndarray, np.ndarray]:
-        frames, controls = self._examples(episodes)
+        frames, controls = tensors_for(self.networks["paper"], *self._examples(episodes))
         return self._decoded(episodes, self.networks["paper"](frames[:, :-1], controls[:, 1:])[0])
 
     @torch.no_grad()
-    def roll_out(self, episodes: Episodes) -> np.ndarray:
+    def roll_out(self, episodes: Episodes) -> Rollout:
         """Each prediction is read back as the next input."""
-        frames, controls = self._examples(episodes)
-        frame, state, predicted = frames[:, :1], None, []
+        frames, controls = tensors_for(self.networks["paper"], *self._examples(episodes))
+        frame, state, predicted, hidden = frames[:, :1], None, [], []
         for control in controls[:, 1:].split(1, dim=1):
             frame, state = self.networks["paper"](frame, control, state)
             predicted.append(frame)
-        return self._decoded(episodes, torch.cat(predicted, dim=1))[0]
+            hidden.append(state[0][0])
+        pose, zeros = self._decoded(episodes, torch.cat(predicted, dim=1))[0], np.zeros(episodes.time.shape)
+        motion = Body.of(episodes.shapes).motion(pose[:, :1], pose, push_axes(episodes))
+        step_of = np.tile(np.arange(episodes.frames) - 1, (len(episodes), 1))
+        return Rollout(pose, [Opinion(motion, zeros, torch.stack(hidden, dim=1).cpu().numpy(), step_of, zeros[:, 0])])
 
-    def _examples(self, episodes: Episodes) -> list[Tensor]:
+    def _examples(self, episodes: Episodes) -> list[np.ndarray]:
         frames, controls = frame_features(episodes, self.features), control_features(episodes)
-        return tensors_for(self.networks["paper"], self.frames.apply(frames), self.controls.apply(controls))
+        return [self.frames.apply(frames), self.controls.apply(controls)]
 
     def _decoded(self, episodes: Episodes, later_frames: Tensor) -> tuple[np.ndarray, np.ndarray]:
         first = frame_features(episodes, self.features)[:, :1]

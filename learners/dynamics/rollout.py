@@ -1,105 +1,86 @@
-"""The default predictor of whole pushes: an ensemble of LSTMs that never feed on their own output."""
+"""The default predictor of whole pushes: an ensemble, each member of which also judges the push's mirror image."""
 
-from typing import Any
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from ...core.episodes import Episodes
-from ...datasets.features import Normaliser
-from ...datasets.folds import hold_out
-from .baselines import no_motion, rigid_with_pusher
-from .layers import SequenceNetwork, mean_distance, tensors_for
-from .motion import MOTION, Body, push_axes
-from .rollout_inputs import MIRRORED_MOTION, STRIDE, can_mirror, mirrored, rollout_inputs
-from .training import Checkpoint, Schedule, descend
-
-MEMBERS = 3
-SCHEDULE = Schedule(epochs=120, batch=32, learning_rate=8e-3, weight_decay=0.05)
+from ...datasets.sources import with_flags
+from .examples import ExampleFile
+from .motion import MIRRORED_MOTION, Body, push_axes, views_of
+from .training import Checkpoint, Lesson, Schedule, descend
 
 
-class RolloutPredictor:
-    """Predicts each frame's motion away from an anchor: no motion, or moving rigidly with the pusher."""
+class Opinion(NamedTuple):
+    """What one network expects of N pushes. Lengths are in metres."""
 
-    def __init__(self, normalisation: dict[str, Any]) -> None:
-        self.normaliser = Normaliser.from_json(normalisation["inputs"])
-        self.scale: float = normalisation["motion_scale"]
-        self.anchor = rigid_with_pusher if normalisation["carried"] else no_motion
-        inputs = len(self.normaliser.mean)
-        self.networks = {f"rollout_{i}": SequenceNetwork(inputs, STRIDE * MOTION) for i in range(MEMBERS)}
+    motion: np.ndarray  # (N, F, 6), away from the anchor
+    doubt: np.ndarray  # (N, F), the error that it expects to make; zero where it has no such output
+    hidden: np.ndarray  # (N, steps, D), its last hidden layer
+    step_of: np.ndarray  # (N, F), the step that writes each frame; -1 until the finger has come near
+    clearance: np.ndarray  # (N,), between the line and the polyflap as it lies at first
 
-    @staticmethod
-    def measure(episodes: Episodes) -> dict[str, Any]:
-        """The normalisation, with the anchor that lies nearer to these training episodes."""
-        body, axes = Body.of(episodes.polyflap), push_axes(episodes)
-        still, carried = (
-            np.linalg.norm(body.motion(anchor(episodes).pose, episodes.pose, axes), axis=-1).mean()
-            for anchor in (no_motion, rigid_with_pusher)
-        )
-        is_carried = bool(episodes.polyflap is None and carried < still)
-        return {
-            "inputs": Normaliser.fit(np.concatenate([rollout_inputs(v).steps for v in _views(episodes)])).to_json(),
-            "motion_scale": max(float(carried if is_carried else still), 1e-4),
-            "carried": is_carried,
-        }
+    def states(self, frames: np.ndarray) -> np.ndarray:
+        """The hidden layer (N, frames, D) at some frames; zero until the finger has come near."""
+        steps = self.step_of[:, frames, None]
+        return np.take_along_axis(self.hidden, steps, axis=1) * (steps >= 0)
 
-    def fit(self, name: str, episodes: Episodes, epochs: int | None, seed: int) -> list[Checkpoint]:
-        """Train one member. Each holds out other episodes, so that together they learn from all."""
-        member, network = list(self.networks).index(name), self.networks[name]
-        examples, groups = self.examples(episodes)
-        return descend(
-            network,
-            rollout_loss,
-            tensors_for(network, *examples),
-            hold_out(groups, seed, member),
-            SCHEDULE.sized(len(episodes), epochs),
-            np.random.default_rng([seed, member]),
-        )
 
-    def examples(self, episodes: Episodes) -> tuple[list[np.ndarray], np.ndarray]:
-        """The arguments of `rollout_loss`, and the group of each row. Plain misses teach nothing."""
-        parts = []
-        for view in (view for chunk in episodes.chunks() for view in _views(chunk)):
-            steps, may_move = rollout_inputs(view)
-            target = Body.of(view.polyflap).motion(self.anchor(view).pose, view.pose, push_axes(view))
-            arrays = (self.normaliser.apply(steps), may_move, target / self.scale)
-            parts.append([*(array.astype(np.float32) for array in arrays), view.group])
-        *arrays, groups = map(np.concatenate, zip(*parts, strict=True))
-        near = arrays[1].any(axis=1)
-        kept = near if len(set(groups[near])) > 1 else slice(None)
-        return [array[kept] for array in arrays], groups[kept]
+class Rollout(NamedTuple):
+    pose: np.ndarray  # (N, F, 7)
+    opinions: list[Opinion]
+
+
+class RolloutPredictor(ABC):
+    networks: dict[str, Any]
+
+    @abstractmethod
+    def schedule(self, episodes: int) -> Schedule: ...
+
+    @abstractmethod
+    def examples_of(self, view: Episodes) -> list[np.ndarray]:
+        """The arguments of `loss`, with a row for each episode. The first says at which frames it may move."""
+
+    @abstractmethod
+    def loss(self, member: Any, *example: Tensor) -> Tensor: ...
+
+    @abstractmethod
+    def opinions_of(self, view: Episodes) -> list[Opinion]:
+        """One from each member."""
+
+    def anchor(self, episodes: Episodes) -> np.ndarray:
+        """The poses from which motions count."""
+        return episodes.pose[:, :1]
+
+    def fit(self, name: str, lesson: Lesson) -> list[Checkpoint]:
+        """Train one member."""
+        (source, held_out, epochs, seed, scratch), flags = lesson, []
+        with ExampleFile(scratch) as examples:
+            for chunk, held in with_flags(source, held_out):
+                for arrays in map(self.examples_of, views_of(chunk)):
+                    examples.add(arrays)
+                    flags.append([arrays[0].any(axis=1), held])
+            near, held = np.hstack(flags)
+            # Plain misses teach nothing.
+            kept = near | (len(set(held[near])) < 2)
+            rows = np.flatnonzero(kept & ~held), np.flatnonzero(kept & held)
+            schedule = self.schedule(len(source)).sized(len(source), epochs)
+            rng = np.random.default_rng([seed, list(self.networks).index(name)])
+            return descend(self.networks[name], self.loss, examples.read, *rows, schedule, rng)
 
     @torch.no_grad()
-    def opinions(self, episodes: Episodes) -> tuple[np.ndarray, np.ndarray]:
-        """Each member's motions, of the push and of its mirror image: (opinions, N, F, 6), in metres.
+    def opinions(self, episodes: Episodes) -> list[Opinion]:
+        """Each member's of the push, and then each one's of its mirror image, mirrored back."""
+        return [
+            opinion._replace(motion=signs * opinion.motion)
+            for view, signs in zip(views_of(episodes), (1, MIRRORED_MOTION), strict=False)
+            for opinion in self.opinions_of(view)
+        ]
 
-        With them come the members' last hidden layers, side by side: (images, N, D), zero for a plain miss.
-        """
-        motions, layers = [], []
-        for view, signs in zip(_views(episodes), (1, MIRRORED_MOTION), strict=False):
-            steps, may_move = rollout_inputs(view)
-            inputs, ends = self.normaliser.apply(steps), []
-            for member in self.networks.values():
-                hidden = member.hidden(*tensors_for(member, inputs))
-                frames = _frames(member.head[-1](hidden), *tensors_for(member, may_move))
-                motions.append(signs * self.scale * frames.double().cpu().numpy())
-                ends.append(hidden[:, -1].cpu().numpy() * may_move[:, -1:])
-            layers.append(np.hstack(ends))
-        return np.array(motions), np.array(layers)
-
-    def roll_out(self, episodes: Episodes) -> np.ndarray:
-        motion = np.median(self.opinions(episodes)[0], axis=0)
-        return Body.of(episodes.polyflap).moved(self.anchor(episodes).pose, motion, push_axes(episodes))
-
-
-def rollout_loss(member: nn.Module, steps: Tensor, may_move: Tensor, target: Tensor) -> Tensor:
-    return mean_distance(_frames(member(steps), may_move) - target)
-
-
-def _frames(answers: Tensor, may_move: Tensor) -> Tensor:
-    return answers.reshape(len(answers), -1, MOTION)[:, : may_move.shape[1]] * may_move[..., None]
-
-
-def _views(episodes: Episodes) -> list[Episodes]:
-    return [episodes, mirrored(episodes)] if can_mirror(episodes) else [episodes]
+    def roll_out(self, episodes: Episodes) -> Rollout:
+        opinions = self.opinions(episodes)
+        motion = np.median([opinion.motion for opinion in opinions], axis=0)
+        return Rollout(Body.of(episodes.shapes).moved(self.anchor(episodes), motion, push_axes(episodes)), opinions)

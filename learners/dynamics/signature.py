@@ -12,9 +12,10 @@ def signature_of(episodes: Episodes, features: FeatureSet) -> dict[str, Any]:
     pusher = path if episodes.command is None else "a command"
     joints = (episodes.joint_pos, episodes.joint_vel)
     positions, velocities = (0 if values is None or features == "object" else values.shape[-1] for values in joints)
+    common = None if episodes.shapes is None else episodes.shapes.common
     return {
         "pusher": pusher + ("" if episodes.tip_yaw is None else " with tip_yaw"),
-        "polyflap": None if episodes.polyflap is None else episodes.polyflap.to_json(),
+        "polyflap": None if episodes.shapes is None else "various" if common is None else common.to_json(),
         "frames": episodes.frames,
         "joint_positions": positions,
         "joint_velocities": velocities,
@@ -22,12 +23,15 @@ def signature_of(episodes: Episodes, features: FeatureSet) -> dict[str, Any]:
 
 
 def require_fit(signature: dict[str, Any], episodes: Episodes, features: FeatureSet) -> None:
+    """Another polyflap fits. The model's certainty then says whether it is like those that it knows."""
+    own, given = (
+        each | {"polyflap": "known" if each["polyflap"] else "unknown"}
+        for each in (signature, signature_of(episodes, features))
+    )
     differences = [
-        "the object differs"
-        if name == "polyflap"
-        else f"{name.replace('_', ' ')}: {signature[name]} for the model, {value} in the data"
-        for name, value in signature_of(episodes, features).items()
-        if signature[name] != value
+        f"{name.replace('_', ' ')}: {own[name]} for the model, {value} in the data"
+        for name, value in given.items()
+        if own[name] != value
     ]
     if differences:
         raise AffordlabError(

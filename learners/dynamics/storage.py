@@ -16,6 +16,7 @@ from .model import Model
 from .training import Checkpoint
 
 WEIGHTS = "model.safetensors"
+_MEMORIES = "trained_on", "held_out", "commands"
 
 
 def weights_of(networks: torch.nn.Module) -> dict[str, torch.Tensor]:
@@ -24,7 +25,7 @@ def weights_of(networks: torch.nn.Module) -> dict[str, torch.Tensor]:
 
 
 def save_model(model: Model, folder: Path, config: dict[str, Any], **facts: Any) -> None:
-    memories = {"trained_on": torch.tensor(model.trained_on), "commands": torch.tensor(model.commands)}
+    memories = {name: torch.tensor(getattr(model, name)) for name in _MEMORIES}
     weights = safetensors.torch.save(weights_of(model.networks) | memories)
     describe(
         folder,
@@ -34,6 +35,7 @@ def save_model(model: Model, folder: Path, config: dict[str, Any], **facts: Any)
         signature=model.signature,
         weights_sha256=hashlib.sha256(weights).hexdigest(),
         normalisation=model.normalisation,
+        calibration=model.calibration,
         curves={name: [point._asdict() for point in curve] for name, curve in model.curves.items()},
     )
     write_atomically(folder / WEIGHTS, weights)
@@ -58,7 +60,8 @@ def load_model(path: str | Path, device: Device = "cpu") -> Model:
         learner = LearnerConfig(*(description["config"][name] for name in ("network", "features", "epochs")))
         model = Model(learner, description["signature"], description["normalisation"])
         model.curves = {name: [Checkpoint(**p) for p in curve] for name, curve in description["curves"].items()}
-        model.trained_on, model.commands = tensors.pop("trained_on").numpy(), tensors.pop("commands").numpy()
+        model.calibration = description["calibration"]
+        model.trained_on, model.held_out, model.commands = (tensors.pop(name).numpy() for name in _MEMORIES)
         model.networks.load_state_dict(tensors)
     except (LookupError, TypeError, ValueError, RuntimeError) as error:
         raise AffordlabError(f"{folder / MODEL.file} is damaged ({error!r}). Restore it from a copy.") from error

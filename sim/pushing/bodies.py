@@ -1,17 +1,20 @@
 """The table and the polyflap as bodies."""
 
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
+import shapely
 from scipy.spatial.transform import Rotation
 
 from ...core.finger import BALL_RADIUS, ROD_LENGTH, ROD_RADIUS
-from ...core.polyflap import THICKNESS, Polyflap
+from ...core.polyflap import THICKNESS, Plate, Polyflap
+from ..prisms import convex_parts, prism, to_obj
 from ..urdfs import MASSLESS, inertial, one_link, spaced
 from ..world import Vector, World
 
 TABLE_FRICTION = 0.8
 FINGER_FRICTION = 0.5
+_HULL_MARGIN = 0.001
 
 
 def add_table(world: World, friction: float = TABLE_FRICTION) -> int:
@@ -23,7 +26,7 @@ def add_table(world: World, friction: float = TABLE_FRICTION) -> int:
 
 
 def add_polyflap(world: World, polyflap: Polyflap, pose: Vector) -> int:
-    body = world.load(polyflap_urdf(polyflap), fixed=False)
+    body = world.load(polyflap_urdf(world, polyflap), fixed=False)
     world.set_pose(body, pose)
     # So that the table's and the finger's own values are the coefficients of their contacts with it.
     world.set_friction(body, 1.0)
@@ -40,14 +43,34 @@ def add_finger_model(world: World) -> int:
     return world.load(one_link(MASSLESS, shapes, "0.3 0.3 0.33"), fixed=True)
 
 
-@cache
-def polyflap_urdf(polyflap: Polyflap) -> str:
-    """A polyflap with rectangular plates. They are boxes, which unlike hulls get no collision margin."""
-    shapes = []
+def polyflap_urdf(world: World, polyflap: Polyflap) -> str:
+    solids, looks = [], []
     for plate in polyflap.plates:
-        u, v, _ = plate.axes
-        rpy = Rotation.from_matrix(np.column_stack([u, v, np.cross(u, v)])).as_euler("xyz", suppress_warnings=True)
-        size = spaced([*np.ptp(plate.polygon, axis=0), THICKNESS])
-        origin = f'<origin xyz="{spaced(plate.moments()[1])}" rpy="{spaced(rpy)}"/>'
-        shapes.append(f'{origin}<geometry><box size="{size}"/></geometry>')
-    return one_link(inertial(polyflap.mass, polyflap.centre_of_mass, polyflap.inertia), shapes, "0.95 0.7 0.25")
+        if box := _box(plate):
+            solids, looks = [*solids, box], [*looks, box]
+        else:
+            # PyBullet pads a hull, so it is made that much smaller.
+            solids.append(_mesh(world, plate, _HULL_MARGIN))
+            looks.append(_mesh(world, plate, 0))
+    return one_link(inertial(polyflap.mass, polyflap.centre_of_mass, polyflap.inertia), solids, "0.95 0.7 0.25", looks)
+
+
+@lru_cache(maxsize=4)
+def _box(plate: Plate) -> str | None:
+    """The shape of a rectangular plate. Boxes rest more quietly than hulls."""
+    (u, v, _), size = plate.axes, np.ptp(plate.polygon, axis=0)
+    if not np.isclose(shapely.Polygon(plate.polygon).area, size.prod(), rtol=1e-6):
+        return None
+    rpy = Rotation.from_matrix(np.column_stack([u, v, np.cross(u, v)])).as_euler("xyz", suppress_warnings=True)
+    origin = f'<origin xyz="{spaced(plate.moments[1])}" rpy="{spaced(rpy)}"/>'
+    return f'{origin}<geometry><box size="{spaced([*size, THICKNESS])}"/></geometry>'
+
+
+def _mesh(world: World, plate: Plate, inset: float) -> str:
+    sheet = shapely.make_valid(shapely.Polygon(plate.polygon), method="structure").buffer(-inset, join_style="mitre")
+    pieces = []
+    for outline in (piece for part in shapely.get_parts(sheet) for piece in convex_parts(part)):
+        vertices, faces = prism(outline, THICKNESS - 2 * inset)
+        placed = plate.origin + vertices @ plate.axes + inset * plate.axes[2]
+        pieces.append((placed, faces if np.linalg.det(plate.axes) > 0 else faces[:, ::-1]))
+    return f'<geometry><mesh filename="{world.as_file(to_obj(pieces), ".obj").name}"/></geometry>'

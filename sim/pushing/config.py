@@ -1,16 +1,16 @@
 """The settings of a pushing scene."""
 
 from dataclasses import asdict, dataclass, fields, replace
+from pathlib import Path
 from typing import Any, Literal
 
-from ...core.errors import require_range
+from ...core.errors import AffordlabError, require_range
 
 # Beyond this, pushes start inside the polyflap and friction may be drawn below zero.
 MOST_NOISE = 3
 
 ArmName = Literal["iiwa"]
-PolyflapName = Literal["standard"]
-Start = Literal["fixed"]
+Start = Literal["fixed", "random"]
 Actions = Literal["continuous", "discrete"]
 
 
@@ -20,10 +20,10 @@ class SceneConfig:
 
     arm: ArmName = "iiwa"
     """The arm: PyBullet's KUKA iiwa."""
-    polyflap: PolyflapName = "standard"
-    """The object: two 100 mm plates at a right angle."""
+    polyflap: str = "standard"
+    """The object: standard, two 100 mm plates at a right angle; random, a new one for each episode; or FILE.toml."""
     start: Start = "fixed"
-    """Where the object lies before each push."""
+    """With random, each episode draws the position, the heading, the resting pose and the length of the push."""
     actions: Actions = "continuous"
     """Start anywhere on a ring about the polyflap, or at one of the paper's 18 points."""
     noise: float = 1.0
@@ -31,6 +31,7 @@ class SceneConfig:
 
     def __post_init__(self) -> None:
         require_range("--noise", self.noise, 0, MOST_NOISE)
+        object.__setattr__(self, "polyflap", _named_or_described(str(self.polyflap)))
 
     @staticmethod
     def within(config: dict[str, Any]) -> "SceneConfig":
@@ -43,10 +44,21 @@ class SceneChanges:
     """As for collect. What is not given is that of the model's scene or, without a model, collect's default."""
 
     arm: ArmName | None = None
-    polyflap: PolyflapName | None = None
+    polyflap: str | None = None
     start: Start | None = None
     actions: Actions | None = None
     noise: float | None = None
 
     def applied_to(self, scene: SceneConfig) -> SceneConfig:
         return replace(scene, **{name: value for name, value in asdict(self).items() if value is not None})
+
+
+def _named_or_described(polyflap: str) -> str:
+    """A file gives way to the JSON of its polyflap, so that a run's identity is the shape and not the path."""
+    if polyflap in ("standard", "random") or polyflap.startswith('{"outline"'):
+        return polyflap
+    if not Path(polyflap).is_file():
+        raise AffordlabError(f"--polyflap is {polyflap}, but must be standard, random, or a TOML file that exists.")
+    from .polyflap_file import read_polyflap
+
+    return read_polyflap(polyflap).to_json()

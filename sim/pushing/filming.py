@@ -16,17 +16,17 @@ _DIRECTION = np.array([1.0, -0.75, 0.5])
 
 def frame_episode(scene: Scene, episode: Episodes, size: tuple[int, int]) -> Camera:
     """A camera that keeps the polyflap, the finger and the arm's wrist in view."""
-    assert episode.joint_pos is not None
+    assert episode.joint_pos is not None and episode.shapes is not None
     hand = np.concatenate([scene.arm.frames(angles)[-3:, :3, 3] for angles in episode.joint_pos[0]])
-    corners = place(episode.pose[0], scene.polyflap.corners).reshape(-1, 3)
+    corners = place(episode.pose[0], episode.shapes.each[0].corners).reshape(-1, 3)
     return Camera.framing(np.concatenate([hand, corners]), _DIRECTION, size)
 
 
 def photograph(scene: Scene, episode: Episodes, camera: Camera) -> Iterator[np.ndarray]:
     """An RGBA image for each frame, without the table. Bodies are set to what was logged; nothing is simulated."""
-    assert episode.joint_pos is not None
+    assert episode.joint_pos is not None and episode.shapes is not None
     with World() as world:
-        flap, finger = add_polyflap(world, scene.polyflap, episode.pose[0, 0]), add_finger_model(world)
+        flap, finger = add_polyflap(world, episode.shapes.each[0], episode.pose[0, 0]), add_finger_model(world)
         arm = world.load(scene.arm.urdf_path, fixed=True)
         joints = [world.indices(arm)[name] for name in scene.arm.joint_names]
         image, shown = np.empty(0), None

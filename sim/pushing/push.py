@@ -1,6 +1,9 @@
 """One episode: the arm's motors carry out a command, and 70 frames are logged."""
 
 import math
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,13 +13,15 @@ from ...core.errors import UnreachableError, require_seed
 from ...core.finger import BALL_RADIUS
 from ...core.outcome import label_outcomes, vertical_of
 from ...core.pose import without_sign_flips
+from ...core.shapes import Shapes
+from ...core.streams import stream
 from ...robots.line_following import follow
 from ...robots.urdf import FINGER_LINK
 from ..world import GRAVITY, World
 from .actions import draw_command
 from .bodies import FINGER_FRICTION, TABLE_FRICTION, add_polyflap, add_table
 from .config import SceneConfig
-from .scene import Scene, build_scene
+from .scene import Scene, Setup, build_scene
 
 START_NOISE = 0.001
 HEADING_NOISE = math.radians(1)
@@ -26,28 +31,57 @@ JAM_DISTANCE = 0.005
 _KICK_SPEED = math.sqrt(2 * TABLE_FRICTION * GRAVITY * 0.1)  # enough to slide 10 cm
 _RESTING_SPEED = 1e-4  # m/s, or ten times as many rad/s: just above the solver's jitter
 _LONGEST_SETTLING = 5 * FRAME_RATE
+_MOST_DRAWS = 100
+
+
+class Pushed(NamedTuple):
+    episode: Episodes
+    after: Setup  # at rest, once the arm is gone
 
 
 def push(command: Command, scene: SceneConfig = SceneConfig(), seed: int = 0) -> Episodes:
     """Carry out one command of your own. Raises UnreachableError where the arm cannot."""
     require_seed(seed)
+    built = build_scene(scene)
     with World() as world:
-        return execute(world, build_scene(scene), command, np.random.default_rng(seed))
+        return execute(world, built, _setup_of(built, seed, 0), command, np.random.default_rng(seed)).episode
 
 
 def random_pushes(scene: Scene, seed: int, ids: range) -> Episodes:
     """Episodes that each depend on the seed and on their own number alone."""
-    episodes = []
     with World() as world:
-        for episode in ids:
-            rng = np.random.default_rng([seed, episode])
-            episodes.append(execute(world, scene, draw_command(scene, rng), rng, episode))
-    return Episodes.concatenate(episodes)
+        pushes = [
+            random_push(world, scene, _setup_of(scene, seed, n), np.random.default_rng([seed, n]), n) for n in ids
+        ]
+    return Episodes.concatenate([each.episode for each in pushes])
+
+
+def random_push(world: World, scene: Scene, setup: Setup, rng: np.random.Generator, episode: int) -> Pushed:
+    """One of the scene's pushes that the arm can carry out."""
+    ring = setup.ring
+    commands = (draw_command(scene.config, ring, rng) for _ in range(_MOST_DRAWS))
+    return execute_first(world, scene, setup, commands, rng, episode)
+
+
+def execute_first(
+    world: World, scene: Scene, setup: Setup, commands: Iterable[Command], rng: np.random.Generator, episode: int
+) -> Pushed:
+    """The first of the commands that the arm can reach. It finds that out before it moves."""
+    for command in commands:
+        with suppress(UnreachableError):
+            return execute(world, scene, setup, command, rng, episode)
+    raise UnreachableError("The arm can reach none of the pushes about this polyflap. Make the polyflap smaller.")
 
 
 def execute(
-    world: World, scene: Scene, command: Command, rng: np.random.Generator, episode: int = 0, kicked: bool = False
-) -> Episodes:
+    world: World,
+    scene: Scene,
+    setup: Setup,
+    command: Command,
+    rng: np.random.Generator,
+    episode: int = 0,
+    kicked: bool = False,
+) -> Pushed:
     """Rebuild the world, perturb the command by the scene's noise, and push. A kick comes half way."""
     _require_executable(command)
     noisy_command, friction = _perturb(command, scene.config.noise, rng)
@@ -57,7 +91,7 @@ def execute(
 
     world.reset()
     add_table(world, friction)
-    flap = add_polyflap(world, scene.polyflap, scene.start_pose)
+    flap = add_polyflap(world, *setup)
     arm = world.load(scene.arm.simulation_urdf, fixed=True)
     indices = world.indices(arm)
     joints, finger = [indices[name] for name in scene.arm.joint_names], indices[FINGER_LINK]
@@ -80,7 +114,8 @@ def execute(
     pose, tip, joint_pos, joint_vel = (np.array([column]) for column in zip(*rows, strict=True))
 
     world.remove(arm)
-    return Episodes(
+    shapes, at_rest = Shapes.of(setup.polyflap), _settle(world, flap)
+    logged = Episodes(
         ids=np.array([episode]),
         group=np.array([str(episode)]),
         time=FRAME_TIMES[None],
@@ -89,10 +124,16 @@ def execute(
         joint_pos=joint_pos,
         joint_vel=joint_vel,
         command=np.array([command], dtype=float),
-        outcome=label_outcomes(scene.polyflap, pose, vertical_of(_settle(world, flap))),
+        outcome=label_outcomes(shapes, pose, vertical_of(at_rest)),
         jammed=np.linalg.norm(tip - path, axis=-1).max(axis=1) > JAM_DISTANCE,
-        polyflap=scene.polyflap,
+        shapes=shapes,
     )
+    return Pushed(logged, setup._replace(pose=at_rest[0]))
+
+
+def _setup_of(scene: Scene, seed: int, episode: int) -> Setup:
+    # Scenes that differ in their pushes get other shapes too, so that `evaluate` knows a shape by its command.
+    return scene.draw_setup(stream(seed, f"{scene.config.start} {scene.config.actions} setup", episode))
 
 
 def _require_executable(command: Command) -> None:

@@ -1,43 +1,27 @@
 """A user's own task, in TOML."""
 
-import tomllib
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from ...core.errors import AffordlabError
 from ...core.reaching import BEYOND, BOTTOM, LEFT, RIGHT, TARGET_RADIUS, TOP, VIEW, Task
+from ..toml_files import numbers, read_entries
 
-MOST_OBSTACLES, MOST_BYTES = 1000, 1_000_000
-_UNITS = {"m": 1, "cm": 100, "mm": 1000}
-_KEYS = ("unit", "target", "obstacles")
+MOST_OBSTACLES = 1000
 _EXAMPLE = "such as target = [0.05, 0.2] and obstacles = [[-0.1, 0.1, 0.1, 0.15]]"
 
 
 def read_task(path: str | Path) -> Task:
     """The task in a TOML file. An obstacle that meets the picture's edge goes on beyond it."""
     path = Path(path)
-    if path.stat().st_size > MOST_BYTES:
-        raise AffordlabError(f"{path} is over {MOST_BYTES:,} bytes, too large for a task.")
-    try:
-        written = tomllib.loads(path.read_text("utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeError, RecursionError) as error:
-        raise AffordlabError(f"{path} is not TOML in UTF-8 ({error}). Write lines {_EXAMPLE}.") from error
-    entries = {key.lower(): value for key, value in written.items()}
-    if len(entries) < len(written) or entries.keys() - set(_KEYS) or "target" not in entries:
-        raise AffordlabError(
-            f"{path} has the keys {list(written)}, but must have target and may have obstacles and unit, {_EXAMPLE}."
-        )
-    unit = str(entries.get("unit", "m")).strip().lower()
-    if unit not in _UNITS:
-        raise AffordlabError(f"{path}: unit is {entries['unit']!r}, but must be m, cm or mm.")
+    entries, per_metre = read_entries(path, ("target",), ("obstacles",), _EXAMPLE)
     listed = entries.get("obstacles", [])
     if not isinstance(listed, list) or len(listed) > MOST_OBSTACLES:
         raise AffordlabError(f"{path}: obstacles must be a list of at most {MOST_OBSTACLES:,} boxes, {_EXAMPLE}.")
-    target = _numbers(entries["target"], "x, y", f"{path}: target") / _UNITS[unit]
-    corners = [_numbers(box, "x0, y0, x1, y1", f"{path}: obstacle {n}") for n, box in enumerate(listed, start=1)]
-    boxes = np.sort(np.reshape(corners, (-1, 2, 2)), axis=1).reshape(-1, 4) / _UNITS[unit]
+    target = numbers(entries["target"], "x, y", f"{path}: target") / per_metre
+    corners = [numbers(box, "x0, y0, x1, y1", f"{path}: obstacle {n}") for n, box in enumerate(listed, start=1)]
+    boxes = np.sort(np.reshape(corners, (-1, 2, 2)), axis=1).reshape(-1, 4) / per_metre
     for number, (x0, y0, x1, y1) in enumerate(boxes, start=1):
         if not (max(x0, LEFT) < min(x1, RIGHT) and max(y0, BOTTOM) < min(y1, TOP)):
             raise AffordlabError(
@@ -65,10 +49,3 @@ def checked_task(target: np.ndarray, boxes: np.ndarray, name: str) -> Task:
 def write_task(task: Task) -> str:
     boxes = "".join(f"    {box},\n" for box in task.obstacles.round(6).tolist())
     return f'unit = "m"\ntarget = {task.target.round(6).tolist()}\nobstacles = [\n{boxes}]\n'
-
-
-def _numbers(value: Any, names: str, what: str) -> np.ndarray:
-    fits = isinstance(value, list) and len(value) == len(names.split(","))
-    if not (fits and all(type(number) in (int, float) and abs(number) < 1e9 for number in value)):
-        raise AffordlabError(f"{what} is {str(value)[:80]}, but must be the numbers [{names}].")
-    return np.array(value, dtype=float)

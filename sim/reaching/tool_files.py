@@ -4,8 +4,9 @@ import numpy as np
 import trimesh
 from trimesh.exchange.stl import export_stl
 
+from ..prisms import prism, to_obj, triangles
 from ..urdfs import inertial, one_link
-from .bodies import TOOL_THICKNESS, prism, triangles
+from .bodies import TOOL_THICKNESS
 from .outlines import to_wkt
 
 OUTLINE, STL, URDF, PIECES = "tool.wkt", "tool.stl", "tool.urdf", "tool-pieces.obj"
@@ -22,16 +23,6 @@ def tool_files(outline: np.ndarray) -> dict[str, bytes | str]:
     return {
         OUTLINE: to_wkt(outline) + "\n",
         STL: export_stl(trimesh.Trimesh(1000 * vertices, faces, process=False)),
-        PIECES: _convex_pieces(outline),
+        PIECES: to_obj(prism(outline[corners], TOOL_THICKNESS) for corners in triangles(outline)),
         URDF: one_link(mass, [pieces], "1 0.8 0", [looks]),
     }
-
-
-def _convex_pieces(outline: np.ndarray) -> str:
-    """PyBullet collides with the hull of each object in an OBJ. As one object, a hook would be a wedge."""
-    lines = []
-    for number, corners in enumerate(triangles(outline)):
-        vertices, faces = prism(outline[corners], TOOL_THICKNESS)
-        lines += [f"o piece{number}", *("v {:.7f} {:.7f} {:.7f}".format(*vertex) for vertex in vertices)]
-        lines += ["f {} {} {}".format(*face) for face in faces + 1 + number * len(vertices)]
-    return "\n".join(lines) + "\n"

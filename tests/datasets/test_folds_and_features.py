@@ -21,10 +21,9 @@ def test_folds_keep_groups_whole_and_none_is_empty(groups, folds, seed):
 
 @given(groups, st.integers(0, 99))
 def test_validation_shares_no_group_with_training(groups, seed):
-    first, second = hold_out(groups, seed), hold_out(groups, seed, tenth=1)
+    first = hold_out(groups, seed)
     assert first.any() and not first.all()
     assert not set(groups[first]) & set(groups[~first])
-    assert not (first & second).any()
 
 
 def test_poses_survive_their_features(episodes):

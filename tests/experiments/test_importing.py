@@ -30,7 +30,7 @@ def test_simulated_episodes_come_back_whole(dataset, episodes, tmp_path):
     for name in ("pose", "tip", "joint_pos", "joint_vel", "command"):
         np.testing.assert_allclose(getattr(again, name), getattr(episodes, name), atol=1e-6)
     assert (again.outcome == episodes.outcome).all()
-    assert again.polyflap == episodes.polyflap
+    assert again.shapes.common == episodes.shapes.common
 
 
 def test_logs_are_cross_validated_by_plan_and_their_names_stay_text(logs, tmp_path):

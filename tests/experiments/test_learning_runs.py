@@ -10,6 +10,8 @@ from PIL import Image
 
 from affordlab import LearnerConfig, SceneConfig, collect, crossval, evaluate, load_model, replay, train
 from affordlab.cli.main import main
+from affordlab.core.polyflap import STANDARD_POLYFLAP
+from affordlab.core.pose import corner_distance
 from affordlab.datasets.features import frame_features
 
 BRIEF = LearnerConfig(epochs=4)
@@ -32,6 +34,16 @@ def test_the_metrics_follow_from_the_stored_predictions(run, dataset):
     assert metrics["next"]["model"]["mean_position_mm"]["by_fold"] == pytest.approx(later.groupby("fold")["mm"].mean())
 
 
+def test_the_certainty_follows_from_the_stored_predictions(run, episodes):
+    final = pd.read_parquet(run / "predictions.parquet").query("mode == 'rollout' and frame == 69")
+    poses, touch = final.filter(like="object_").to_numpy(), episodes.outcome != "miss"
+    inside = corner_distance(poses, episodes.pose[:, -1], STANDARD_POLYFLAP.corners) <= final["radius"]
+    assert json.loads((run / "metrics.json").read_text())["certainty"]["coverage"] == pytest.approx(
+        inside[touch].mean()
+    )
+    np.testing.assert_allclose(final.filter(regex="^p_").sum(axis=1), 1)
+
+
 def test_neither_weights_nor_normalisation_saw_the_test_fold(run, episodes):
     fold_of = pd.read_parquet(run / "predictions.parquet").groupby("episode")["fold"].first().to_numpy()
     model = load_model(run / "folds/1")
@@ -48,6 +60,7 @@ def test_the_report_is_self_contained(run):
         "error_over_frames",
         "learning_curves",
         "confusion_matrix",
+        "reliability",
     }
 
 

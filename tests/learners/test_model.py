@@ -74,6 +74,7 @@ def test_a_saved_model_predicts_the_same(brief_model, episodes, tmp_path):
     save_model(brief_model, tmp_path, {})
     loaded, test = load_model(tmp_path), episodes[55:65]
     np.testing.assert_array_equal(loaded.roll_out(test).pose, brief_model.roll_out(test).pose)
+    np.testing.assert_array_equal(loaded.roll_out(test).radius, brief_model.roll_out(test).radius)
     np.testing.assert_array_equal(loaded.predict_next(test).joint_pos, brief_model.predict_next(test).joint_pos)
     assert list(loaded.has_seen(test)) == [True] * 5 + [False] * 5
 
@@ -106,7 +107,7 @@ def test_a_motion_leads_from_one_pose_to_the_other(seed):
 
 
 def test_the_line_touches_where_the_simulator_moves_the_polyflap(episodes):
-    contact = first_contact(episodes.polyflap, episodes.pose[:, 0], episodes.command)
+    contact = first_contact(episodes.shapes, episodes.pose[:, 0], episodes.command)
     clear = np.abs(contact.least_clearance) > 0.0039
     assert np.mean((contact.least_clearance[clear] < 0) == (episodes.outcome[clear] != "miss")) > 0.97
 

@@ -42,7 +42,7 @@ def test_it_starts_to_slide_on_an_incline_at_tan_alpha_mu(slope, slides):
 
 
 def pushed_from_inside(scene, height, aside=0.0, length=0.05):
-    fold = scene.start_pose[0]
+    fold = scene.fixed.pose[0]
     return push(Command(fold + 0.02, aside, height, np.pi, length, 2.2), SceneConfig(noise=0))
 
 

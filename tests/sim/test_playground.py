@@ -26,6 +26,6 @@ def test_a_kick_sends_it_some_10_cm_in_any_direction(scene):
 
 def test_touches_are_placed_on_the_unfolded_polyflap(scene):
     commands = np.array([[0.5, 0.02, 0.07, 0, 0.2, 1], [0.7, -0.03, 0.04, np.pi, 0.2, 1], [0.6, 0.1, 0.05, 0, 0.2, 1]])
-    spots = touched_spots(scene.polyflap, np.tile(scene.start_pose, (3, 1)), commands)
+    spots = touched_spots(scene.polyflap, np.tile(scene.fixed.pose, (3, 1)), commands)
     # The fold starts at y = −0.05.
     assert spots == [[0.07, 0.07, 0], [0.02, 0.04, 1], None]

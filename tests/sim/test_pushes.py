@@ -39,12 +39,12 @@ def test_noise_has_its_stated_size(episodes):
 
 def test_all_outcomes_occur_and_nothing_sinks_into_the_table(episodes):
     assert set(episodes.outcome) == {"miss", "slide", "tilt", "flip"}
-    assert place(episodes.pose, episodes.polyflap.corners)[..., 2].min() > -0.003
+    assert place(episodes.pose, episodes.shapes.common.corners)[..., 2].min() > -0.003
 
 
 def test_the_discrete_set_has_18_starts_and_3_speeds(scene):
     discrete, rng = replace(scene, config=SceneConfig(actions="discrete")), np.random.default_rng(0)
-    commands = np.array([draw_command(discrete, rng) for _ in range(600)])
+    commands = np.array([draw_command(discrete.config, discrete.fixed.ring, rng) for _ in range(600)])
     assert len(np.unique(commands[:, :3].round(6) + 0.0, axis=0)) == 18
     assert len(set(commands[:, 5])) == 3
     assert np.abs(np.cos(commands[:, 3])).min() >= np.cos(np.radians(30))
@@ -54,7 +54,10 @@ def test_an_arm_too_weak_to_follow_its_line_is_jammed(scene):
     weak = replace(scene, arm=replace(scene.arm, max_torque=np.full(7, 20.0)))
     command = Command(0.5, 0.2, 0.05, 0, 0.2, 1.5)
     with World() as world:
-        jammed = [execute(world, each, command, np.random.default_rng(0)).jammed[0] for each in (scene, weak)]
+        jammed = [
+            execute(world, each, each.fixed, command, np.random.default_rng(0)).episode.jammed[0]
+            for each in (scene, weak)
+        ]
     assert jammed == [False, True]
 
 

@@ -1,0 +1,117 @@
+"""How sure a rollout is: a radius for each frame and a probability for each outcome, fitted to held-out errors."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit, log_softmax, softmax
+
+from ...core.episodes import Episodes
+from ...core.outcome import FLIP_LEAN, OUTCOMES, SLIDE_DISTANCE, TILT_LEAN
+from ...core.shapes import pose_error
+from .motion import Body
+from .rollout import Opinion
+
+COVERAGE = 0.9
+_SMALL, _TYPICAL = 0.0002, 0.005  # metres
+# What holds before any evidence, and with few held-out pushes still mostly does.
+_PRIOR_SLOPES, _PRIOR_TRUST = np.array([0.35, 0.35, 0, 0, 0]), 3.0
+_STIFF_SLOPES, _STIFF_OUTCOMES = 20.0, 4.0
+# No radius exceeds this quantile of the errors, once there are enough to know it.
+_WIDEST, _ENOUGH = 0.96, 200
+
+
+class Signs(NamedTuple):
+    """What a rollout shows of its own reliability."""
+
+    of_error: np.ndarray  # (N, F, 5)
+    of_outcome: np.ndarray  # (N, S)
+
+    @staticmethod
+    def of(predicted: Episodes, opinions: list[Opinion]) -> "Signs":
+        motions = np.array([opinion.motion for opinion in opinions])
+        spread = np.linalg.norm(motions - np.median(motions, axis=0), axis=-1).mean(axis=0)
+        doubt = np.mean([opinion.doubt for opinion in opinions], axis=0)
+        moved = pose_error(predicted.shapes, predicted.pose, predicted.pose[:, :1])
+        sizes = np.log((np.dstack([spread, doubt, moved]) + _SMALL) / _TYPICAL)
+        grazes = np.exp(-np.square(opinions[0].clearance / 0.003))
+        begun = opinions[0].step_of >= 0
+        of_error = np.dstack([sizes, begun, grazes[:, None] * begun])
+        if predicted.outcome is None:
+            return Signs(of_error, np.empty((len(predicted), 0)))
+
+        turn = motions[..., 3:] / Body.of(predicted.shapes).radius
+        half = np.linalg.norm(turn, axis=-1) / 2
+        lean = 2 * np.arcsin(np.minimum(np.linalg.norm(turn[..., :2], axis=-1) / 2 * np.abs(np.sinc(half / np.pi)), 1))
+        margins = [lean[..., -1] / FLIP_LEAN, lean.max(axis=-1) / FLIP_LEAN, lean.max(axis=-1) / TILT_LEAN]
+        margins = np.log(np.dstack([*margins, np.linalg.norm(motions[:, :, -1], axis=-1) / SLIDE_DISTANCE]) + 0.03)
+        named = predicted.outcome[:, None] == np.array(OUTCOMES)
+        unsure = sizes[:, -1, :2].mean(axis=1, keepdims=True)
+        votes = [expit(4 * margins).mean(axis=0), margins.mean(axis=0) / 2]
+        return Signs(of_error, np.column_stack([named, named * unsure, *votes, of_error[:, -1]]))
+
+
+class Evidence(NamedTuple):
+    """Rollouts of pushes that the networks had not learned from, beside what happened."""
+
+    of_error: np.ndarray
+    of_outcome: np.ndarray
+    error: np.ndarray  # (N, F)
+    outcome: np.ndarray  # (N,), empty where it was not recorded
+
+
+def calibrate(parts: list[Evidence]) -> dict[str, Any]:
+    of_error, of_outcome, error, outcome = map(np.concatenate, zip(*parts, strict=True))
+    # Misses are nearly half of all pushes and easy to foresee, so they would hide a radius that is too small.
+    touched = outcome != "miss" if len(outcome) and (outcome != "miss").any() else slice(None)
+    signs, logs = of_error[touched], np.log(error[touched] + _SMALL)
+    # The last frame counts as much as a fifth of the others together.
+    frames = np.r_[np.arange(1, error.shape[1], 5), [-1] * 3]
+
+    def pinball(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        over = logs[:, frames] - signs[:, frames] @ weights[1:] - weights[0]
+        cost = (COVERAGE - 1) * over + np.logaddexp(0, 20 * over) / 20
+        slope = (1 - COVERAGE - expit(20 * over)) / len(frames)
+        return cost.sum() / len(frames), np.r_[slope.sum(), np.einsum("nf,nfs->s", slope, signs[:, frames])]
+
+    level = np.quantile(logs[:, frames] - signs[:, frames] @ _PRIOR_SLOPES, COVERAGE)
+    slopes = _fitted(pinball, np.r_[level, _PRIOR_SLOPES], _STIFF_SLOPES)[1:]
+    widest = np.quantile(logs, _WIDEST, axis=0) if len(logs) >= _ENOUGH else np.zeros(error.shape[1])
+    needed = logs - signs @ slopes
+    # The rank at which a further push is covered with the stated probability, as in conformal prediction.
+    rank = min(int(np.ceil(COVERAGE * (len(logs) + 1))), len(logs)) - 1
+    offsets = np.sort(np.where(logs > widest, needed.max(axis=0), needed), axis=0)[rank]
+    calibration: dict[str, Any] = {"episodes": len(error), "slopes": slopes.tolist()}
+    calibration |= {"offsets": offsets.tolist(), "widest": widest.tolist()}
+    if len(outcome) and of_outcome.size:
+        calibration["outcome_weights"] = _outcome_weights(of_outcome, outcome).tolist()
+    return calibration
+
+
+def radius_of(signs: Signs, calibration: dict[str, Any]) -> np.ndarray:
+    logs = np.minimum(signs.of_error @ calibration["slopes"] + calibration["offsets"], calibration["widest"])
+    return np.maximum(np.exp(logs) - _SMALL, _SMALL)
+
+
+def probability_of(signs: Signs, calibration: dict[str, Any]) -> np.ndarray | None:
+    weights = calibration.get("outcome_weights")
+    return None if weights is None else softmax(signs.of_outcome @ weights, axis=1)
+
+
+def _outcome_weights(signs: np.ndarray, outcome: np.ndarray) -> np.ndarray:
+    happened, shape = outcome[:, None] == np.array(OUTCOMES), (signs.shape[1], len(OUTCOMES))
+
+    def surprise(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        logs = log_softmax(signs @ weights.reshape(shape), axis=1)
+        return -logs[happened].sum(), (signs.T @ (np.exp(logs) - happened)).ravel()
+
+    return _fitted(surprise, _PRIOR_TRUST * np.eye(*shape).ravel(), _STIFF_OUTCOMES).reshape(shape)
+
+
+def _fitted(cost: Callable[[np.ndarray], tuple[float, np.ndarray]], prior: np.ndarray, stiffness: float) -> np.ndarray:
+    def total(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        value, slope = cost(weights)
+        return value + stiffness * np.square(weights - prior).sum(), slope + 2 * stiffness * (weights - prior)
+
+    return minimize(total, prior, jac=True, method="L-BFGS-B").x

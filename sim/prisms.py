@@ -1,0 +1,49 @@
+"""Polygons as solids."""
+
+from collections.abc import Iterable
+from itertools import combinations
+
+import numpy as np
+import shapely
+from shapely.geometry.base import BaseGeometry
+
+
+def triangles(outline: np.ndarray) -> np.ndarray:
+    """Indices (count, 3) into a simple polygon's corners, each triangle anticlockwise."""
+    pieces = shapely.orient_polygons(shapely.constrained_delaunay_triangles(shapely.Polygon(outline)))
+    corners = shapely.get_coordinates(pieces).reshape(-1, 4, 2)[:, :3]
+    number = {corner: index for index, corner in enumerate(map(tuple, outline.tolist()))}
+    return np.array([[number[tuple(corner)] for corner in triangle] for triangle in corners.tolist()])
+
+
+def prism(outline: np.ndarray, height: float) -> tuple[np.ndarray, np.ndarray]:
+    """The vertices and outward faces of an outline raised from z = 0."""
+    outline = outline if shapely.LinearRing(outline).is_ccw else outline[::-1]
+    count, cap = len(outline), triangles(outline)
+    start = np.arange(count)
+    end = (start + 1) % count
+    sides = [np.column_stack([start, end, end + count]), np.column_stack([start, end + count, start + count])]
+    vertices = np.column_stack([np.tile(outline, (2, 1)), np.repeat([0, height], count)])
+    return vertices, np.vstack([cap + count, cap[:, ::-1], *sides])
+
+
+def convex_parts(polygon: shapely.Polygon) -> list[np.ndarray]:
+    """Outlines of a few convex polygons that tile this one: its triangles, joined while they stay convex."""
+
+    def is_convex(shape: BaseGeometry) -> bool:
+        return shape.convex_hull.area <= shape.area * (1 + 1e-9)
+
+    parts = [polygon] if is_convex(polygon) else list(shapely.constrained_delaunay_triangles(polygon).geoms)
+    while pair := next(((a, b) for a, b in combinations(parts, 2) if is_convex(a | b)), None):
+        parts = [part for part in parts if part not in pair] + [pair[0] | pair[1]]
+    return [shapely.get_coordinates(part.convex_hull)[:-1] for part in parts if part.area > 0]
+
+
+def to_obj(pieces: Iterable[tuple[np.ndarray, np.ndarray]]) -> str:
+    """Each piece's vertices and faces as an object of its own, since PyBullet collides with the hull of each."""
+    lines, before = [], 1
+    for number, (vertices, faces) in enumerate(pieces):
+        lines += [f"o piece{number}", *("v {:.7f} {:.7f} {:.7f}".format(*vertex) for vertex in vertices)]
+        lines += ["f {} {} {}".format(*face) for face in faces + before]
+        before += len(vertices)
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,113 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from affordlab import Episodes, LearnerConfig, Model, load_model, train
+from affordlab.analysis.metrics import error_mm
+from affordlab.analysis.reliability import reliability
+from affordlab.core.outcome import OUTCOMES
+from affordlab.core.pose import make_pose, rotation_of, yaw_rotation
+from affordlab.core.shapes import Shapes
+from affordlab.datasets.sources import Stream
+from affordlab.learners.dynamics import examples
+from affordlab.learners.dynamics.baselines import no_motion
+from affordlab.learners.dynamics.certainty import Evidence, Signs, calibrate, probability_of, radius_of
+from affordlab.learners.dynamics.motion import views_of
+
+
+@pytest.fixture(scope="module")
+def shape_model(varied):
+    episodes = varied.load()
+    return Model.untrained(episodes, LearnerConfig(epochs=12)).fit(episodes)
+
+
+def synthetic(rng, count):
+    """Errors whose size the first sign gives, and outcomes whose odds the signs give."""
+    of_error, of_outcome = rng.normal(size=(count, 10, 5)), rng.normal(size=(count, 4))
+    error = 0.01 * np.exp(of_error[..., 0]) * rng.exponential(size=(count, 10))
+    outcome = np.array(OUTCOMES)[(of_outcome + rng.gumbel(size=(count, 4))).argmax(axis=1)]
+    return Evidence(of_error, of_outcome, error, outcome)
+
+
+def test_calibration_recovers_known_noise():
+    rng = np.random.default_rng(0)
+    calibration, test = calibrate([synthetic(rng, 3000)]), synthetic(rng, 5000)
+    radius, probability = (of(Signs(*test[:2]), calibration) for of in (radius_of, probability_of))
+    np.testing.assert_allclose((test.error <= radius).mean(axis=0), 0.9, atol=0.025)
+    assert np.median(np.abs(np.log(radius / (0.01 * np.log(10) * np.exp(test.of_error[..., 0]))))) < 0.15
+    odds = np.exp(test.of_outcome)
+    assert np.abs(probability - odds / odds.sum(axis=1, keepdims=True)).mean() < 0.02
+
+
+def test_reliability_tells_a_true_radius_from_a_false_one(episodes):
+    still = no_motion(episodes)
+    error, sure = error_mm(episodes, still) / 1000, (episodes.outcome[:, None] == np.array(OUTCOMES)) * 1.0
+    right, wrong = (
+        reliability(episodes, replace(still, radius=share * error, probability=said, familiar=np.ones(120, bool)))
+        for share, said in ((1.01, sure), (0.99, sure[:, ::-1]))
+    )
+    assert (right["coverage"], right["brier"]["model"]) == (1, 0)
+    assert (wrong["coverage"], wrong["brier"]["model"]) == (0, 2)
+    assert right["pushes"] == (episodes.outcome != "miss").sum()
+
+
+def test_only_episodes_that_no_gradient_saw_calibrate(dataset, model_folder, tmp_path):
+    first = load_model(model_folder)
+    assert first.calibration["episodes"] == len(first.held_out) == 12
+    again = train(dataset, tmp_path, LearnerConfig(epochs=1), init=model_folder, seed=1, workers=1)
+    assert set(again.held_out) < set(first.held_out)
+
+
+def test_far_outside_its_training_it_says_so(model_folder, shape_model, episodes, varied):
+    model, known, others = load_model(model_folder), episodes[:20], varied.load()[:20]
+    giant = replace(others.shapes.each[0], outline=tuple((4 * x, 4 * y) for x, y in others.shapes.each[0].outline))
+    assert model.roll_out(known).familiar.all() and shape_model.roll_out(others).familiar.all()
+    for asked, strange in (
+        (model, replace(known, command=known.command * [1, 1, 1, 1, 1, 0.3])),
+        (model, replace(known, shapes=others.shapes)),
+        (shape_model, replace(others, shapes=Shapes.of(giant, 20))),
+    ):
+        answer = asked.roll_out(strange)
+        assert not answer.familiar.any() and (answer.probability == 0.25).all() and (answer.radius[:, -1] > 0.1).all()
+
+
+def test_the_shape_model_learns_and_heeds_the_shape(shape_model, varied):
+    episodes = varied.load()
+    predicted = shape_model.roll_out(episodes)
+    assert error_mm(episodes, predicted).mean() < 0.8 * error_mm(episodes, no_motion(episodes)).mean()
+    swapped = shape_model.roll_out(replace(episodes, shapes=episodes.shapes[::-1]))
+    assert error_mm(episodes, swapped).mean() > 1.1 * error_mm(episodes, predicted).mean()
+
+
+def test_pushes_that_all_miss_move_nothing(shape_model, varied):
+    episodes = varied.load()[:3]
+    predicted = shape_model.roll_out(replace(episodes, command=episodes.command * [1, 1, 1, 1, 0, 1]))
+    assert error_mm(predicted, no_motion(episodes)).max() < 1e-6
+
+
+def test_a_prediction_moves_turns_and_mirrors_with_its_scene(shape_model, varied):
+    episodes, turn, shift = varied.load()[:30], yaw_rotation(np.array(1.0)), np.array([0.1, -0.2, 0])
+
+    def moved(pose):
+        return make_pose(pose[..., :3] @ turn.T + shift, turn @ rotation_of(pose))
+
+    command = np.hstack([episodes.command[:, :3] @ turn.T + shift, episodes.command[:, 3:] + [1, 0, 0]])
+    plain, elsewhere = (
+        shape_model.roll_out(e) for e in (episodes, replace(episodes, pose=moved(episodes.pose), command=command))
+    )
+    assert error_mm(elsewhere, replace(plain, pose=moved(plain.pose))).max() < 0.5
+    mirrored = replace(views_of(episodes)[1], joint_pos=episodes.joint_pos, joint_vel=episodes.joint_vel)
+    assert error_mm(shape_model.roll_out(mirrored), views_of(plain)[1]).max() < 0.5
+    assert error_mm(plain, no_motion(plain)).max() > 20
+
+
+def test_streaming_from_disk_trains_the_same_model(dataset, episodes, model_folder, monkeypatch):
+    monkeypatch.setattr(examples, "_MOST_IN_MEMORY", 1000)
+    monkeypatch.setattr("affordlab.datasets.push_dataset.PushDataset.load", None)
+    stream = Stream(dataset)
+    assert (Episodes.concatenate(list(stream.chunks())).pose == episodes.pose).all()
+    streamed = Model.untrained(stream, LearnerConfig(epochs=4)).fit(stream)
+    np.testing.assert_array_equal(
+        streamed.roll_out(episodes).radius, load_model(model_folder).roll_out(episodes).radius
+    )
