@@ -11,9 +11,9 @@ from ..experiments.exploration.config import DEFAULT_DRIVES, ExploreConfig
 from ..learners.dynamics.config import LearnerConfig
 from ..sim.pushing.config import SceneChanges, SceneConfig
 from . import output
-from .flags import DeviceFlag, NewData, NewModel, Seed, Workers
+from .affordances import Categorise, Map, Plan
+from .flags import DeviceFlag, NewData, NewModel, PushData, PushModel, Seed, Workers
 
-Data = Annotated[Positional[Path], arg(metavar="DATA", help="A push dataset.")]
 Run = Annotated[Path, arg(metavar="RUN", help="The folder for the metrics, predictions and report.")]
 
 
@@ -106,7 +106,7 @@ class Replay:
     Example: affordlab replay runs/pushes --episode 7 --out push.gif --model runs/model
     """
 
-    data: Data
+    data: PushData
     episode: int
     """The episode's number, from 0."""
     out: Annotated[Path, arg(metavar="FILE.gif", help="Where to write the film.")]
@@ -126,7 +126,7 @@ class Crossval:
     Example: affordlab crossval runs/pushes --out runs/crossval --network paper --features object
     """
 
-    data: Data
+    data: PushData
     out: Run
     folds: Annotated[int | None, arg(metavar="INT", help="10 unless given, or as many as there are groups.")] = None
     learner: OmitArgPrefixes[LearnerConfig] = field(default_factory=LearnerConfig)
@@ -148,7 +148,7 @@ class Train:
     Example: affordlab train runs/pushes --out runs/model
     """
 
-    data: Data
+    data: PushData
     out: NewModel
     learner: OmitArgPrefixes[LearnerConfig] = field(default_factory=LearnerConfig)
     init: Annotated[Path | None, arg(metavar="MODEL", help="Start from this model's weights.")] = None
@@ -170,8 +170,8 @@ class Evaluate:
     Example: affordlab evaluate runs/model runs/other-pushes --out runs/evaluation
     """
 
-    model: Annotated[Positional[Path], arg(metavar="MODEL", help="A model's folder.")]
-    data: Data
+    model: PushModel
+    data: PushData
     out: Run
     device: DeviceFlag = "auto"
 
@@ -240,4 +240,19 @@ class Tools:
     """
 
 
-COMMANDS = (Demo, Collect, Import, Inspect, Replay, Crossval, Train, Evaluate, Explore, Report, Tools)
+COMMANDS = (
+    Demo,
+    Collect,
+    Import,
+    Inspect,
+    Replay,
+    Crossval,
+    Train,
+    Evaluate,
+    Explore,
+    Categorise,
+    Map,
+    Plan,
+    Report,
+    Tools,
+)

@@ -7,6 +7,8 @@ from tyro.conf import Positional, arg
 
 from ..learners.config import Device
 
+PushData = Annotated[Positional[Path], arg(metavar="DATA", help="A push dataset.")]
+PushModel = Annotated[Positional[Path], arg(metavar="MODEL", help="A model's folder.")]
 NewData = Annotated[Positional[Path], arg(metavar="OUT", help="The dataset's folder.")]
 NewModel = Annotated[Path, arg(metavar="MODEL", help="The model's folder.")]
 Seed = Annotated[int, arg(help="Decides everything random.")]

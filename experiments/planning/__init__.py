@@ -1,0 +1,1 @@
+"""Planned pushes, carried out beside random ones and a rule."""

@@ -1,0 +1,1 @@
+"""Machines extracted from sequences of states."""

@@ -1,0 +1,1 @@
+"""Searching a learned model for a push. Nothing here knows the simulator."""
