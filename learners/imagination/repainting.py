@@ -18,13 +18,13 @@ def repaint(network: CompactTasMON, picture: np.ndarray) -> tuple[np.ndarray, in
     masks, present = network.backbone.attention.attend(network.as_input(picture[None]), _SLOTS)
     patches, found = list(masks[present].cpu().numpy()), int(present.sum())
     # Where the background is pure black, nothing has blurred the colours, and patches alike are tools alike.
-    is_lossy = picture[~ndimage.maximum_filter(picture.max(axis=2) > 60, 5)].any()
+    is_lossy = picture[ndimage.maximum_filter(picture.max(axis=2), 5) <= 60].any()
 
     def colour(patch: np.ndarray) -> np.ndarray:
         return np.median(picture[patch >= 0.8 * patch.max()], axis=0)
 
     def belongs(patch: np.ndarray, other: np.ndarray) -> bool:
-        touches = (ndimage.maximum_filter(patch > 0.15, 3) & (other > 0.3)).any()
+        touches = ((ndimage.maximum_filter(patch, 3) > 0.15) & (other > 0.3)).any()
         own, others = (each / np.linalg.norm(each).clip(1) for each in (colour(patch), colour(other)))
         is_part = patch.sum() < _SMALLEST_TOOL or (is_lossy and own @ others > _ALIKE)
         return bool(touches and is_part and patch.sum() <= other.sum())
