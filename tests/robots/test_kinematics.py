@@ -22,7 +22,7 @@ def test_forward_kinematics_agree_with_ikpy(scene, ikpy_tip, angles):
 
 @given(st.floats(-np.pi, np.pi), st.floats(0.01, 0.1))
 def test_ikpy_finds_the_finger_upright_on_the_line(scene, ikpy_tip, angle, height):
-    start = scene.centre + np.array([-0.09 * np.cos(angle), -0.09 * np.sin(angle), height])
+    start = np.append(scene.centre, 0) + np.array([-0.09 * np.cos(angle), -0.09 * np.sin(angle), height])
     path = planned_path(np.array([*start, angle, 0.2, 1.0]), FRAME_TIMES)
     plan = follow(scene.arm, path, scene.home, FRAME_RATE)
     tips = np.array([ikpy_tip(angles) for angles in plan[::5]])
