@@ -8,9 +8,10 @@ import pandas as pd
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
-from ..core.outcome import OUTCOMES
+from ..core.outcome import OUTCOMES, one_hot
 from ..core.polyflap import Polyflap
 from ..core.pose import place
+from ..datasets.columns import PROBABILITY_COLUMNS
 from .metrics import confusion
 from .plots import OUTCOME_COLOURS, confusion_matrix, panels, with_outcome_legend
 from .report import Section
@@ -56,11 +57,11 @@ def map_sections(
 
 
 def _colours(grid: pd.DataFrame, source: str) -> np.ndarray:
-    named = grid[source].to_numpy()[:, None] == np.array(OUTCOMES)
+    named = one_hot(grid[source].to_numpy())
     if source == "simulator":
         return named @ _COLOURS
     # A guess far outside its training is shown pale.
-    sure = grid[[f"p_{outcome}" for outcome in OUTCOMES]].to_numpy() @ _COLOURS
+    sure = grid[PROBABILITY_COLUMNS].to_numpy() @ _COLOURS
     return np.where(grid[["familiar"]], sure, (1 + named @ _COLOURS) / 2).clip(0, 1)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ..core.episodes import Episodes
-from ..core.outcome import OUTCOMES
+from ..core.outcome import OUTCOMES, one_hot
 from .metrics import error_mm
 from .plots import COLOURS, OUTCOME_COLOURS, panels
 
@@ -34,7 +34,7 @@ def reliability(truth: Episodes, predicted: Episodes) -> dict[str, Any]:
         "coverage_by_radius": [[radius[own, -1].mean(), inside[own, -1].mean(), len(own)] for own in bins],
     }
     if truth.outcome is not None and predicted.probability is not None:
-        happened, probability = truth.outcome[:, None] == np.array(OUTCOMES), predicted.probability
+        happened, probability = one_hot(truth.outcome), predicted.probability
         metrics["brier"] = {
             name: float(np.square(said - happened).sum(axis=1).mean())
             for name, said in (("model", probability), ("constant", happened.mean(axis=0)))

@@ -65,6 +65,11 @@ class Episodes:
             return planned_path(self.command, self.time)
         return self.tip if self.tip is not None else _first_frame_held(self.pose[..., :3])
 
+    def pusher_travel(self) -> np.ndarray:
+        """How far (N, F) the pusher has come along that path."""
+        path = self.pusher_path()
+        return np.linalg.norm(np.diff(path, axis=1, prepend=path[:, :1]), axis=-1).cumsum(axis=1)
+
     def opening(self) -> "Episodes":
         """All that a rollout is given: the first frame, held throughout, and the pusher's path."""
         return replace(

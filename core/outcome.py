@@ -11,6 +11,11 @@ TILT_LEAN = 0.1
 SLIDE_DISTANCE = 0.002
 
 
+def one_hot(outcome: np.ndarray) -> np.ndarray:
+    """Which of OUTCOMES each is: (N, 4)."""
+    return outcome[:, None] == np.array(OUTCOMES)
+
+
 def vertical_of(pose: np.ndarray) -> np.ndarray:
     """The world's vertical, seen from the object: (..., 3)."""
     return rotation_of(pose)[..., 2, :]

@@ -1,5 +1,7 @@
 """Poses as arrays of shape (..., 7): x, y, z in metres, then a quaternion x, y, z, w."""
 
+from typing import Any
+
 import numpy as np
 from scipy.spatial.transform import Rotation
 
@@ -27,6 +29,17 @@ def rotation_from_vector(vector: np.ndarray) -> np.ndarray:
 
 def vector_from_rotation(rotation: np.ndarray) -> np.ndarray:
     return Rotation.from_matrix(rotation.reshape(-1, 3, 3)).as_rotvec().reshape(rotation.shape[:-1])
+
+
+def vector_from_quaternion(quaternion: np.ndarray) -> np.ndarray:
+    """Unlike scipy's, it heeds the quaternion's sign, and so runs on smoothly past half a turn."""
+    sine = np.linalg.norm(quaternion[..., :3], axis=-1, keepdims=True)
+    return quaternion[..., :3] * 2 * np.arctan2(sine, quaternion[..., 3:]) / np.maximum(sine, 1e-12)
+
+
+def wrapped(angle: Any) -> Any:
+    """Into −π to π."""
+    return (angle + np.pi) % (2 * np.pi) - np.pi
 
 
 def yaw_rotation(yaw: np.ndarray) -> np.ndarray:

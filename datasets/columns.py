@@ -8,12 +8,14 @@ import pyarrow as pa
 
 from ..core.command import Command
 from ..core.episodes import Episodes
+from ..core.outcome import OUTCOMES
 from ..core.polyflap import Polyflap
 from ..core.shapes import Shapes
 
 OBJECT_COLUMNS = [f"object_{name}" for name in ("x", "y", "z", "qx", "qy", "qz", "qw")]
 TIP_COLUMNS = ["tip_x", "tip_y", "tip_z"]
 COMMAND_COLUMNS = [f"command_{name}" for name in Command._fields]
+PROBABILITY_COLUMNS = [f"p_{outcome}" for outcome in OUTCOMES]
 _PER_EPISODE = ("command", "outcome", "jammed", "group")
 
 

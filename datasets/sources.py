@@ -46,8 +46,9 @@ def with_flags(source: Source, flags: np.ndarray) -> Iterator[tuple[Episodes, np
         yield chunk, flags[first : (first := first + len(chunk))]
 
 
-def sample(source: Source, among: np.ndarray, most: int) -> Episodes:
-    """In memory and in order, the episodes that `among` marks: all of them, or `most` at random."""
+def sample(source: Source, most: int, among: np.ndarray | None = None) -> Episodes:
+    """In memory and in order, all the episodes or `most` at random; `among` may mark those to draw from."""
+    among = np.ones(len(source), dtype=bool) if among is None else among
     chosen = np.zeros_like(among)
     chosen[np.random.default_rng(0).permutation(np.flatnonzero(among))[:most]] = True
     return Episodes.concatenate([chunk[own] for chunk, own in with_flags(source, chosen)])

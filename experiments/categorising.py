@@ -38,7 +38,7 @@ def categorise(
     if source not in ("hidden", "sensorimotor"):
         raise AffordlabError(f"--source is {source}, but must be hidden or sensorimotor.")
     out, loaded, stream = Path(out), load_model(model, device), Stream(PushDataset(data))
-    pushes = sample(stream, np.ones(len(stream), dtype=bool), episodes)
+    pushes = sample(stream, episodes)
     loaded.require_fit(pushes)
     config = {"command": "categorise", "model": model_fingerprint(model), "data": fingerprint(pushes)}
     config |= {"source": source, "states": states, "seed": seed}

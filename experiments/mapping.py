@@ -12,14 +12,15 @@ from ..analysis.maps import map_metrics, map_sections
 from ..analysis.report import write_report
 from ..core.errors import require_seed
 from ..core.outcome import OUTCOMES
+from ..core.pose import wrapped
 from ..core.streams import stream
-from ..datasets.columns import COMMAND_COLUMNS
+from ..datasets.columns import COMMAND_COLUMNS, PROBABILITY_COLUMNS
 from ..datasets.folder import METRICS, RUN, claim, describe, write_atomically, write_json
 from ..datasets.push_dataset import PushDataset
 from ..learners.config import Device
 from ..learners.dynamics.contact import touched_spots
 from ..learners.dynamics.storage import model_fingerprint
-from ..sim.pushing.actions import DURATIONS, LENGTHS, Ring, wrapped
+from ..sim.pushing.actions import DURATIONS, LENGTHS, Ring
 from ..sim.pushing.config import SceneConfig
 from ..sim.pushing.playground import Playground
 from ..sim.pushing.polyflaps import draw_polyflap
@@ -66,7 +67,7 @@ def map_outcomes(
             np.asarray(predicted.outcome),
         )
         grid = grid.assign(simulator=dataset.load().outcome, model=likeliest, familiar=predicted.familiar)
-        grid[[f"p_{outcome}" for outcome in OUTCOMES]] = probability
+        grid[PROBABILITY_COLUMNS] = probability
         write_atomically(out / "map.csv", grid.round(5).to_csv(index_label="episode"))
 
         summary = (

@@ -15,7 +15,7 @@ from ..analysis.reliability import reliability
 from ..analysis.report import write_report
 from ..core.episodes import Episodes
 from ..core.outcome import OUTCOMES
-from ..datasets.columns import OBJECT_COLUMNS, frame_index
+from ..datasets.columns import OBJECT_COLUMNS, PROBABILITY_COLUMNS, frame_index
 from ..datasets.folder import METRICS, write_json
 from ..datasets.shards import write_shard
 from ..learners.dynamics.baselines import BASELINES
@@ -97,7 +97,6 @@ def _prediction_table(predicted: dict[str, Episodes], folds: np.ndarray) -> pa.T
         if episodes.radius is not None:
             columns["radius"] = episodes.radius[order].ravel()
         if episodes.probability is not None:
-            names = [f"p_{outcome}" for outcome in OUTCOMES]
-            columns |= dict(zip(names, episodes.probability[order].repeat(frames, axis=0).T, strict=True))
+            columns |= dict(zip(PROBABILITY_COLUMNS, episodes.probability[order].repeat(frames, axis=0).T, strict=True))
         tables.append(pa.table(columns))
     return pa.concat_tables(tables, promote_options="default")

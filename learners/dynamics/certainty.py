@@ -8,7 +8,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, log_softmax, softmax
 
 from ...core.episodes import Episodes
-from ...core.outcome import FLIP_LEAN, OUTCOMES, SLIDE_DISTANCE, TILT_LEAN
+from ...core.outcome import FLIP_LEAN, OUTCOMES, SLIDE_DISTANCE, TILT_LEAN, one_hot
 from ...core.shapes import pose_error
 from .motion import Body
 from .rollout import Opinion
@@ -46,7 +46,7 @@ class Signs(NamedTuple):
         lean = 2 * np.arcsin(np.minimum(np.linalg.norm(turn[..., :2], axis=-1) / 2 * np.abs(np.sinc(half / np.pi)), 1))
         margins = [lean[..., -1] / FLIP_LEAN, lean.max(axis=-1) / FLIP_LEAN, lean.max(axis=-1) / TILT_LEAN]
         margins = np.log(np.dstack([*margins, np.linalg.norm(motions[:, :, -1], axis=-1) / SLIDE_DISTANCE]) + 0.03)
-        named = predicted.outcome[:, None] == np.array(OUTCOMES)
+        named = one_hot(predicted.outcome)
         unsure = sizes[:, -1, :2].mean(axis=1, keepdims=True)
         votes = [expit(4 * margins).mean(axis=0), margins.mean(axis=0) / 2]
         return Signs(of_error, np.column_stack([named, named * unsure, *votes, of_error[:, -1]]))
@@ -100,7 +100,7 @@ def probability_of(signs: Signs, calibration: dict[str, Any]) -> np.ndarray | No
 
 
 def _outcome_weights(signs: np.ndarray, outcome: np.ndarray) -> np.ndarray:
-    happened, shape = outcome[:, None] == np.array(OUTCOMES), (signs.shape[1], len(OUTCOMES))
+    happened, shape = one_hot(outcome), (signs.shape[1], len(OUTCOMES))
 
     def surprise(weights: np.ndarray) -> tuple[float, np.ndarray]:
         logs = log_softmax(signs @ weights.reshape(shape), axis=1)

@@ -83,7 +83,7 @@ def _inputs(episodes: Episodes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     axes, path, first_pose = push_axes(opening), opening.pusher_path(), opening.pose[:, 0]
     first_axes, centre = axes[:, 0], Body.of(opening.shapes).centre_at(opening.pose[:, :1])[:, 0]
     stride = path - previous(path)
-    travel = np.linalg.norm(stride, axis=-1).cumsum(axis=1)
+    travel = opening.pusher_travel()
     constant = [unrotate(first_axes, path[:, 0] - centre), (first_axes.mT @ rotation_of(first_pose)).reshape(-1, 9)]
     if opening.shapes is None or opening.command is None:
         yaw = np.zeros_like(travel) if opening.tip_yaw is None else opening.tip_yaw

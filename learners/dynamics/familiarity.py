@@ -31,7 +31,7 @@ def _traits(episodes: Episodes) -> np.ndarray:
     """(N, T), in units in which 0.15 is a clear difference: logarithms, radians, and the object's radius."""
     body, path, first = Body.of(episodes.shapes), episodes.pusher_path(), episodes.pose[:, :1]
     start = unrotate(push_axes(episodes)[:, :1], path[:, :1] - body.centre_at(first))[:, 0] / body.radius[:, 0]
-    travel = np.linalg.norm(np.diff(path, axis=1), axis=-1).sum(axis=1)
+    travel = episodes.pusher_travel()[:, -1]
     duration = episodes.time[:, -1] if episodes.command is None else episodes.command[:, 5]
     traits = [start[:, 0], np.abs(start[:, 1]), start[:, 2], np.log(travel + 0.01), np.log(duration + 0.01)]
     traits += [vertical_of(first[:, 0]), body.centre_at(first)[:, 0, 2] / body.radius[:, 0, 0]]

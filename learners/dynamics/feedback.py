@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from ...core.episodes import Episodes
 from ...core.polyflap import THICKNESS, Plate
-from ...core.pose import rotation_of, unrotate
+from ...core.pose import rotation_of, unrotate, vector_from_quaternion
 from .contact import first_contact
 from .layers import tensors_for
 from .motion import Body, push_axes
@@ -92,8 +92,7 @@ class FeedbackPredictor(RolloutPredictor):
         for member in self.networks.values():
             answers = member(*tensors_for(member, *(each[near] for each in inputs)))
             shift, turn, doubts, states = (each.cpu().numpy() for each in answers)
-            sine = np.linalg.norm(turn[..., :3], axis=2, keepdims=True)
-            vector = turn[..., :3] * 2 * np.arctan2(sine, turn[..., 3:]) / np.maximum(sine, 1e-12)
+            vector = vector_from_quaternion(turn)
             both = np.dstack([UNIT * shift, radius * vector, UNIT * np.exp(doubts).repeat(STRIDE, axis=1)])
             frames, hidden = np.zeros((*moving.shape, 7)), np.zeros((len(view), STEPS, _CELLS), dtype=np.float32)
             frames[near], hidden[near] = np.take_along_axis(both, frame_of[near, :, None], axis=1), states

@@ -56,7 +56,7 @@ class Model:
     @staticmethod
     def untrained(source: Source, learner: LearnerConfig = LearnerConfig(), seed: int = 0) -> "Model":
         """A model whose normalisation is that of these training episodes."""
-        episodes = sample(source, np.ones(len(source), dtype=bool), _MOST_MEASURED)
+        episodes = sample(source, _MOST_MEASURED)
         normalisation: dict[str, Any] = {
             "frames": Normaliser.fit(frame_features(episodes, learner.features)).to_json(),
             "familiar": measure_familiar(episodes),
@@ -98,7 +98,7 @@ class Model:
         prints, held = fingerprints_of(source), hold_out(source.group, seed)
         learned = np.union1d(np.setdiff1d(self.trained_on, self.held_out), prints[~held])
         if (fresh := held & ~np.isin(prints, learned)).any():
-            self.calibration = calibrate([self.evidence(c) for c in sample(source, fresh, _MOST_MEASURED).chunks()])
+            self.calibration = calibrate([self.evidence(c) for c in sample(source, _MOST_MEASURED, fresh).chunks()])
         self.remember(source, seed)
         self.held_out = np.setdiff1d(self.trained_on, learned)
         return self
@@ -109,10 +109,7 @@ class Model:
         if source.command is not None:
             commands = np.unique(np.concatenate([self.commands, source.command]), axis=0)
             self.commands = np.random.default_rng(seed).permutation(commands)
-        episodes, known = (
-            sample(source, np.ones(len(source), dtype=bool), _MOST_MEASURED),
-            self.normalisation["familiar"],
-        )
+        episodes, known = sample(source, _MOST_MEASURED), self.normalisation["familiar"]
         new = measure_familiar(episodes)
         known["lowest"] = np.minimum(known["lowest"], new["lowest"]).tolist()
         known["highest"] = np.maximum(known["highest"], new["highest"]).tolist()
@@ -166,9 +163,8 @@ class Model:
         """Far outside its training it knows only that the object stays about as near as the pusher travels."""
         if self.calibration is None:
             return predicted
-        shape, path = self.signature["polyflap"], predicted.pusher_path()
+        shape, travel = self.signature["polyflap"], predicted.pusher_travel()
         familiar = is_familiar(predicted, self.normalisation["familiar"], None if shape == "various" else shape)
-        travel = np.linalg.norm(np.diff(path, axis=1, prepend=path[:, :1]), axis=-1).cumsum(axis=1)
         moved = pose_error(predicted.shapes, predicted.pose, predicted.pose[:, :1])
         anywhere = np.maximum(moved, travel) + 2 * Body.of(predicted.shapes).radius[..., 0]
         radius, probability = radius_of(signs, self.calibration), probability_of(signs, self.calibration)

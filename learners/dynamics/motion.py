@@ -11,6 +11,7 @@ from ...core.pose import (
     rotation_from_vector,
     rotation_of,
     unrotate,
+    vector_from_quaternion,
     without_sign_flips,
     yaw_rotation,
 )
@@ -41,8 +42,7 @@ class Body:
         """From poses (N, F, 7) to others: (N, F, 6). The rotation runs on smoothly past half a turn."""
         shift = self.centre_at(end) - self.centre_at(start)
         quaternion = without_sign_flips(make_pose(shift, rotation_of(end) @ rotation_of(start).mT))[..., 3:]
-        sine = np.linalg.norm(quaternion[..., :3], axis=-1, keepdims=True)
-        turn = quaternion[..., :3] * 2 * np.arctan2(sine, quaternion[..., 3:]) / np.maximum(sine, 1e-12)
+        turn = vector_from_quaternion(quaternion)
         return np.concatenate([unrotate(axes, shift), self.radius * unrotate(axes, turn)], axis=-1)
 
     def moved(self, start: np.ndarray, motion: np.ndarray, axes: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 from ...core.episodes import Episodes
 from ...core.outcome import OUTCOMES, TILT_LEAN, lean, topple, vertical_of
 from ...core.polyflap import Polyflap
-from ...core.pose import rotation_of
+from ...core.pose import rotation_of, wrapped
 from ..dynamics.model import Model
 
 NEAR_ENOUGH = 0.01, np.radians(10)
@@ -97,4 +97,4 @@ def _remaining(wanted: np.ndarray, moves: np.ndarray) -> np.ndarray:
     """The move that is still wanted after another, in axes that have turned with the polyflap."""
     x, y, yaw = np.moveaxis(wanted - moves, -1, 0)
     cos, sin = np.cos(moves[..., 2]), np.sin(moves[..., 2])
-    return np.stack([cos * x + sin * y, cos * y - sin * x, (yaw + np.pi) % (2 * np.pi) - np.pi], axis=-1)
+    return np.stack([cos * x + sin * y, cos * y - sin * x, wrapped(yaw)], axis=-1)

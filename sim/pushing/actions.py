@@ -1,13 +1,13 @@
 """The two sets of pushes that a command is drawn from, fitted to the polyflap as it lies."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import shapely
 
 from ...core.command import Command
 from ...core.polyflap import Polyflap
-from ...core.pose import place, rotation_of
+from ...core.pose import place, rotation_of, wrapped
 from .config import SceneConfig
 
 LENGTHS = 0.02, 0.2
@@ -70,7 +70,3 @@ def vary_commands(commands: np.ndarray, ring: Ring, rng: np.random.Generator) ->
         np.clip(commands[:, 4] + change[:, 3], *LENGTHS),
     )
     return np.column_stack([ring.start(inward), height, wrapped(inward + aim), length, commands[:, 5]])
-
-
-def wrapped(angle: Any) -> Any:
-    return (angle + np.pi) % (2 * np.pi) - np.pi
