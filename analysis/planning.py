@@ -35,7 +35,7 @@ def planning_metrics(trials: pd.DataFrame) -> dict[str, Any]:
 
 
 def planning_sections(
-    metrics: dict[str, Any], trials: pd.DataFrame, pushes: PushDataset, goal_of: Callable[[int], np.ndarray]
+    metrics: dict[str, Any], trials: pd.DataFrame, pushes: PushDataset, goal_of: Callable[[np.ndarray, int], np.ndarray]
 ) -> list[Section]:
     own, to_pose = trials[trials["method"] == "model"], "off_mm" in trials
 
@@ -45,7 +45,7 @@ def planning_sections(
             episodes = [pushes.episode(row["first_episode"] + push) for push in range(row["pushes"])]
             whole = _end_to_end(episodes)
             if to_pose:
-                goal = replace(whole, pose=np.broadcast_to(goal_of(row["trial"]), whole.pose.shape))
+                goal = replace(whole, pose=np.broadcast_to(goal_of(whole.pose[0, 0], row["trial"]), whole.pose.shape))
                 caption = f"{row['pushes']} pushes end {row['off_mm']:.0f} mm and {row['off_deg']:.0f}° from the goal"
             else:
                 goal, caption = None, f"a {np.asarray(episodes[0].outcome)[0]}"
@@ -64,7 +64,8 @@ def _end_to_end(episodes: list[Episodes]) -> Episodes:
     """Several pushes as one episode, with every other frame of them."""
     if len(episodes) == 1:
         return episodes[0]
-    pose, tip = (np.hstack([getattr(each, name)[:, ::2] for each in episodes]) for name in ("pose", "tip"))
+    pose = np.hstack([each.pose[:, ::2] for each in episodes])
+    tip = np.hstack([(each.pusher_path() if each.tip is None else each.tip)[:, ::2] for each in episodes])
     return replace(episodes[0], time=np.arange(pose.shape[1])[None] * episodes[0].time[0, 2], pose=pose, tip=tip)
 
 

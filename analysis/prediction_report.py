@@ -50,33 +50,34 @@ def prediction_sections(
             f"The {measure} error at each frame, as a mean over episodes.",
             plots=[("error_over_frames", plots.error_over_frames(metrics["error_mm_by_frame"], measure))],
         ),
-        Section(
-            "Learning curves",
-            "A pair of lines for each network trained. Validation episodes come from the training data, "
-            "and the weights with the lowest validation loss are kept.",
-            plots=[("learning_curves", plots.learning_curves(curves))],
-        ),
     ]
-    text = (
-        "A radius should hold 90% of the errors, at every frame and at every size, and an outcome should happen as "
-        "often as the model says. Bars are standard errors."
-    )
-    sections.insert(
-        -1, Section("Reliability", text, plots=[("reliability", reliability_diagrams(metrics["certainty"]))])
-    )
+    if "certainty" in metrics:
+        text = (
+            "A radius should hold 90% of the errors, at every frame and at every size, and an outcome should happen "
+            "as often as the model says. Bars are standard errors."
+        )
+        sections.append(
+            Section("Reliability", text, plots=[("reliability", reliability_diagrams(metrics["certainty"]))])
+        )
     if "confusion" in metrics:
         matrix = plots.confusion_matrix(metrics["confusion"]["counts"])
         text = "Counts of episodes, shaded by their share of the row."
-        sections.insert(-1, Section("Outcomes", text, plots=[("confusion_matrix", matrix)]))
+        sections.append(Section("Outcomes", text, plots=[("confusion_matrix", matrix)]))
+    if any(curves):
+        text = (
+            "A pair of lines for each network trained. Validation episodes come from the training data, "
+            "and the weights with the lowest validation loss are kept."
+        )
+        sections.append(Section("Learning curves", text, plots=[("learning_curves", plots.learning_curves(curves))]))
     return sections
 
 
 def comparison_sections(runs: Mapping[str, dict[str, Any]]) -> list[Section]:
     """Several cross-validations or evaluations, from their metrics alone."""
-    errors = {
-        mode: {name: metrics["error_mm_by_frame"][mode]["model"] for name, metrics in runs.items()}
-        for mode in ("rollout", "next")
-    }
+    errors: dict[str, dict[str, list[float]]] = {}
+    for name, metrics in runs.items():
+        for mode, predictors in metrics["error_mm_by_frame"].items():
+            errors.setdefault(mode, {})[name] = predictors["model"]
     overlay = plots.error_over_frames(errors, "corner or position")
     return [
         Section("Error over the frames", "The model of each run.", plots=[("error_over_frames", overlay)]),

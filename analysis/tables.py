@@ -39,14 +39,15 @@ def prediction_tables(metrics: dict[str, Any]) -> list[Table]:
     """A table for each mode: a row for each metric, and a column for the model and each trivial predictor."""
     tables = []
     for mode, title in _TITLES.items():
-        predictors = metrics[mode]
+        if (predictors := metrics.get(mode)) is None:
+            continue
         rows = [
             [heading, *(_cell(name, scores[name]) for scores in predictors.values())]
             for name, heading in _HEADINGS.items()
             if name in predictors["model"]
         ]
         tables.append(Table(title, ["mean ± standard error", *map(in_words, predictors)], rows))
-    return [*tables, certainty_table(metrics["certainty"])]
+    return [*tables, certainty_table(metrics["certainty"])] if "certainty" in metrics else tables
 
 
 def exploration_table(metrics: dict[str, Any]) -> Table:

@@ -15,9 +15,8 @@ from prediction import ratio
 from affordlab import PushDataset, SceneConfig
 from affordlab.core.streams import stream
 from affordlab.experiments.planning.trials import Trials
-from affordlab.sim.pushing.push import random_push
+from affordlab.sim.pushing.rigs import Simulator, random_push
 from affordlab.sim.pushing.scene import build_scene
-from affordlab.sim.world import World
 
 Part = Literal["predict", "categorise", "plan", "memory"]
 
@@ -82,11 +81,11 @@ def plan(out: Path) -> None:
         check(f"standard polyflap, {goal}", planned(out, "moved", goal).model.mean(), at_least=floor)
     success, scene = planned(out, "shapes", "flip"), build_scene(SceneConfig(polyflap="random"))
     trials = Trials(out, scene, "flip", None, SEED, "cpu")
-    with World() as world:
+    with Simulator(scene) as rig:
 
         def can_flip(trial: int) -> bool:
-            start, rng = trials.start_and_goal(trial)[0], stream(SEED, "tries", trial)
-            tries = (random_push(world, scene, start, rng, 0).episode for _ in range(TRIES_TO_FLIP))
+            start, rng = trials.start(trial), stream(SEED, "tries", trial)
+            tries = (random_push(rig, scene, start, rng, 0).episode for _ in range(TRIES_TO_FLIP))
             return success.loc[trial].any() or any(each.outcome == "flip" for each in tries)
 
         shares = success[list(map(can_flip, success.index))]

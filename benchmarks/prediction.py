@@ -49,10 +49,14 @@ def paper(out: Path) -> None:
                 check(f"SSE with {features} features", metrics["next"]["model"]["sse"]["mean"], at_most=0.001)
 
 
-def real(out: Path, logs: Path) -> None:
+def import_cmu(out: Path, logs: Path) -> None:
     columns = ["time", "object_x", "object_y", "object_yaw", "tip_x", "tip_y", "tip_yaw", "skip"]
     flags = ["--length-unit", "mm", "--split-gap", 1, "--group", r"(_(neg)?\d+){3}/", "--columns", *columns]
-    affordlab("import", out / "real", *logs.glob("*/*/*.txt"), *flags)
+    affordlab("import", out, *logs.glob("*/*/*.txt"), *flags)
+
+
+def real(out: Path, logs: Path) -> None:
+    import_cmu(out / "real", logs)
     affordlab("crossval", out / "real", "--out", out / "real-crossval")
     rollout = metrics_of(out / "real-crossval")["rollout"]
     ratio(rollout, "final_angle_deg", "rigid_with_pusher")

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from tyro.conf import OmitArgPrefixes, arg
 
-from ..experiments.planning.config import Goal
+from ..core.goals import Goal
 from ..sim.pushing.config import SceneChanges
 from . import output
 from .flags import DeviceFlag, PushData, PushModel, Seed, Workers

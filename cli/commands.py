@@ -12,7 +12,8 @@ from ..learners.dynamics.config import LearnerConfig
 from ..sim.pushing.config import SceneChanges, SceneConfig
 from . import output
 from .affordances import Categorise, Map, Plan
-from .flags import DeviceFlag, NewData, NewModel, PushData, PushModel, Seed, Workers
+from .data import Export, Merge
+from .flags import DeviceFlag, Init, NewData, NewModel, PushData, PushModel, Scheduler, Seed, Workers
 
 Run = Annotated[Path, arg(metavar="RUN", help="The folder for the metrics, predictions and report.")]
 
@@ -53,11 +54,12 @@ class Collect:
     scene: OmitArgPrefixes[SceneConfig] = field(default_factory=SceneConfig)
     seed: Seed = 0
     workers: Workers = None
+    scheduler: Scheduler = None
 
     def run(self) -> None:
         from ..experiments.collection import collect
 
-        collect(self.out, self.episodes, self.scene, self.seed, self.workers)
+        collect(self.out, self.episodes, self.scene, self.seed, self.workers, self.scheduler)
         Inspect(self.out).run()
 
 
@@ -71,7 +73,7 @@ class Import:
     out: NewData
     files: Annotated[
         Positional[tuple[Path, ...]],
-        arg(metavar="FILE...", help="Text logs, one row a measurement.", help_behavior_hint="(required)"),
+        arg(metavar="FILE...", help="Text logs, one row a measurement; or NPZ files.", help_behavior_hint="(required)"),
     ]
     logs: OmitArgPrefixes[LogFormat] = field(default_factory=LogFormat)
 
@@ -130,20 +132,23 @@ class Crossval:
     out: Run
     folds: Annotated[int | None, arg(metavar="INT", help="10 unless given, or as many as there are groups.")] = None
     learner: OmitArgPrefixes[LearnerConfig] = field(default_factory=LearnerConfig)
+    init: Init = None
     seed: Seed = 0
     workers: Workers = None
     device: DeviceFlag = "auto"
+    scheduler: Scheduler = None
 
     def run(self) -> None:
         from ..experiments.cross_validation import crossval
 
-        metrics = crossval(self.data, self.out, self.folds, self.learner, self.seed, self.workers, self.device)
+        where = self.workers, self.device, self.scheduler
+        metrics = crossval(self.data, self.out, self.folds, self.learner, self.seed, *where, self.init)
         output.show_run(metrics, self.out)
 
 
 @dataclass(frozen=True)
 class Train:
-    """Train one model on a whole dataset.
+    """Train one model on a whole dataset. Repeat the command to resume.
 
     Example: affordlab train runs/pushes --out runs/model
     """
@@ -151,7 +156,7 @@ class Train:
     data: PushData
     out: NewModel
     learner: OmitArgPrefixes[LearnerConfig] = field(default_factory=LearnerConfig)
-    init: Annotated[Path | None, arg(metavar="MODEL", help="Start from this model's weights.")] = None
+    init: Init = None
     seed: Seed = 0
     workers: Workers = None
     device: DeviceFlag = "auto"
@@ -202,15 +207,15 @@ class Explore:
     seed: Seed = 0
     workers: Workers = None
     device: DeviceFlag = "auto"
+    scheduler: Scheduler = None
 
     def run(self) -> None:
         from ..experiments.exploration.run import explore
         from ..experiments.scenes import scene_of
 
         scene = self.scene.applied_to(scene_of(self.init))
-        metrics = explore(
-            self.out, self.drive, self.loop, self.seeds, scene, self.init, None, self.seed, self.workers, self.device
-        )
+        where = self.workers, self.device, self.scheduler
+        metrics = explore(self.out, self.drive, self.loop, self.seeds, scene, self.init, None, self.seed, *where)
         output.show_run(metrics, self.out)
 
 
@@ -244,6 +249,8 @@ COMMANDS = (
     Demo,
     Collect,
     Import,
+    Merge,
+    Export,
     Inspect,
     Replay,
     Crossval,

@@ -14,3 +14,7 @@ NewModel = Annotated[Path, arg(metavar="MODEL", help="The model's folder.")]
 Seed = Annotated[int, arg(help="Decides everything random.")]
 Workers = Annotated[int | None, arg(metavar="INT", help="Processes to use; one for each core unless given.")]
 DeviceFlag = Annotated[Device, arg(help="Where to compute; auto takes a GPU when there is one.")]
+Scheduler = Annotated[
+    str | None, arg(metavar="ADDRESS", help="Run on this Dask scheduler's workers, such as tcp://host:8786.")
+]
+Init = Annotated[Path | None, arg(metavar="MODEL", help="Start from this model's weights, whatever it was trained on.")]

@@ -10,7 +10,7 @@ from tyro.conf import OmitArgPrefixes, Positional, arg
 from ..learners.imagination.config import ToolLearnerConfig
 from . import output
 from .commands import Inspect
-from .flags import DeviceFlag, NewData, NewModel, Seed, Workers
+from .flags import DeviceFlag, NewData, NewModel, Scheduler, Seed, Workers
 
 Data = Annotated[Positional[Path], arg(metavar="DATA", help="A reaching dataset.")]
 Candidates = Annotated[int, arg(help="1 is one-shot. With more, the geometric check picks among that many proposals.")]
@@ -29,11 +29,12 @@ class Generate:
     """How many triplets, rounded up to a multiple of 104 so that the splits and scenarios keep their shares."""
     seed: Seed = 0
     workers: Workers = None
+    scheduler: Scheduler = None
 
     def run(self) -> None:
         from ..experiments.tools.generation import generate_tools
 
-        generate_tools(self.out, self.instances, self.seed, self.workers)
+        generate_tools(self.out, self.instances, self.seed, self.workers, self.scheduler)
         Inspect(self.out).run()
 
 

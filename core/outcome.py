@@ -9,6 +9,7 @@ OUTCOMES = ("miss", "slide", "tilt", "flip")
 FLIP_LEAN = 0.5
 TILT_LEAN = 0.1
 SLIDE_DISTANCE = 0.002
+JAM_DISTANCE = 0.005  # of the tip from its line
 
 
 def one_hot(outcome: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 THICKNESS = 0.004
+MOST_VERTICES = 100
 DENSITY = 1250.0  # kg/m³, which makes the standard polyflap weigh 0.1 kg
 
 Point = tuple[float, float]
@@ -103,6 +104,13 @@ class Polyflap:
         """Its mirror image in the plane y = 0."""
         (x0, y0), (x1, y1) = self.fold
         return Polyflap(tuple((x, -y) for x, y in self.outline[::-1]), ((x1, -y1), (x0, -y0)), self.angle)
+
+    def scaled(self, scale: float) -> "Polyflap":
+        """Its plates stay as thick."""
+        if scale == 1:
+            return self
+        outline, (start, end) = ((scale * np.array(each)).round(9).tolist() for each in (self.outline, self.fold))
+        return Polyflap(tuple(map(tuple, outline)), (tuple(start), tuple(end)), self.angle)
 
     def to_json(self) -> str:
         return json.dumps({"outline": self.outline, "fold": self.fold, "angle": self.angle})

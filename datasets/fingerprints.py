@@ -15,6 +15,11 @@ def episode_fingerprints(episodes: Episodes) -> np.ndarray:
     return np.array([int.from_bytes(digest.digest()[:8], signed=True) for digest in digests], dtype=np.int64)
 
 
+def checksums(episodes: Episodes) -> list[str]:
+    """The same as text, which no spreadsheet takes for a number."""
+    return [f"x{number:016x}" for number in episode_fingerprints(episodes).view(np.uint64).tolist()]
+
+
 def fingerprint(episodes: Episodes) -> str:
     return fingerprint_of_all(episode_fingerprints(episodes), episodes.group)
 

@@ -1,12 +1,13 @@
 """Output folders that survive a kill and never mix results."""
 
+import filecmp
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import metadata
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from filelock import FileLock, Timeout
 
@@ -32,30 +33,53 @@ METRICS = "metrics.json"  # of a run
 # Hidden, since pandas passes over files whose names start with a dot.
 _UNFINISHED = ".unfinished-"
 _LOCK = ".lock"
-_LIBRARIES = {"affordlab", "ikpy", "numpy", "pyarrow", "pybullet", "scipy", "torch"}
+_LIBRARIES = {"affordlab", "numpy", "pyarrow", "pybullet", "scipy", "torch"}
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:
+    with _writing(path, lambda _: None) as file:
+        file.write(content.encode() if isinstance(content, str) else content)
+
+
+@contextmanager
+def writing_new(path: Path) -> Iterator[BinaryIO]:
+    """Write a file, unless that would replace another."""
+
+    def require_no_other(written: Path) -> None:
+        if path.exists() and not filecmp.cmp(written, path, shallow=False):
+            raise AffordlabError(f"{path} already holds something else. Delete it, or choose another name.")
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock = path.with_name(f"{_LOCK}-{path.name}")
+    with _locked(lock, path):
+        try:
+            with _writing(path, require_no_other) as file:
+                yield file
+        finally:
+            lock.unlink(missing_ok=True)
+
+
+def write_new(path: Path, content: bytes) -> None:
+    with writing_new(path) as file:
+        file.write(content)
+
+
+@contextmanager
+def _writing(path: Path, check: Callable[[Path], None]) -> Iterator[BinaryIO]:
     """The file appears whole or not at all."""
     path.parent.mkdir(parents=True, exist_ok=True)
     unfinished = path.with_name(_UNFINISHED + path.name)
     try:
         with unfinished.open("wb") as file:
-            file.write(content.encode() if isinstance(content, str) else content)
+            yield file
             file.flush()
             os.fsync(file.fileno())
+        check(unfinished)
         unfinished.replace(path)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
         unfinished.unlink(missing_ok=True)
-
-
-def write_new(path: Path, content: bytes) -> None:
-    """Write a file, unless that would replace another."""
-    if path.exists() and path.read_bytes() != content:
-        raise AffordlabError(f"{path} already holds something else. Delete it, or choose another name.")
-    write_atomically(path, content)
 
 
 def write_json(path: Path, content: dict[str, Any]) -> None:
@@ -110,14 +134,20 @@ def claim(folder: Path, kind: Format, config: dict[str, Any]) -> Iterator[None]:
     """Lock a folder for writing, provided that it is empty or holds work of the same config."""
     _require_same_work(folder, kind, config)
     folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / _LOCK, timeout=0)
+    with _locked(folder / _LOCK, folder):
+        # Another command may have come and gone since the first look.
+        _require_same_work(folder, kind, config)
+        yield
+
+
+@contextmanager
+def _locked(path: Path, guarded: Path) -> Iterator[None]:
+    lock = FileLock(path, timeout=0)
     try:
         lock.acquire()
     except Timeout:
-        raise AffordlabError(f"Another command is writing to {folder}. Wait for it, or stop it.") from None
+        raise AffordlabError(f"Another command is writing to {guarded}. Wait for it, or stop it.") from None
     try:
-        # Another command may have come and gone since the first look.
-        _require_same_work(folder, kind, config)
         yield
     finally:
         lock.release()

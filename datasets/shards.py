@@ -14,9 +14,13 @@ def shard_path(folder: Path, index: int) -> Path:
 
 
 def write_shard(path: Path, table: pa.Table) -> None:
+    write_atomically(path, shard_bytes(table))
+
+
+def shard_bytes(table: pa.Table) -> bytes:
     sink = pa.BufferOutputStream()
     pq.write_table(table, sink, compression="zstd", write_page_checksum=True)
-    write_atomically(path, sink.getvalue().to_pybytes())
+    return sink.getvalue().to_pybytes()
 
 
 def read_shard(path: Path) -> pa.Table:

@@ -1,45 +1,53 @@
 """`collect`: random pushes into a dataset."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from ..core.command import FRAMES
 from ..core.errors import AffordlabError, require_range, require_seed
+from ..core.robot import Robot
 from ..datasets.folder import PUSH_DATASET, claim, describe
 from ..datasets.push_dataset import UNITS, PushDataset
 from ..sim.pushing.config import SceneConfig
-from ..sim.pushing.push import random_pushes
+from ..sim.pushing.rigs import random_pushes
 from ..sim.pushing.scene import Scene, build_scene
-from .workers import count_workers, run_jobs
+from .real_arm import identity_of, rig_for
+from .workers import hiring, run_jobs
 
 MOST_EPISODES = 10_000_000
 
 
 def collect(
-    out: str | Path, episodes: int = 500, scene: SceneConfig = SceneConfig(), seed: int = 0, workers: int | None = None
+    out: str | Path,
+    episodes: int = 500,
+    scene: SceneConfig = SceneConfig(),
+    seed: int = 0,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    robot: Robot | None = None,
 ) -> PushDataset:
-    """Simulate `episodes` pushes into the folder `out`, or resume or extend what is there."""
+    """Make `episodes` random pushes into the folder `out`, or resume or extend what is there."""
     require_range("--episodes", episodes, 1, MOST_EPISODES)
     require_seed(seed)
-    out, workers = Path(out), count_workers(workers)
-    config = {"command": "collect", **asdict(scene), "seed": seed}
-    with claim(out, PUSH_DATASET, config):
+    out, built = Path(out), build_scene(scene)
+    config = {"command": "collect", **identity_of(built, robot, scheduler), "seed": seed}
+    with hiring(workers if robot is None else 1, scheduler) as hired, claim(out, PUSH_DATASET, config):
         if (out / PUSH_DATASET.file).exists():
             _require_no_loss(PushDataset(out), episodes)
-        built = build_scene(scene)
         describe_pushes(out, config, built, episodes)
-        dataset = PushDataset(out)
-        for shard in run_jobs(random_pushes, [(built, seed, ids) for ids in dataset.missing()], workers, "Pushing"):
+        dataset, rig = PushDataset(out), rig_for(built, robot, out)
+        for shard in run_jobs(random_pushes, [(built, seed, ids, rig) for ids in dataset.missing()], hired, "Pushing"):
             dataset.write(shard)
     return dataset
 
 
 def describe_pushes(folder: Path, config: dict[str, Any], scene: Scene, episodes: int, **facts: Any) -> None:
-    """Write the manifest of a simulated dataset."""
-    limits = {name: getattr(scene.arm, name).tolist() for name in ("lower", "upper", "max_speed", "max_torque")}
-    joints = {"names": scene.arm.joint_names, **limits}
-    describe(folder, PUSH_DATASET, config, episodes=episodes, frames=FRAMES, units=UNITS, joints=joints, **facts)
+    """Write the manifest of a dataset of our own pushes."""
+    if "robot" not in config:
+        limits = {name: getattr(scene.arm, name).tolist() for name in ("lower", "upper", "max_speed", "max_torque")}
+        facts["joints"] = {"names": scene.arm.joint_names, **limits}
+        facts["placing"] = {"centre": scene.centre.tolist(), "scale": scene.scale, **scene.strokes._asdict()}
+    describe(folder, PUSH_DATASET, config, episodes=episodes, frames=FRAMES, units=UNITS, **facts)
 
 
 def _require_no_loss(dataset: PushDataset, episodes: int) -> None:

@@ -1,11 +1,13 @@
 """`crossval`: a model for each fold, scored on the episodes that it never saw."""
 
 from dataclasses import asdict
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from ..core.episodes import Episodes
 from ..core.errors import AffordlabError, require_range, require_seed
 from ..datasets.fingerprints import fingerprint
 from ..datasets.folder import RUN, claim, describe
@@ -13,11 +15,14 @@ from ..datasets.folds import assign_folds
 from ..datasets.push_dataset import PushDataset
 from ..learners.config import Device
 from ..learners.devices import choose_device
+from ..learners.drives.versions import version_of_object
 from ..learners.dynamics.config import LearnerConfig
 from ..learners.dynamics.model import Model
-from ..learners.dynamics.storage import is_saved, load_model, save_model
-from .scoring import write_scores
-from .workers import count_workers, run_jobs
+from ..learners.dynamics.storage import is_saved, load_model, model_fingerprint, save_model
+from ..learners.dynamics.transfer import continued
+from .own_predictors import Predictor, foresee, is_foreseen, require_predictor, save_foreseen, stored_contestant
+from .scoring import Contestant, write_scores
+from .workers import hiring, run_jobs
 
 DEFAULT_FOLDS = 10
 MOST_FOLDS = 1000
@@ -27,15 +32,17 @@ def crossval(
     data: str | Path | PushDataset,
     out: str | Path,
     folds: int | None = None,
-    learner: LearnerConfig = LearnerConfig(),
+    learner: LearnerConfig | Predictor = LearnerConfig(),
     seed: int = 0,
     workers: int | None = None,
     device: Device = "auto",
+    scheduler: str | None = None,
+    init: str | Path | None = None,
 ) -> dict[str, Any]:
     """Cross-validate into the run folder `out`, or resume there, and return what `metrics.json` holds."""
     require_seed(seed)
     choose_device(device)
-    out, workers, dataset = Path(out), count_workers(workers), PushDataset(data)
+    out, dataset = Path(out), PushDataset(data)
     episodes = dataset.load()
     groups = len(set(episodes.group))
     if groups < 2:
@@ -47,20 +54,30 @@ def crossval(
     if len(episodes) - np.bincount(fold_of).max() < 2:
         raise AffordlabError(f"{dataset.path} has too few episodes: each fold needs 2 others to train on.")
 
-    config = {"command": "crossval", "data": fingerprint(episodes), "folds": folds, **asdict(learner), "seed": seed}
-    with claim(out, RUN, config):
+    is_ours, start = isinstance(learner, LearnerConfig), _starting_model(init, learner, episodes)
+    config = {"command": "crossval", "data": fingerprint(episodes), "folds": folds, **_settings(learner)}
+    config |= {"init": None if init is None else model_fingerprint(init), "seed": seed}
+    with hiring(workers, scheduler) as hired, claim(out, RUN, config):
         describe(out, RUN, config, source=dataset.manifest["config"])
-        unfinished = [fold for fold in range(folds) if not is_saved(fold_folder(out, fold))]
-        jobs = [(dataset, fold_of, fold, learner, seed, device) for fold in unfinished]
-        for fold, model in run_jobs(_train_fold, jobs, workers, "Training folds"):
-            save_model(model, fold_folder(out, fold), config | {"fold": fold}, source=dataset.manifest["config"])
-        summary = (
-            f"The {learner.network} network with {learner.features} features, on {len(episodes):,} episodes "
-            f"in {groups:,} groups and {folds} folds, with seed {seed}."
-        )
+        is_done = is_saved if is_ours else is_foreseen
+        unfinished = [fold for fold in range(folds) if not is_done(fold_folder(out, fold))]
+        if isinstance(learner, LearnerConfig):
+            jobs = [(episodes, fold_of, fold, learner, start, seed, device) for fold in unfinished]
+            for fold, model in run_jobs(_train_fold, jobs, hired, "Training folds"):
+                save_model(model, fold_folder(out, fold), config | {"fold": fold}, source=dataset.manifest["config"])
+            tests = [
+                Contestant.of(load_model(fold_folder(out, n), device), episodes[fold_of == n]) for n in range(folds)
+            ]
+            who = f"The {learner.network} network with {learner.features} features{', fine-tuned' * (init is not None)}"
+        else:
+            jobs = [(episodes, fold_of, fold, learner) for fold in unfinished]
+            for fold, foreseen in run_jobs(_try_fold, jobs, hired, "Training folds"):
+                save_foreseen(foreseen, fold_folder(out, fold))
+            splits = ((fold_folder(out, n), episodes[fold_of != n], episodes[fold_of == n]) for n in range(folds))
+            tests, who = list(starmap(stored_contestant, splits)), type(learner).__name__
+        summary = f"{who}, on {len(episodes):,} episodes in {groups:,} groups and {folds} folds, with seed {seed}."
         if fallen:
             summary += f" With only {groups} groups, --folds fell from {DEFAULT_FOLDS} to {folds}."
-        tests = [(load_model(fold_folder(out, fold), device), episodes[fold_of == fold]) for fold in range(folds)]
         title = f"Cross-validation on {dataset.path.resolve().name}"
         return write_scores(out, title, summary, tests, dataset.joint_speed_limits)
 
@@ -69,9 +86,38 @@ def fold_folder(run: Path, fold: int) -> Path:
     return run / "folds" / str(fold)
 
 
+def _settings(learner: LearnerConfig | Predictor) -> dict[str, Any]:
+    if isinstance(learner, LearnerConfig):
+        return asdict(learner)
+    require_predictor(learner)
+    return {"predictor": type(learner).__name__, "predictor_version": version_of_object(learner)}
+
+
+def _starting_model(init: str | Path | None, learner: LearnerConfig | Predictor, episodes: Episodes) -> Model | None:
+    if init is None:
+        return None
+    if not isinstance(learner, LearnerConfig):
+        raise AffordlabError("Only our own networks start from `init`.")
+    model = load_model(init)
+    if seen := model.has_seen(episodes).sum():
+        raise AffordlabError(f"{init} was trained on {seen:,} of these pushes, so no fold could test on them fairly.")
+    continued(model, episodes, learner, 0)  # refuses what does not fit, before anything is written
+    return model
+
+
 def _train_fold(
-    dataset: PushDataset, fold_of: np.ndarray, fold: int, learner: LearnerConfig, seed: int, device: Device
+    episodes: Episodes,
+    fold_of: np.ndarray,
+    fold: int,
+    learner: LearnerConfig,
+    init: Model | None,
+    seed: int,
+    device: Device,
 ) -> tuple[int, Model]:
-    training = dataset.load()[fold_of != fold]
-    own_seed = int(np.random.default_rng([seed, fold]).integers(2**32))
-    return fold, Model.untrained(training, learner, own_seed).to(device).fit(training, own_seed).to("cpu")
+    training, seed = episodes[fold_of != fold], int(np.random.default_rng([seed, fold]).integers(2**32))
+    model = Model.untrained(training, learner, seed) if init is None else continued(init, training, learner, seed)
+    return fold, model.to(device).fit(training, seed).to("cpu")
+
+
+def _try_fold(episodes: Episodes, fold_of: np.ndarray, fold: int, own: Predictor) -> tuple[int, dict[str, Episodes]]:
+    return fold, foresee(own, episodes[fold_of != fold], episodes[fold_of == fold])

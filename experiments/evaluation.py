@@ -8,7 +8,7 @@ from ..datasets.folder import RUN, claim, describe
 from ..datasets.push_dataset import PushDataset
 from ..learners.config import Device
 from ..learners.dynamics.storage import load_model, model_fingerprint
-from .scoring import write_scores
+from .scoring import Contestant, write_scores
 
 
 def evaluate(
@@ -34,4 +34,4 @@ def evaluate(
     with claim(out, RUN, config):
         describe(out, RUN, config, source=dataset.manifest["config"])
         title = f"{Path(model).resolve().name} on {dataset.path.resolve().name}"
-        return write_scores(out, title, summary, [(loaded, tested)], dataset.joint_speed_limits)
+        return write_scores(out, title, summary, [Contestant.of(loaded, tested)], dataset.joint_speed_limits)

@@ -1,23 +1,25 @@
 """`import`: a real robot's logs into a dataset."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import asdict
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from ..core.command import FRAMES
 from ..core.episodes import Episodes
 from ..core.errors import AffordlabError
-from ..datasets.fingerprints import episode_fingerprints, fingerprint
-from ..datasets.folder import PUSH_DATASET, claim, describe
-from ..datasets.logs.cleaning import FEWEST_ROWS, clean
-from ..datasets.logs.config import LogFormat
-from ..datasets.logs.doubts import doubts
+from ..datasets.drafts import Draft
+from ..datasets.fingerprints import episode_fingerprints
+from ..datasets.logs.cleaning import FEWEST_ROWS, Cleaner, Drop
+from ..datasets.logs.config import MOST_FRAMES, LogFormat
+from ..datasets.logs.doubts import doubts, paces
+from ..datasets.logs.pushes import as_exported, resample
 from ..datasets.logs.reading import read_log
-from ..datasets.logs.resampling import resample
-from ..datasets.push_dataset import UNITS, PushDataset
+from ..datasets.logs.rows import RowFile, Rows
+from ..datasets.push_dataset import PushDataset
 from .workers import with_progress
 
 
@@ -26,57 +28,75 @@ def import_logs(out: str | Path, files: Iterable[str | Path], log_format: LogFor
     out, paths = Path(out), sorted({Path(file).resolve(): Path(file) for file in files}.values())
     if not paths:
         raise AffordlabError("There is no log to import. Name one or more files after the output folder.")
-    pushes: list[Episodes] = []
-    sources, dropped, rows_read, columns, seen = [], [], 0, None, dict[int, Any]()
-    ignored, longest_hole = set[str](), 0.0
-    for path in with_progress(paths, len(paths), "Reading logs"):
-        log = read_log(path, log_format)
-        ignored.update(log.attrs.pop("ignored"))
-        columns = columns or sorted(log.columns)
-        if differing := set(log.columns) ^ set(columns):
+    with Draft() as draft:
+        gathered = _Import(draft, log_format)
+        for path in paths if len(paths) == 1 else with_progress(paths, len(paths), "Reading logs"):
+            gathered.add_log(path, show_progress=len(paths) == 1)
+        if not len(draft):
+            reasons = "; ".join(dict.fromkeys(drop["why"] for drop in gathered.dropped))
             raise AffordlabError(
-                f"{path} and {paths[0]} differ in their columns ({', '.join(sorted(differing))}). Import them apart."
+                f"No push of {FEWEST_ROWS} rows or more remains of the {gathered.rows:,} rows ({reasons}). "
+                "Check --columns, the units and --split-gap."
             )
-        pieces, drops = clean(log, log_format, path)
-        rows_read += len(log)
-        dropped += [_record(path, *drop) for drop in drops]
-        for rows in pieces:
-            group = _group(path, log_format, rows, len(pushes))
-            push = resample(rows, log_format.frames, len(pushes), group, path)
-            if pushes and push.shapes != pushes[0].shapes:
-                raise AffordlabError(f"{path}, line {rows.index[0]}, has another polyflap. An import holds one shape.")
-            # A copy of a log would put the same push on both sides of a fold.
-            if seen.setdefault(episode_fingerprints(push)[0], push) is not push:
-                dropped.append(_record(path, "an exact copy of an earlier push", rows.index.to_numpy()))
-                continue
-            pushes.append(push)
-            longest_hole = max(longest_hole, np.diff(rows["time"]).max())
-            sources.append({"file": path.as_posix(), "lines": f"{rows.index[0]}-{rows.index[-1]}"})
-    if not pushes:
-        reasons = "; ".join(dict.fromkeys(drop["why"] for drop in dropped))
-        raise AffordlabError(
-            f"No push of {FEWEST_ROWS} rows or more remains of the {rows_read:,} rows ({reasons}). "
-            "Check --columns, the units and --split-gap."
-        )
-
-    episodes = Episodes.concatenate(pushes)
-    config = {"command": "import", **asdict(log_format), "logs": fingerprint(episodes)}
-    with claim(out, PUSH_DATASET, config):
-        facts = {"columns_read": columns, "rows": rows_read, "sources": sources, "dropped": dropped}
-        facts["doubts"] = list(doubts(episodes, longest_hole, ignored))
-        describe(out, PUSH_DATASET, config, episodes=len(episodes), frames=episodes.frames, units=UNITS, **facts)
-        dataset = PushDataset(out)
-        for ids in dataset.missing():
-            dataset.write(episodes[ids.start : ids.stop])
-    return dataset
+        config = {"command": "import", **asdict(log_format), "frames": gathered.frames, "logs": draft.fingerprint()}
+        return draft.publish(out, config, **gathered.facts())
 
 
-def _group(path: Path, log_format: LogFormat, rows: Any, number: int) -> str:
-    if log_format.group is None:
-        return rows["group"].iloc[0] if "group" in rows else str(number)
-    if not (match := re.search(log_format.group, path.as_posix())):
-        raise AffordlabError(f"--group '{log_format.group}' matches nothing in the path {path}. Widen the pattern.")
-    return match[0]
+class _Import:
+    def __init__(self, draft: Draft, log_format: LogFormat) -> None:
+        self.frames, self.rows, self.dropped = log_format.frames, 0, list[dict[str, Any]]()
+        self._draft, self._format, self._first = draft, log_format, None
+        self._sources, self._seen, self._ignored = list[dict[str, str]](), dict[int, Path](), set[str]()
+        self._paces = list[tuple[float, float, float]]()
+
+    def add_log(self, path: Path, show_progress: bool) -> None:
+        with RowFile() as file:
+            log, ignored = read_log(path, self._format, file)
+            self._ignored.update(ignored)
+            first_path, columns = self._first = self._first or (path, log.names)
+            if differing := (set(log.names) ^ set(columns)) - {"checksum", "episode"}:
+                raise AffordlabError(
+                    f"{path} and {first_path} differ in their columns ({', '.join(sorted(differing))}). "
+                    "Import them apart."
+                )
+            episodes = log.episodes()
+            for episode in with_progress(episodes, len(episodes), "Cleaning") if show_progress else episodes:
+                for push, rows, is_exported in self._pushes(log, episode, path):
+                    # A copy of a log would put the same push on both sides of a fold.
+                    fingerprint = int(episode_fingerprints(push)[0])
+                    if fingerprint in self._seen and not (is_exported and self._seen[fingerprint] == path):
+                        log.drops.append(Drop("an exact copy of an earlier push", rows.lines))
+                        continue
+                    self._seen[fingerprint] = path
+                    self._draft.add(replace(push, group=np.array([self._group(path, push)])))
+                    self._paces.append(paces(push, rows["time"]))
+                    self._sources.append({"file": path.as_posix(), "lines": f"{rows.lines[0]}-{rows.lines[-1]}"})
+        self.rows += log.rows_read
+        self.dropped += [_record(path, *drop) for drop in log.drops]
+
+    def facts(self) -> dict[str, Any]:
+        assert self._first is not None
+        facts = {"columns_read": self._first[1], "rows": self.rows, "sources": self._sources, "dropped": self.dropped}
+        return facts | {"doubts": list(doubts(np.array(self._paces), self._ignored))}
+
+    def _pushes(self, log: Cleaner, episode: np.ndarray, path: Path) -> Iterator[tuple[Episodes, Rows, bool]]:
+        fits = len(episode) == self.frames or (self.frames is None and len(episode) <= MOST_FRAMES)
+        if "checksum" in log.names and fits and (push := as_exported(rows := log.read(episode), path)):
+            self.frames = push.frames
+            yield push, rows, True
+            return
+        for rows in log.pushes(episode):
+            self.frames = self.frames or FRAMES
+            yield resample(rows, self.frames, path), rows, False
+
+    def _group(self, path: Path, push: Episodes) -> str:
+        if self._format.group is None:
+            return str(push.group[0] or len(self._draft))
+        if not (match := re.search(self._format.group, path.as_posix())):
+            raise AffordlabError(
+                f"--group '{self._format.group}' matches nothing in the path {path}. Widen the pattern."
+            )
+        return match[0]
 
 
 def _record(path: Path, why: str, lines: np.ndarray) -> dict[str, Any]:

@@ -62,8 +62,13 @@ def _dataset_tables(dataset: PushDataset) -> list[Table]:
             ["duration, s", _range(lasted)],
             ["object moved, mm", _range(moved)],
         ]
+    rows += [[f"scene's {name}", _text(value)] for name, value in dataset.manifest.get("placing", {}).items()]
     rows += [[name, f"{count:,} ({count / held:.1%})"] for name, count in labels.most_common()]
-    return [Table("Contents", [], rows), *_cleaning_tables(dataset.manifest)]
+    merged = [
+        [each["path"], f"{each['episodes']:,}", f"{each['kept']:,}"] for each in dataset.manifest.get("merged", [])
+    ]
+    origins = [Table("Merged, without copies", ["dataset", "episodes", "kept"], merged)] if merged else []
+    return [Table("Contents", [], rows), *origins, *_cleaning_tables(dataset.manifest)]
 
 
 def _cleaning_tables(manifest: dict[str, Any]) -> list[Table]:

@@ -1,6 +1,6 @@
 """`map`: where a push makes a polyflap slide, tilt or flip, as a model believes and as the simulator finds."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ from ..datasets.push_dataset import PushDataset
 from ..learners.config import Device
 from ..learners.dynamics.contact import touched_spots
 from ..learners.dynamics.storage import model_fingerprint
-from ..sim.pushing.actions import DURATIONS, LENGTHS, Ring
+from ..sim.pushing.actions import Ring, Strokes
 from ..sim.pushing.config import SceneConfig
 from ..sim.pushing.playground import Playground
 from ..sim.pushing.polyflaps import draw_polyflap
@@ -48,9 +48,9 @@ def map_outcomes(
         scene = replace(scene, polyflap=draw_polyflap(stream(seed, "map")).to_json())
     built = build_scene(scene)
     polyflap, pose = built.fixed
-    grid = _grid(built.fixed.ring)
+    grid = _grid(built.fixed.ring, built.strokes)
     commands = grid[COMMAND_COLUMNS].to_numpy()
-    config = {"command": "map", "model": model_fingerprint(model), **asdict(scene), "seed": seed}
+    config = {"command": "map", "model": model_fingerprint(model), **built.identity, "seed": seed}
     with claim(out, RUN, config):
         describe(out, RUN, config)
         describe_pushes(out / "pushes", config, built, len(grid))
@@ -70,9 +70,7 @@ def map_outcomes(
         grid[PROBABILITY_COLUMNS] = probability
         write_atomically(out / "map.csv", grid.round(5).to_csv(index_label="episode"))
 
-        summary = (
-            f"{len(grid):,} pushes of {LENGTHS[1]} m at one polyflap, as the model believes and the simulator finds."
-        )
+        summary = f"{len(grid):,} of the longest pushes at one polyflap, as the model believes and the simulator finds."
         if strange := (~grid["familiar"]).sum():
             summary += f" {strange:,} of them lie far outside the model's training, so its map is a guess."
         metrics = {"summary": summary, "map": map_metrics(grid)}
@@ -82,11 +80,11 @@ def map_outcomes(
     return metrics
 
 
-def _grid(ring: Ring) -> pd.DataFrame:
+def _grid(ring: Ring, strokes: Strokes) -> pd.DataFrame:
     """The bearing of the start from the ring's centre, the height, and the aim to the left of the centre."""
     rows = []
     for aim, height, bearing in product(AIMS, np.linspace(*ring.heights, HEIGHTS), range(0, 360, 360 // BEARINGS)):
         inward = np.radians(bearing + 180)
         heading = wrapped(inward + np.radians(aim))
-        rows.append([aim, bearing, *ring.start(inward), height, heading, LENGTHS[1], sum(DURATIONS) / 2])
+        rows.append([aim, bearing, *ring.start(inward), height, heading, strokes.lengths[1], strokes.usual_duration])
     return pd.DataFrame(rows, columns=["aim_deg", "bearing_deg", *COMMAND_COLUMNS])

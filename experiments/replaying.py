@@ -26,7 +26,8 @@ def replay(data: str | Path | PushDataset, episode: int, out: str | Path, model:
 
         ghost = load_model(model).roll_out(truth)
     config = dataset.manifest["config"]
-    gif = sketch(truth, ghost, _SIZE) if "arm" not in config else _with_arm(SceneConfig.within(config), truth, ghost)
+    is_simulated = "arm" in config and "robot" not in config
+    gif = _with_arm(SceneConfig.within(config), truth, ghost) if is_simulated else sketch(truth, ghost, _SIZE)
     write_new(out, gif)
 
 

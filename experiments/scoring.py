@@ -1,10 +1,10 @@
 """Scoring models beside the trivial predictors, into a run folder."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -16,19 +16,36 @@ from ..analysis.report import write_report
 from ..core.episodes import Episodes
 from ..core.outcome import OUTCOMES
 from ..datasets.columns import OBJECT_COLUMNS, PROBABILITY_COLUMNS, frame_index
+from ..datasets.features import Normaliser
 from ..datasets.folder import METRICS, write_json
 from ..datasets.shards import write_shard
 from ..learners.dynamics.baselines import BASELINES
 from ..learners.dynamics.model import Model
-from ..learners.dynamics.training import kept_checkpoint
+from ..learners.dynamics.training import Checkpoint, kept_checkpoint
+
+
+class Contestant(NamedTuple):
+    """One fold's model, and the episodes that it is tested on."""
+
+    predictors: dict[str, Callable[[Episodes], Episodes]]  # by mode
+    episodes: Episodes
+    normaliser: Normaliser
+    curves: dict[str, list[Checkpoint]]
+
+    @staticmethod
+    def of(model: Model, episodes: Episodes) -> "Contestant":
+        if model.learner.features == "object":
+            episodes = replace(episodes, joint_pos=None, joint_vel=None)
+        predictors = {"rollout": model.roll_out, "next": model.predict_next}
+        return Contestant(predictors, episodes, model.frame_normaliser, model.curves)
 
 
 def write_scores(
-    out: Path, title: str, summary: str, tests: Sequence[tuple[Model, Episodes]], speed_limits: np.ndarray | None
+    out: Path, title: str, summary: str, tests: Sequence[Contestant], speed_limits: np.ndarray | None
 ) -> dict[str, Any]:
     """Score each fold's model on its test episodes. The metrics are written last, and mark the run as done."""
-    truth = Episodes.concatenate([episodes for _, episodes in tests])
-    folds = np.repeat(np.arange(len(tests)), [len(episodes) for _, episodes in tests])
+    truth = Episodes.concatenate([test.episodes for test in tests])
+    folds = np.repeat(np.arange(len(tests)), [len(test.episodes) for test in tests])
     metrics: dict[str, Any] = {
         "summary": summary,
         "episodes": len(truth),
@@ -36,7 +53,7 @@ def write_scores(
         "folds": len(tests),
     }
     by_frame, predicted = {}, {}
-    for mode in ("rollout", "next"):
+    for mode in tests[0].predictors:
         scores, errors, predicted[mode] = _score(mode, tests, speed_limits)
         metrics[mode] = {
             predictor: {name: summarise(np.concatenate(parts), truth.group, folds) for name, parts in own.items()}
@@ -46,8 +63,9 @@ def write_scores(
     if has_outcomes(truth):
         counts = confusion(np.asarray(truth.outcome), np.asarray(predicted["rollout"].outcome))
         metrics["confusion"] = {"outcomes": list(OUTCOMES), "counts": counts}
-    metrics["certainty"] = reliability(truth, predicted["rollout"])
-    curves = [model.curves for model, _ in tests]
+    if predicted["rollout"].radius is not None:
+        metrics["certainty"] = reliability(truth, predicted["rollout"])
+    curves = [test.curves for test in tests]
     metrics["epochs"] = {
         name: {
             "trained": [each[name][-1].epoch for each in curves],
@@ -64,22 +82,18 @@ def write_scores(
 
 
 def _score(
-    mode: str, tests: Sequence[tuple[Model, Episodes]], speed_limits: np.ndarray | None
+    mode: str, tests: Sequence[Contestant], speed_limits: np.ndarray | None
 ) -> tuple[dict[str, dict[str, list[np.ndarray]]], dict[str, list[np.ndarray]], Episodes]:
     """For each predictor its scores and its summed error by frame, a chunk at a time; and the model's poses."""
     scores, errors, own = defaultdict(lambda: defaultdict(list)), defaultdict(list), []
-    for model, episodes in tests:
-        if model.learner.features == "object":
-            episodes = replace(episodes, joint_pos=None, joint_vel=None)
-        predictors = {"model": model.roll_out if mode == "rollout" else model.predict_next, **BASELINES[mode]}
-        for truth in episodes.chunks():
+    for test in tests:
+        predictors = {"model": test.predictors[mode], **BASELINES[mode]}
+        for truth in test.episodes.chunks():
             predictions = {name: predict(truth) for name, predict in predictors.items()}
             own.append(replace(predictions["model"], tip=None, joint_pos=None, joint_vel=None))
             for predictor, predicted in predictions.items():
                 errors[predictor].append(error_mm(truth, predicted).sum(axis=0))
-                for name, values in score_episodes(
-                    truth, predicted, mode, model.frame_normaliser, speed_limits
-                ).items():
+                for name, values in score_episodes(truth, predicted, mode, test.normaliser, speed_limits).items():
                     scores[predictor][name].append(values)
     return dict(scores), errors, Episodes.concatenate(own)
 

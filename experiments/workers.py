@@ -7,7 +7,7 @@ import time
 import uuid
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any, TypeVar
 
 import joblib
@@ -15,6 +15,7 @@ from rich.console import Console
 from rich.progress import Progress, track
 
 from ..core.errors import require_range
+from .cluster import Cluster, connect
 
 Result = TypeVar("Result")
 
@@ -27,10 +28,18 @@ def count_workers(workers: int | None) -> int:
     return workers
 
 
+@contextmanager
+def hiring(workers: int | None, scheduler: str | None) -> Iterator[int | Cluster]:
+    """So many processes of this machine or, with a scheduler's address, its cluster."""
+    count = count_workers(workers)
+    with nullcontext(count) if scheduler is None else connect(scheduler) as hired:
+        yield hired
+
+
 def run_jobs(
     job: Callable[..., Result],
     arguments: Sequence[tuple[Any, ...]],
-    workers: int,
+    workers: int | Cluster,
     label: str | None = None,
     *,
     apart: bool = False,
@@ -40,6 +49,9 @@ def run_jobs(
     A single worker is this process, unless the jobs are to run `apart` from it.
     """
     if not arguments:
+        return
+    if isinstance(workers, Cluster):
+        yield from with_progress(workers.run(job, arguments), len(arguments), label or "Working")
         return
     # A new token gets new workers. Old ones would keep their working folder, and old code of a user's drive.
     token = uuid.uuid4()

@@ -1,28 +1,38 @@
-"""An arm with its finger, as plain arrays that travel to workers."""
+"""An arm, as plain arrays that travel to workers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
+
+from .rewriting import with_finger
 
 _IDENTITY = np.eye(4)
 
 
 @dataclass(frozen=True, eq=False)
 class Arm:
-    """A chain of revolute joints whose base is the world's origin."""
+    """A chain of revolute joints whose root link is the world's origin."""
 
-    urdf_path: Path
-    simulation_urdf: str
+    drawn_urdf: str  # with its meshes
+    simulation_urdf: str  # with boxes for them, so that it needs no file
     joint_names: tuple[str, ...]
+    last_link: str
     lower: np.ndarray
     upper: np.ndarray
     max_speed: np.ndarray
     max_torque: np.ndarray
     origins: np.ndarray  # (joints, 4, 4): each joint's frame in the previous one's, at angle 0
     axes: np.ndarray  # (joints, 3): each joint's axis in its own frame
-    tip_in_last_joint: np.ndarray  # (4, 4), z pointing down the rod
+    points: tuple[np.ndarray, ...]  # (K, 3) throughout the base's boxes and then each joint's, in their frames
+    tip_in_last_joint: np.ndarray  # (4, 4), z pointing out of the arm
+
+    def with_finger(self, rod: float) -> "Arm":
+        """Its tip is then the finger's, `rod` metres further out."""
+        tip = self.tip_in_last_joint.copy()
+        tip[:3, 3] += rod * tip[:3, 2]
+        urdf = with_finger(self.simulation_urdf, self.last_link, tip, rod)
+        return replace(self, simulation_urdf=urdf, tip_in_last_joint=tip)
 
     @property
     def reach(self) -> float:
@@ -39,6 +49,11 @@ class Arm:
             frame = frame.dot(local[joint], out=frames[joint])
         frame.dot(self.tip_in_last_joint, out=frames[-1])
         return frames
+
+    def points_at(self, angles: np.ndarray) -> list[np.ndarray]:
+        """`points` in the world."""
+        frames = [_IDENTITY, *self.frames(angles)[:-1]]
+        return [own @ frame[:3, :3].T + frame[:3, 3] for own, frame in zip(self.points, frames, strict=True)]
 
     @cached_property
     def _rodrigues_parts(self) -> tuple[np.ndarray, np.ndarray]:

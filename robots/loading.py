@@ -1,89 +1,91 @@
-"""The steps that need ikpy: reading an arm's chain, and finding a posture from nothing."""
+"""From a URDF file to an arm."""
 
-import io
+from functools import reduce
+from itertools import product
 from pathlib import Path
-from typing import Any
 from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
 
 import numpy as np
-from ikpy.chain import Chain
-from ikpy.urdf.URDF import get_urdf_parameters
 from scipy.spatial.transform import Rotation
+from trimesh import transform_points
 
-from ..core.errors import UnreachableError
-from ..core.finger import ROD_LENGTH
+from ..core.errors import AffordlabError
 from .arm import Arm
-from .line_following import solve
-from .urdf import chain_of, joint_limit, link_vertices, simulation_urdf
+from .rewriting import in_boxes, mend
+from .solids import locate_meshes, solids_of
+from .urdf import arm_joints, attribute, furthest_link, number, numbers, origin_of, paths_to_links, read_urdf
 
-_POSTURE_GUESSES = 6
+_THROUGH_A_BOX = np.array(list(product(np.linspace(0, 1, 4), repeat=3)))
+_ASIDE = 0.02  # metres
 
 
-def load_arm(urdf_path: Path) -> Arm:
-    """Read an arm, and mount the finger along its last joint's axis, just beyond the last link."""
-    text = urdf_path.read_text(encoding="utf-8")
-    robot = ElementTree.fromstring(text)
-    links, joints = chain_of(robot)
-    moving = [joint for joint in joints if joint.get("type") != "fixed"]
-    origins, axes, last_link_frame = [], [], np.eye(4)
-    for link in _ikpy_links(text):
-        last_link_frame = last_link_frame @ link.get_link_frame_matrix(0.0)
-        if link.has_rotation:
-            origins.append(last_link_frame)
-            axes.append(np.array(link.rotation) / np.linalg.norm(link.rotation))
-            last_link_frame = np.eye(4)
+def load_arm(path: Path, tip: str | None = None) -> Arm:
+    """The arm that moves the link `tip`, or else all its turning joints. Any other joint is fixed at 0."""
+    try:
+        robot = read_urdf(path)
+        paths = paths_to_links(robot)
+        tip = furthest_link(paths) if tip is None else tip
+        moving = arm_joints(paths, tip)
+        locate_meshes(robot, path.parent)
+        mend(robot, moving)
+        return _arm(robot, paths, moving, tip)
+    except AffordlabError as error:
+        raise AffordlabError(f"{path}: {error}") from error
 
-    # An axis may point into the arm or out of it; the finger goes away from the joint before.
-    outward = axes[-1] if origins[-1][:3, :3] @ axes[-1] @ origins[-1][:3, 3] >= 0 else -axes[-1]
-    outward = last_link_frame[:3, :3].T @ outward
-    flange = (link_vertices(robot, links[-1], urdf_path.parent) @ outward).max()
-    turn = Rotation.align_vectors([outward], [[0.0, 0.0, 1.0]])[0]
-    tip = np.eye(4)
-    tip[:3, :3], tip[:3, 3] = turn.as_matrix(), outward * (flange + ROD_LENGTH)
 
+def _arm(robot: Element, paths: dict[str, list[Element]], moving: list[Element], tip: str) -> Arm:
+    def carried(joints: list[Element]) -> tuple[int, np.ndarray]:
+        """How many of them move, and where they end in the frame of the last that does."""
+        moved = [index for index, joint in enumerate(joints) if joint in moving]
+        return len(moved), reduce(np.matmul, map(origin_of, joints[moved[-1] + 1 if moved else 0 :]), np.eye(4))
+
+    origins = np.array([carried(paths[attribute(j, "parent", "link")])[1] @ origin_of(j) for j in moving])
+    axes = np.array([numbers(joint, "axis", "xyz") for joint in moving])
+    if not axes.any(axis=1).all():
+        raise AffordlabError("One of its joints has the axis 0 0 0.")
+    axes /= np.linalg.norm(axes, axis=1, keepdims=True)
+
+    solids = {link.get("name", ""): solids_of(link) for link in robot.findall("link")}
+    bodies = [[np.zeros((1, 3))] for _ in range(len(moving) + 1)]
+    for link, shapes in solids.items():
+        body, frame = carried(paths[link])
+        bodies[body] += [transform_points(s.min(axis=0) + np.ptp(s, axis=0) * _THROUGH_A_BOX, frame) for s in shapes]
+    points = tuple(map(np.concatenate, bodies))
     lower, upper, max_speed, max_torque = (
-        np.array([joint_limit(joint, kind) for joint in moving]) for kind in ("lower", "upper", "velocity", "effort")
+        np.array([number(joint, "limit", kind) for joint in moving])
+        for kind in ("lower", "upper", "velocity", "effort")
     )
+    wrist = transform_points(points[-2], np.linalg.inv(origins[-1]))
     return Arm(
-        urdf_path=urdf_path,
-        simulation_urdf=simulation_urdf(robot, urdf_path.parent, tip[:3, 3], turn.as_euler("xyz")),
+        drawn_urdf=ElementTree.tostring(robot, encoding="unicode"),
+        simulation_urdf=in_boxes(robot, solids),
         joint_names=tuple(joint.attrib["name"] for joint in moving),
+        last_link=attribute(moving[-1], "child", "link"),
         lower=lower,
         upper=upper,
         max_speed=max_speed,
         max_torque=max_torque,
-        origins=np.array(origins),
-        axes=np.array(axes),
-        tip_in_last_joint=last_link_frame @ tip,
+        origins=origins,
+        axes=axes,
+        points=points,
+        tip_in_last_joint=_end_of_hand(axes[-1], carried(paths[tip])[1][:3, 3], points[-1], wrist),
     )
 
 
-def ikpy_chain(arm: Arm) -> Chain:
-    """The arm up to the finger's tip. Only its revolute joints are active."""
-    links = _ikpy_links(arm.simulation_urdf)
-    return Chain(links, active_links_mask=[link.has_rotation for link in links])
+def _end_of_hand(axis: np.ndarray, tip: np.ndarray, hand: np.ndarray, wrist: np.ndarray) -> np.ndarray:
+    """A frame just beyond everything that the last joint moves, with z pointing out of the arm.
 
-
-def find_posture(arm: Arm, tip: np.ndarray) -> np.ndarray:
-    """Joint angles that hold the finger straight down at `tip`: clear of the table, and far from the limits."""
-    chain, middle, span = ikpy_chain(arm), (arm.lower + arm.upper) / 2, arm.upper - arm.lower
-    guesses = middle + span * np.random.default_rng(0).uniform(-0.1, 0.1, (_POSTURE_GUESSES, len(span)))
-    postures = []
-    for guess in guesses:
-        start = chain.active_to_full(guess, np.zeros(len(chain.links)))
-        effort = chain.inverse_kinematics(tip, [0, 0, -1], orientation_mode="Z", initial_position=start)
-        try:
-            # ikpy returns its best effort without a word, so the answer is checked.
-            posture = solve(arm, tip, np.asarray(chain.active_from_full(effort)))
-        except UnreachableError:
-            continue
-        if arm.frames(posture)[:, 2, 3].min() >= 0:
-            postures.append(posture)
-    if not postures:
-        raise UnreachableError(f"The arm in {arm.urdf_path} cannot hold its finger down at {tip.round(3)} m.")
-    return min(postures, key=lambda posture: np.square((posture - middle) / span).sum())
-
-
-def _ikpy_links(urdf: str) -> list[Any]:
-    root = chain_of(ElementTree.fromstring(urdf))[0][0]
-    return get_urdf_parameters(io.StringIO(urdf), base_elements=[root], symbolic=False)
+    A tip link's own z axis may point anywhere. So may the last joint's, in or out, and it is no guide where the
+    joint swings the hand rather than rolling it.
+    """
+    hand = np.vstack([hand, tip])
+    if np.linalg.norm(np.cross(tip, axis)) > max(abs(tip @ axis), _ASIDE):
+        outward = tip / np.linalg.norm(tip)
+    else:
+        hand_lies, wrist_lies = (np.percentile(body @ axis, [0, 100]).mean() for body in (hand, wrist))
+        outward = axis if hand_lies >= wrist_lies else -axis
+    frame = np.eye(4)
+    frame[:3, :3] = Rotation.align_vectors([outward], [[0.0, 0.0, 1.0]])[0].as_matrix()
+    frame[:3, 3] = outward * (hand @ outward).max()
+    return frame

@@ -1,97 +1,113 @@
-"""Reading a URDF, and rewriting it with a finger and with shapes that are quick to load."""
+"""Reading a URDF as its maker ships it, and finding the arm in it."""
 
-import copy
+import math
 from pathlib import Path
 from xml.etree import ElementTree
-from xml.etree.ElementTree import Element, SubElement
+from xml.etree.ElementTree import Element
 
 import numpy as np
-import trimesh
+from scipy.spatial.transform import Rotation
 
 from ..core.errors import AffordlabError
-from ..core.finger import BALL_RADIUS, ROD_LENGTH, ROD_RADIUS
 
-FINGER_LINK = "affordlab_finger"
-
-# The link's own frame is the tip, with z pointing down the rod, away from the arm.
-_FINGER = f"""
-<link name="{FINGER_LINK}">
-  <inertial>
-    <origin xyz="0 0 {-ROD_LENGTH / 2}"/> <mass value="0.05"/>
-    <inertia ixx="1e-4" iyy="1e-4" izz="1e-6" ixy="0" ixz="0" iyz="0"/>
-  </inertial>
-  <collision><geometry><sphere radius="{BALL_RADIUS}"/></geometry></collision>
-  <collision>
-    <origin xyz="0 0 {-ROD_LENGTH / 2}"/>
-    <geometry><capsule radius="{ROD_RADIUS}" length="{ROD_LENGTH}"/></geometry>
-  </collision>
-</link>"""
+MOST_BYTES, MOST_LINKS = 10_000_000, 1000
+FEWEST_JOINTS, MOST_JOINTS = 5, 7
+_TURNING = ("revolute", "continuous")
 
 
-def chain_of(robot: Element) -> tuple[list[str], list[Element]]:
-    """The names of the links, and the joints between them, from the root to the end of an unbranched arm."""
-    joints = robot.findall("joint")
-    joint_from = {_attribute(joint, "parent", "link"): joint for joint in joints}
-    roots = set(joint_from) - {_attribute(joint, "child", "link") for joint in joints}
-    if len(roots) != 1 or len(joint_from) != len(joints):
-        raise AffordlabError(f"The arm '{robot.get('name')}' must be one chain of links, with no branches.")
-    links = [roots.pop()]
-    while links[-1] in joint_from:
-        links.append(_attribute(joint_from[links[-1]], "child", "link"))
-    return links, [joint_from[link] for link in links[:-1]]
+def read_urdf(path: Path) -> Element:
+    if path.stat().st_size > MOST_BYTES:
+        raise AffordlabError(f"It is over {MOST_BYTES:,} bytes, too large for an arm's URDF.")
+    try:
+        robot = ElementTree.parse(path).getroot()
+    except ElementTree.ParseError as error:
+        raise AffordlabError(f"It is not XML ({error}). If it is a xacro, expand it first.") from error
+    if any("xacro" in part.tag or "${" in (text := str(part.attrib)) or "$(" in text for part in robot.iter()):
+        raise AffordlabError(f"It is an unexpanded xacro. Expand it first: xacro {path.name} > arm.urdf")
+    if robot.tag != "robot" or not 0 < len(robot.findall("link")) <= MOST_LINKS:
+        raise AffordlabError(f"It must hold a <robot> of 1 to {MOST_LINKS:,} links.")
+    # Transmissions and simulators' plug-ins are of no use here, and name joints of their own.
+    robot[:] = [part for part in robot if part.tag in ("link", "joint", "material")]
+    return robot
 
 
-def joint_limit(joint: Element, kind: str) -> float:
-    return float(_attribute(joint, "limit", kind))
+def paths_to_links(robot: Element) -> dict[str, list[Element]]:
+    """For each link, the root first, the joints that lead to it."""
+    links, joints = [link.get("name", "") for link in robot.findall("link")], robot.findall("joint")
+    ends = [(attribute(joint, "parent", "link"), attribute(joint, "child", "link")) for joint in joints]
+    if unknown := {link for pair in ends for link in pair} - set(links):
+        raise AffordlabError(f"Its joints name links that it lacks: {', '.join(sorted(unknown))}.")
+    roots = [link for link in links if link not in {child for _, child in ends}]
+    paths: dict[str, list[Element]] = {root: [] for root in roots[:1]}
+    for link in (reached := roots[:1]):
+        for joint, (parent, child) in zip(joints, ends, strict=True):
+            if parent == link and child not in paths:
+                paths[child] = [*paths[link], joint]
+                reached.append(child)
+    if not len(links) == len(paths) == len(joints) + 1:
+        raise AffordlabError(f"Its links must form one tree; those without a parent are: {', '.join(roots)}.")
+    return paths
 
 
-def link_vertices(robot: Element, link: str, folder: Path) -> np.ndarray:
-    """The vertices (K, 3) of a link's collision meshes, in its frame, after the frame's own origin."""
-    collisions = robot.findall(f"link[@name='{link}']/collision")
-    meshes = [_mesh_vertices(c, folder) for c in collisions if c.find("geometry/mesh") is not None]
-    return np.concatenate([np.zeros((1, 3)), *meshes])
+def furthest_link(paths: dict[str, list[Element]]) -> str:
+    """The first that as many turning joints lead to as to any."""
+    return max(paths, key=lambda link: sum(joint.get("type") in _TURNING for joint in paths[link]))
 
 
-def simulation_urdf(robot: Element, folder: Path, tip_xyz: np.ndarray, tip_rpy: np.ndarray) -> str:
-    """The arm with its finger, no visuals, and boxes for meshes: the world is rebuilt for every push."""
-    robot = copy.deepcopy(robot)
-    last_link = chain_of(robot)[0][-1]
-    for link in robot.findall("link"):
-        for visual in link.findall("visual"):
-            link.remove(visual)
-        for collision in link.findall("collision"):
-            if collision.find("geometry/mesh") is not None:
-                vertices = _mesh_vertices(collision, folder)
-                low, high = vertices.min(axis=0), vertices.max(axis=0)
-                collision.clear()
-                SubElement(collision, "origin", xyz=_text((low + high) / 2))
-                SubElement(SubElement(collision, "geometry"), "box", size=_text(high - low))
-    robot.append(ElementTree.fromstring(_FINGER))
-    mount = SubElement(robot, "joint", name=f"{FINGER_LINK}_mount", type="fixed")
-    SubElement(mount, "parent", link=last_link)
-    SubElement(mount, "child", link=FINGER_LINK)
-    SubElement(mount, "origin", xyz=_text(tip_xyz), rpy=_text(tip_rpy))
-    return ElementTree.tostring(robot, encoding="unicode")
+def arm_joints(paths: dict[str, list[Element]], tip: str) -> list[Element]:
+    """The joints that move the link `tip`."""
+    if tip not in paths:
+        problem = f"It has no link '{tip}'" if tip else "Name the link at the end of the arm, before any jaw"
+        raise AffordlabError(f"{problem}. Give --tip one of: {', '.join(paths)}.")
+    moving = [joint for joint in paths[tip] if joint.get("type") != "fixed"]
+    for joint in moving:
+        if joint.get("type") not in _TURNING or joint.find("mimic") is not None:
+            raise AffordlabError(
+                f"The joint {joint.get('name')}, on the way to {tip}, is {joint.get('type')} or mimics another, but "
+                "an arm's joints must turn, each by its own motor. If it is a gripper's, give a --tip before it."
+            )
+    if not FEWEST_JOINTS <= len(moving) <= MOST_JOINTS:
+        raise AffordlabError(
+            f"{len(moving)} joints lead to {tip}: too {'few' if len(moving) < FEWEST_JOINTS else 'many'}, since an "
+            f"arm needs {FEWEST_JOINTS} to {MOST_JOINTS}. Its links, for --tip, are: {', '.join(paths)}."
+        )
+    return moving
 
 
-def _mesh_vertices(collision: Element, folder: Path) -> np.ndarray:
-    mesh = trimesh.load_mesh(folder / _attribute(collision, "geometry/mesh", "filename"), process=False)
-    scaled = mesh.vertices * _numbers(collision, "geometry/mesh", "scale", "1 1 1")
-    rotation = trimesh.transformations.euler_matrix(*_numbers(collision, "origin", "rpy", "0 0 0"))[:3, :3]
-    return scaled @ rotation.T + _numbers(collision, "origin", "xyz", "0 0 0")
+def origin_of(element: Element) -> np.ndarray:
+    """The frame (4, 4) that an element's <origin> states."""
+    frame = np.eye(4)
+    frame[:3, :3] = Rotation.from_euler("xyz", numbers(element, "origin", "rpy", "0 0 0")).as_matrix()
+    frame[:3, 3] = numbers(element, "origin", "xyz", "0 0 0")
+    return frame
 
 
-def _attribute(element: Element, child: str, name: str, default: str | None = None) -> str:
+def attribute(element: Element, child: str, name: str, default: str | None = None) -> str:
     found = element.find(child)
     value = default if found is None else found.get(name, default)
     if value is None:
-        raise AffordlabError(f"The URDF's <{element.tag} name='{element.get('name')}'> lacks <{child} {name}>.")
+        raise AffordlabError(f"Its {_quoted(element)} lacks <{child} {name}>.")
     return value
 
 
-def _numbers(element: Element, child: str, name: str, default: str) -> np.ndarray:
-    return np.array(_attribute(element, child, name, default).split(), dtype=float)
+def numbers(element: Element, child: str, name: str, default: str | None = None, count: int = 3) -> np.ndarray:
+    text = attribute(element, child, name, default)
+    try:
+        values = [float(word) for word in text.split()]
+    except ValueError:
+        values = []
+    if len(values) != count or not all(map(math.isfinite, values)):
+        raise AffordlabError(f"Its {_quoted(element)} has <{child} {name}='{text[:60]}'>, not {count} number(s).")
+    return np.array(values)
 
 
-def _text(numbers: np.ndarray) -> str:
-    return " ".join(repr(float(number)) for number in numbers)
+def number(element: Element, child: str, name: str, default: str | None = None) -> float:
+    return float(numbers(element, child, name, default, 1)[0])
+
+
+def as_text(values: np.ndarray) -> str:
+    return " ".join(repr(float(value)) for value in values)
+
+
+def _quoted(element: Element) -> str:
+    return f"<{element.tag} name='{element.get('name')}'>" if element.get("name") else f"<{element.tag}>"

@@ -58,8 +58,13 @@ class World:
         return self
 
     def __exit__(self, *_: object) -> None:
-        _bullet.disconnect(**self._server)
-        self._folder.cleanup()
+        self.close()
+
+    def close(self) -> None:
+        if self._server:
+            _bullet.disconnect(**self._server)
+            self._folder.cleanup()
+        self._server = {}
 
     def reset(self, gravity: Vector = (0, 0, -GRAVITY)) -> None:
         """Empty the world. Only this clears the contact caches, which would change the next episode."""
@@ -94,6 +99,11 @@ class World:
         _bullet.changeDynamics(body, -1, linearDamping=0, angularDamping=0, **self._server)
         return body
 
+    def load_quietly(self, urdf: str) -> int:
+        """Add a fixed body whose meshes PyBullet may grumble about."""
+        with _silenced():
+            return self.load(urdf, fixed=True)
+
     def add_scenery(self, vertices: np.ndarray, faces: np.ndarray, colour: Vector) -> int:
         """Add a mesh that is seen but never touched. Its colour is red, green and blue from 0 to 255."""
         shape = _bullet.createVisualShape(
@@ -119,6 +129,13 @@ class World:
             body, link, part, -1, _bullet.JOINT_FIXED, origin, position, origin, turn, **self._server
         )
         _bullet.setCollisionFilterPair(body, part, link, -1, False, **self._server)
+
+    def stand_on(self, ground: int, body: int, first_free_link: int) -> None:
+        """The links before that one no longer collide with the ground, into which their boxes may dip."""
+        link = first_free_link
+        while link >= 0:
+            link = _bullet.getJointInfo(body, link, **self._server)[16]
+            _bullet.setCollisionFilterPair(body, ground, link, -1, False, **self._server)
 
     def touching(self, body: int, other: int) -> bool:
         """Whether they met in the last step. PyBullet also lists points that are merely near."""
@@ -146,11 +163,11 @@ class World:
     def set_velocity(self, body: int, linear: Vector, angular: Vector = (0, 0, 0)) -> None:
         _bullet.resetBaseVelocity(body, linear, angular, **self._server)
 
-    def indices(self, body: int) -> dict[str, int]:
-        """The index of each joint, and of the link that it carries, by the name of either."""
+    def indices(self, body: int, joints: Sequence[str]) -> list[int]:
+        """The indices of joints, which are also those of the links that they carry."""
         count = _bullet.getNumJoints(body, **self._server)
-        joints = [_bullet.getJointInfo(body, index, **self._server) for index in range(count)]
-        return {name.decode(): joint[0] for joint in joints for name in (joint[12], joint[1])}
+        names = [_bullet.getJointInfo(body, index, **self._server)[1].decode() for index in range(count)]
+        return [names.index(name) for name in joints]
 
     def link_position(self, body: int, link: int) -> Vector:
         # Without forward kinematics the answer is one step old.

@@ -7,6 +7,7 @@ from typing import Literal
 
 from ...core.errors import AffordlabError, require_range
 
+MOST_FRAMES = 2000
 # What each kind of unit is in SI. The keys are also the flags' names.
 UNITS = {
     "length": {"m": 1.0, "cm": 0.01, "mm": 0.001},
@@ -32,11 +33,12 @@ class LogFormat:
     """Start a new episode where rows lie more than this many seconds apart."""
     group: str | None = None
     """A regular expression, searched in each file's path. Files with the same match stay in one fold."""
-    frames: int = 70
-    """Every episode is resampled to this many evenly spaced frames."""
+    frames: int | None = None
+    """Every episode is resampled to this many evenly spaced frames: 70 unless given, or as many as were exported."""
 
     def __post_init__(self) -> None:
-        require_range("--frames", self.frames, 3, 2000)
+        if self.frames is not None:
+            require_range("--frames", self.frames, 3, MOST_FRAMES)
         if self.split_gap is not None:
             require_range("--split-gap", self.split_gap, 1e-6)
         try:

@@ -12,10 +12,15 @@ _FASTEST_TURN = 4.0  # rad/s
 _LONGEST_HOLE = 2.0  # s
 
 
-def doubts(episodes: Episodes, longest_hole: float, ignored: set[str]) -> Iterator[str]:
-    duration, before, after = episodes.time[:, -1], episodes.pose[:, :-1], episodes.pose[:, 1:]
-    speed = np.median(np.linalg.norm(after[..., :3] - before[..., :3], axis=-1).sum(axis=1) / duration)
-    turning = np.median(angle_between(before, after).sum(axis=1) / duration)
+def paces(push: Episodes, logged: np.ndarray) -> tuple[float, float, float]:
+    """Its mean speed, its mean rate of turn, and the longest hole in the times at which it was logged."""
+    duration, before, after = push.time[0, -1], push.pose[0, :-1], push.pose[0, 1:]
+    way = np.linalg.norm(after[:, :3] - before[:, :3], axis=1).sum()
+    return way / duration, angle_between(before, after).sum() / duration, np.diff(logged).max()
+
+
+def doubts(each_pace: np.ndarray, ignored: set[str]) -> Iterator[str]:
+    (speed, turning), longest_hole = np.median(each_pace[:, :2], axis=0), each_pace[:, 2].max()
     if ignored:
         yield f"Columns not read: {', '.join(sorted(ignored))}. If they matter, name them with --columns."
     if speed > _FASTEST_PUSH:

@@ -36,6 +36,12 @@ def sentinels(track: np.ndarray, suspect: np.ndarray) -> np.ndarray:
     return marked
 
 
+def is_smooth(time: np.ndarray, track: np.ndarray) -> bool:
+    """If so, no rule below would mark a row: a track that bends so little strays less from any of their chords."""
+    bend = _norm(np.diff(track, n=2, axis=0)).max()
+    return bend * (_LONGEST_SPIKE + 1) ** 2 / 8 < SMALLEST_FAULT and not len(_jumps(time, track))
+
+
 def spikes(time: np.ndarray, track: np.ndarray) -> np.ndarray:
     """A few rows that leave the line between their neighbours by more than the motion around them explains."""
     marked, floor = np.zeros(len(track), dtype=bool), _floor(track)

@@ -4,12 +4,14 @@ import difflib
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import cache
 
 from ...core.errors import AffordlabError
 from ..columns import COMMAND_COLUMNS, OBJECT_COLUMNS, TIP_COLUMNS, columns_of_fields, count_joints
 
 SKIP = "skip"
-LABELS = ("episode", "group", "outcome", "jammed", "polyflap")
+MOST_COLUMNS = 1000
+LABELS = ("episode", "group", "outcome", "jammed", "polyflap", "checksum")
 QUATERNION = OBJECT_COLUMNS[3:]
 REQUIRED = ["time", "object_x", "object_y"]
 _NAMES = ["time", *OBJECT_COLUMNS, "object_yaw", *TIP_COLUMNS, "tip_yaw", *COMMAND_COLUMNS, *LABELS, "frame", SKIP]
@@ -34,6 +36,7 @@ def is_known(name: str) -> bool:
     return name in _NAMES or bool(_JOINT.fullmatch(name))
 
 
+@cache
 def unit_kind(name: str) -> str | None:
     if name in ("time", "command_duration"):
         return "time"
@@ -44,10 +47,12 @@ def unit_kind(name: str) -> str | None:
 
 def names_in_header(header: Sequence[str], where: str) -> list[str]:
     """Foreign columns are skipped, but one that looks like a slip for a measurement is an error."""
+    if len(header) > MOST_COLUMNS:
+        raise AffordlabError(f"{where} has {len(header):,} columns, over {MOST_COLUMNS:,}. Save only those needed.")
     names = [normalised(cell) for cell in header]
 
     def may_be_a_slip(name: str) -> bool:
-        absent = [known for known in _NAMES if known not in (*names, "frame", SKIP)]
+        absent = [known for known in _NAMES if known not in (*names, "frame", "checksum", SKIP)]
         return name.startswith(("object_", "tip_", "joint_")) or bool(difflib.get_close_matches(name, absent, 1, 0.85))
 
     return checked([name if is_known(name) or may_be_a_slip(name) else SKIP for name in names], where)

@@ -4,48 +4,71 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from functools import partial
+from itertools import chain, islice, starmap
 from pathlib import Path
+from typing import Any, TextIO
 
-import pandas as pd
+import numpy as np
 
 from ...core.errors import AffordlabError
-from .cells import looks_numeric, parse_cells
+from ..spreadsheets import from_text
+from .archives import read_archive
+from .cells import CellParser, looks_numeric
+from .cleaning import Cleaner
 from .config import UNITS, LogFormat
 from .names import LABELS, REQUIRED, SKIP, checked, names_in_header, normalised, stated_unit, unit_kind
+from .rows import RowFile
 
-MOST_BYTES = 500_000_000
+MOST_BYTES = 20_000_000_000
+_LONGEST_LINE = 100_000
 _LONGEST_PREAMBLE = 1000
-_ROWS_AT_ONCE = 50_000
+_CELLS_AT_ONCE = 200_000
 _SPACED_NUMBERS = re.compile(r"-?\d+(,\d+)?( +-?\d+(,\d+)?){2,}")
 _COMMENT = re.compile(r"#(?!N/A$|[A-Z/0]+[!?]$)")  # but not a spreadsheet's #DIV/0!
 
 Row = tuple[int, list[str]]  # a line's number, and its cells
+Block = tuple[dict[str, Any], np.ndarray]  # some rows of each column that is used, and their lines
 
 
-def read_log(path: Path, log_format: LogFormat) -> pd.DataFrame:
-    """The columns in the log's own units, indexed by line number. No measurement is NaN.
-
-    `attrs["ignored"]` lists the header's foreign columns.
-    """
+def read_log(path: Path, log_format: LogFormat, file: RowFile) -> tuple[Cleaner, list[str]]:
+    """The log in its own units, ready to be cleaned; and the names of its foreign columns."""
     if not path.is_file():
         raise AffordlabError(f"{path} {'is not a file' if path.exists() else 'does not exist'}. Check the path.")
     if path.stat().st_size > MOST_BYTES:
-        raise AffordlabError(f"{path} is larger than {MOST_BYTES // 10**6} MB. Split it into several logs.")
-    with path.open(encoding="utf-8-sig", errors="backslashreplace") as file:
-        opening = list(islice(file, 2 * _LONGEST_PREAMBLE))
-        if "\0" in "".join(opening[:5]):
-            raise AffordlabError(f"{path} is not UTF-8 text. Save it as CSV in UTF-8.")
+        raise AffordlabError(f"{path} is larger than {MOST_BYTES // 10**9} GB. Split it into several logs.")
+    parser = CellParser(path)
+    with path.open(encoding="utf-8-sig", errors="backslashreplace") as text:
         try:
-            rows = _rows(chain(opening, file), _separator(opening))
-            above = list(islice(rows, _LONGEST_PREAMBLE))
-            names, ignored, start = _layout(above, log_format, path)
-            _require_same_units(above[:start], names, log_format, path)
-            log = parse_cells(_blocks(chain(above[start:], rows), names, path), path, log_format.to_si("time"))
-            log.attrs["ignored"] = ignored
-            return log
+            ignored, blocks = (
+                read_archive(path) if path.suffix.lower() == ".npz" else _read_text(text, log_format, path)
+            )
+            log = Cleaner(starmap(parser.parse, blocks), file, log_format, path)
         except csv.Error as error:
             raise AffordlabError(f"{path} is not a table ({error}). Save it as CSV.") from error
+    parser.require_no_doubt()
+    if parser.midnights:
+        log.date(parser.midnights)
+    return log, ignored
+
+
+def _read_text(file: TextIO, log_format: LogFormat, path: Path) -> tuple[list[str], Iterator[Block]]:
+    lines = _lines(file, path)
+    opening = list(islice(lines, 2 * _LONGEST_PREAMBLE))
+    rows = _rows(chain(opening, lines), _separator(opening))
+    above = list(islice(rows, _LONGEST_PREAMBLE))
+    names, ignored, start = _layout(above, log_format, path)
+    _require_same_units(above[:start], names, log_format, path)
+    return ignored, _blocks(chain(above[start:], rows), names, path)
+
+
+def _lines(file: TextIO, path: Path) -> Iterator[str]:
+    for number, line in enumerate(iter(partial(file.readline, _LONGEST_LINE + 1), ""), 1):
+        if number <= 5 and "\0" in line:
+            raise AffordlabError(f"{path} is not UTF-8 text. Save it as CSV in UTF-8.")
+        if len(line) > _LONGEST_LINE:
+            raise AffordlabError(f"{path}, line {number}, is over {_LONGEST_LINE:,} characters long. Save it as CSV.")
+        yield line
 
 
 def _separator(lines: list[str]) -> str:
@@ -102,18 +125,24 @@ def _require_same_units(preamble: list[Row], names: list[str], log_format: LogFo
                 )
 
 
-def _blocks(rows: Iterator[Row], names: list[str], path: Path) -> Iterator[pd.DataFrame]:
-    """The used columns as text, some rows at a time, since text takes far more memory than numbers."""
+def _blocks(rows: Iterator[Row], names: list[str], path: Path) -> Iterator[Block]:
+    """Some rows at a time, since text takes far more memory than numbers."""
     whole = _whole_rows(rows, len(names), path)
-    while block := dict(islice(whole, _ROWS_AT_ONCE)):
-        table = pd.DataFrame(list(block.values()), index=list(block), columns=names, dtype=str)
-        yield table.drop(columns=[SKIP, "frame"], errors="ignore")
+    while block := dict(islice(whole, _CELLS_AT_ONCE // len(names))):
+        columns: dict[str, Any] = dict(zip(names, zip(*block.values(), strict=True), strict=True))
+        if "group" in columns:
+            columns["group"] = list(
+                map({cell: from_text(cell) for cell in set(columns["group"])}.get, columns["group"])
+            )
+        yield {name: cells for name, cells in columns.items() if name not in (SKIP, "frame")}, np.array(list(block))
 
 
 def _whole_rows(rows: Iterator[Row], width: int, path: Path) -> Iterator[Row]:
     data = (row for row in rows if not _COMMENT.match(row[1][0]))
     for count, (line, cells) in enumerate(data):
-        if len(_without_empty_end(cells)) <= width <= len(cells):
+        if len(cells) == width:
+            yield line, cells
+        elif len(_without_empty_end(cells)) <= width < len(cells):
             yield line, cells[:width]
         elif count and len(cells) < width and next(data, None) is None:
             yield line, [""] * width  # the logger was stopped in the middle of its last line

@@ -12,8 +12,7 @@ from torch import nn
 from ...core.episodes import Episodes
 from ...datasets.folder import PUSH_DATASET, write_atomically
 from ...datasets.push_dataset import SHARD_EPISODES, PushDataset
-from ...datasets.shards import damaged
-from ...learners.dynamics.storage import weights_of
+from ...learners.dynamics.storage import read_checkpoint, weights_of
 from ...sim.pushing.scene import Scene
 from ..collection import describe_pushes
 
@@ -61,10 +60,7 @@ class Journal:
         path = self._checkpoints / f"{pushes}.safetensors"
         if not path.exists():
             return None
-        try:
-            tensors = safetensors.torch.load(path.read_bytes())
-        except safetensors.SafetensorError as error:
-            raise damaged(path, str(error)) from error
+        tensors = read_checkpoint(path)
         test_error = tensors.pop("error").item()
         networks.load_state_dict(tensors)
         return test_error

@@ -11,6 +11,7 @@ from ...analysis.exploration.report import exploration_sections
 from ...analysis.report import Section
 from ...core.errors import AffordlabError
 from ...datasets.folder import RUN, read_description, read_json, write_atomically
+from ...datasets.spreadsheets import as_text
 
 RECORD = "trial.json"
 _VERSIONS = ("drive_version", "teacher_version")
@@ -68,7 +69,7 @@ def gather(runs: Sequence[Path]) -> list[Series]:
 def write_curves(out: Path, series: Sequence[Series]) -> tuple[dict[str, Any], list[Section]]:
     """Write `curves.csv`, and return the metrics and the report's sections."""
     rows = [
-        (each.label, trial["seed"], pushes, error)
+        (as_text(each.label), trial["seed"], pushes, error)
         for each in series
         for trial in each.trials
         for pushes, error in zip(trial["pushes"], trial["error_mm"], strict=True)

@@ -9,6 +9,7 @@ import numpy as np
 
 from ...core.episodes import Episodes
 from ...core.errors import AffordlabError
+from ...core.robot import Robot
 from ...core.shapes import Shapes, pose_error
 from ...core.streams import stream
 from ...datasets.folder import write_json
@@ -23,6 +24,7 @@ from ...learners.dynamics.model import Model
 from ...learners.dynamics.online import OnlineLearner
 from ...learners.dynamics.storage import save_model
 from ...sim.pushing.playground import Playground
+from ..real_arm import rig_for
 from .asking import Teacher, ask_drive, ask_teacher, blaming
 from .config import ExploreConfig
 from .journal import Journal
@@ -42,6 +44,7 @@ class Trial:
     init: Model | None
     teacher: Teacher | None  # where the drive asks for rewards
     device: Device
+    robot: Robot | None = None
 
     @property
     def folder(self) -> Path:
@@ -98,7 +101,8 @@ class Trial:
                     "Delete that folder, rename the drive, or choose another --out."
                 )
         if stored < len(commands):
-            new = self.playground.push(commands[stored:], self.seed, first + stored)
+            rig = rig_for(self.playground.scene, self.robot, self.folder)
+            new = self.playground.push(commands[stored:], self.seed, first + stored, rig)
             journal.add(
                 new, [0.0 if self.teacher is None else ask_teacher(self.teacher, push) for push in new.chunks(1)]
             )

@@ -1,7 +1,7 @@
 """`plan`: trials of a goal into a run folder."""
 
 import math
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
 
@@ -13,6 +13,8 @@ from ...analysis.report import write_report
 from ...core.command import FRAMES
 from ...core.episodes import Episodes
 from ...core.errors import AffordlabError, UnreachableError, require_range, require_seed
+from ...core.goals import FARTHEST, MOST_PUSHES, Goal
+from ...core.robot import Robot
 from ...datasets.columns import from_table, to_table
 from ...datasets.folder import METRICS, RUN, claim, describe, read_json, write_atomically, write_json
 from ...datasets.push_dataset import SHARD_EPISODES, PushDataset
@@ -24,10 +26,12 @@ from ...robots.line_following import solve
 from ...sim.pushing.config import SceneConfig
 from ...sim.pushing.scene import Scene, build_scene
 from ..collection import describe_pushes
+from ..real_arm import identity_of, rig_for
 from ..scenes import load_for_commands, scene_of
 from ..workers import count_workers, run_jobs
-from .config import MOST_PUSHES, MOST_TRIALS, Goal
-from .trials import FARTHEST, Trials
+from .trials import Trials
+
+MOST_TRIALS = 100_000
 
 
 def plan(
@@ -40,6 +44,7 @@ def plan(
     seed: int = 0,
     workers: int | None = None,
     device: Device = "auto",
+    robot: Robot | None = None,
 ) -> dict[str, Any]:
     """Try the goal with the model's pushes, random ones and a rule's, or resume or extend `out`; returns the metrics.
 
@@ -48,19 +53,22 @@ def plan(
     require_range("--trials", trials, 1, MOST_TRIALS)
     require_seed(seed)
     choose_device(device)
-    out, workers = Path(out), count_workers(workers)
+    out, workers = Path(out), count_workers(workers if robot is None else 1)
     load_for_commands(model)
     built = build_scene(scene or scene_of(model))
     _require_goal(goal, pose, model, built)
+    if pose is not None and robot is None:
+        _require_in_reach(pose, built)
     config = {"command": "plan", "model": model_fingerprint(model), "goal": goal, "pose": pose}
-    config |= {**asdict(built.config), "seed": seed}
+    config |= {**identity_of(built, robot), "seed": seed}
     with claim(out, RUN, config):
         describe(out, RUN, config)
         parts, tried = out / "parts", Trials(Path(model).resolve(), built, goal, pose, seed, device)
         # Asking for fewer trials than the folder holds drops none.
         trials = max([trials, *(int(path.stem) + 1 for path in parts.glob("[0-9]*.json"))])
         files = [(shard_path(parts, n), shard_path(parts, n).with_suffix(".json")) for n in range(trials)]
-        missing = [(n,) for n, own in enumerate(files) if not all(path.exists() for path in own)]
+        rig = rig_for(built, robot, out)
+        missing = [(n, rig) for n, own in enumerate(files) if not all(path.exists() for path in own)]
         for trial, rows, pushes in run_jobs(tried.carry_out, missing, workers, "Planning and pushing"):
             write_shard(files[trial][0], to_table(pushes))
             write_json(files[trial][1], {"rows": rows})
@@ -72,11 +80,12 @@ def plan(
         dataset = _gather_pushes(PushDataset(out / "pushes"), [path for path, _ in files])
 
         how = f"in at most {MOST_PUSHES} pushes" if goal == "pose" else "with one push"
-        summary = f"{trials:,} trials of the goal {goal}, {how}, each from a random position and heading."
+        start = "a random position and heading" if robot is None else "where the robot found the polyflap"
+        summary = f"{trials:,} trials of the goal {goal}, {how}, each from {start}."
         if strange := (~table["familiar"]).sum():
             summary += f" In {strange:,} of them the model met a shape or a push far outside its training."
         metrics = {"summary": summary, **planning_metrics(table)}
-        sections = planning_sections(metrics, table, dataset, lambda n: tried.start_and_goal(n)[1])
+        sections = planning_sections(metrics, table, dataset, tried.goal_from)
         write_report(out, f"Plan {out.resolve().name}", summary, sections)
         write_json(out / METRICS, metrics)
     return metrics
@@ -87,14 +96,6 @@ def _require_goal(goal: Goal, pose: tuple[float, float, float] | None, model: st
         raise AffordlabError(f"--goal is {goal}, but must be one of {', '.join(get_args(Goal))}.")
     if pose is not None and (goal != "pose" or len(pose) != 3 or not all(map(math.isfinite, pose))):
         raise AffordlabError("--pose takes three numbers, x and y in metres and the yaw in radians, with --goal pose.")
-    for x, y in [] if pose is None else pose[:2] + FARTHEST[0] * np.vstack([np.eye(2), -np.eye(2)]):
-        try:
-            solve(scene.arm, np.array([x, y, 0.05]), scene.home)
-        except UnreachableError as error:
-            raise UnreachableError(
-                f"--pose {' '.join(map(str, pose or ()))} is out of reach: the finger must get {FARTHEST[0]} m to "
-                f"every side of it. Choose a goal, in metres, nearer to x = {scene.centre[0]}, y = 0."
-            ) from error
     if goal == "pose" and any(
         (each.start, each.actions) != ("random", "continuous") for each in (scene_of(model), scene.config)
     ):
@@ -102,6 +103,18 @@ def _require_goal(goal: Goal, pose: tuple[float, float, float] | None, model: st
             "--goal pose needs pushes of any length, from any side and resting pose. Train the model, and plan, "
             "with --start random --actions continuous."
         )
+
+
+def _require_in_reach(pose: tuple[float, float, float], scene: Scene) -> None:
+    around = scene.scale * FARTHEST[0]
+    for x, y in pose[:2] + around * np.vstack([np.eye(2), -np.eye(2)]):
+        try:
+            solve(scene.arm, np.array([x, y, 0.05 * scene.scale]), scene.home)
+        except UnreachableError as error:
+            raise UnreachableError(
+                f"--pose {' '.join(map(str, pose))} is out of reach: the finger must get {around:.3g} m to every "
+                f"side of it. Choose a goal, in metres, nearer to x = {scene.centre[0]}, y = {scene.centre[1]}."
+            ) from error
 
 
 def _gather_pushes(dataset: PushDataset, files: list[Path]) -> PushDataset:

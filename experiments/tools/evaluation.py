@@ -27,6 +27,7 @@ from ...datasets.folder import (
 )
 from ...datasets.instances import to_png
 from ...datasets.reaching_dataset import ReachingDataset
+from ...datasets.spreadsheets import as_text
 from ...learners.config import Device
 from ...learners.devices import choose_device, one_thread
 from ...learners.imagination.config import model_folder
@@ -149,8 +150,7 @@ def _conclude(out: Path, plan: _Plan, names: list[str], scenarios: Sequence[str]
     )
     metrics = {"summary": summary, "table": rows, "directions": directions}
     table = pd.DataFrame(rows)
-    # A spreadsheet would run a model's name that starts like a formula.
-    table["method"] = table["method"].str.replace(r"^(?=[=+\-@\t\r])", "'", regex=True)
+    table["method"] = table["method"].map(as_text)
     write_atomically(out / "table.csv", table.round(2).to_csv(index=False))
     write_atomically(out / "imagined.parquet", pd.DataFrame(imagined).to_parquet())
     write_report(out, f"Tools: {out.resolve().name}", summary, evaluation_sections(metrics, pictures))

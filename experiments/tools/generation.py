@@ -10,21 +10,22 @@ from ...core.reaching import VIEW
 from ...datasets.folder import REACHING_DATASET, claim, describe
 from ...datasets.reaching_dataset import SMALLEST, ReachingDataset, Shard
 from ...sim.reaching.instances import random_instances
-from ..workers import count_workers, run_jobs, with_progress
+from ..cluster import Cluster
+from ..workers import hiring, run_jobs, with_progress
 
 MOST_INSTANCES = 5_200_000
 _SHARDS_PER_WORKER = 35
 
 
 def generate_tools(
-    out: str | Path, instances: int = 52_000, seed: int = 0, workers: int | None = None
+    out: str | Path, instances: int = 52_000, seed: int = 0, workers: int | None = None, scheduler: str | None = None
 ) -> ReachingDataset:
     """Render `instances` triplets, rounded up to a multiple of 104, into `out`, or resume or extend what is there."""
     require_range("--instances", instances, 1, MOST_INSTANCES)
     require_seed(seed)
-    out, workers, instances = Path(out), count_workers(workers), SMALLEST * math.ceil(instances / SMALLEST)
+    out, instances = Path(out), SMALLEST * math.ceil(instances / SMALLEST)
     config = {"command": "tools generate", "seed": seed}
-    with claim(out, REACHING_DATASET, config):
+    with hiring(workers, scheduler) as hired, claim(out, REACHING_DATASET, config):
         if (out / REACHING_DATASET.file).exists() and (held := len(ReachingDataset(out))) > instances:
             raise AffordlabError(
                 f"{out} is a dataset of {held:,} instances, so --instances {instances} would drop some. "
@@ -34,7 +35,8 @@ def generate_tools(
         dataset = ReachingDataset(out)
         written = {shard for shard, _ in dataset.written()}
         jobs = [(seed, shard) for shard in dataset.planned() if shard not in written]
-        for shard, rows in with_progress(_rendered(jobs, workers), len(jobs), "Rendering"):
+        rendered = hired.run(_render, jobs) if isinstance(hired, Cluster) else _rendered(jobs, hired)
+        for shard, rows in with_progress(rendered, len(jobs), "Rendering"):
             dataset.write(shard, rows)
     return dataset
 

@@ -11,7 +11,7 @@ from .curiosity import Curiosity
 from .drive import Drive
 from .progress import Progress
 from .simple import Interactive, Mastery, Novelty, Random, Surprise
-from .versions import version_of_drive
+from .versions import version_of_object
 
 # Not a drive: a random one whose candidates the loop, which knows the shape, has narrowed to those that touch.
 CONTROL = "touching"
@@ -51,7 +51,7 @@ def find_drive(wanted: "str | type[Drive] | Drive") -> NamedDrive:
     if not (isinstance(name, str) and name.isidentifier()) or name.lower() in BUILT_IN:
         raise AffordlabError(f"A drive of your own needs a name of its own, in letters, digits and '_', not {name!r}.")
     try:
-        return NamedDrive(name, copy.deepcopy(drive), version_of_drive(drive))
+        return NamedDrive(name, copy.deepcopy(drive), version_of_object(drive))
     except Exception as error:
         raise AffordlabError(
             f"The drive {name} cannot be copied for each seed ({error}). Open files and the like in choose()."

@@ -4,18 +4,18 @@ import hashlib
 import inspect
 from collections.abc import Callable
 from types import CodeType, FunctionType
-from typing import Any
+from typing import Any, Generic, Protocol
 
 import joblib
 
 from .drive import Drive
 
 
-def version_of_drive(drive: Drive) -> str:
+def version_of_object(thing: object) -> str:
     """Covers its attributes, and the whole files of its class and of its base classes."""
-    attributes = {n: version_of_function(v) if isinstance(v, FunctionType) else v for n, v in vars(drive).items()}
+    attributes = {n: version_of_function(v) if isinstance(v, FunctionType) else v for n, v in vars(thing).items()}
     parts = [joblib.hash(attributes)]
-    for own in (each for each in type(drive).__mro__ if each not in Drive.__mro__):
+    for own in (each for each in type(thing).__mro__ if each not in (*Drive.__mro__, Generic, Protocol)):
         try:
             parts.append(inspect.getsource(inspect.getmodule(own) or own))
         except (OSError, TypeError):  # typed at a prompt or in a notebook

@@ -1,6 +1,6 @@
 """How sure a rollout is: a radius for each frame and a probability for each outcome, fitted to held-out errors."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from ...core.episodes import Episodes
 from ...core.outcome import FLIP_LEAN, OUTCOMES, SLIDE_DISTANCE, TILT_LEAN, one_hot
 from ...core.shapes import pose_error
 from .motion import Body
+from .risk import final_radius, learn_risk
 from .rollout import Opinion
 
 COVERAGE = 0.9
@@ -27,21 +28,23 @@ class Signs(NamedTuple):
 
     of_error: np.ndarray  # (N, F, 5)
     of_outcome: np.ndarray  # (N, S)
+    of_risk: np.ndarray  # (N, R)
 
     @staticmethod
     def of(predicted: Episodes, opinions: list[Opinion]) -> "Signs":
         motions = np.array([opinion.motion for opinion in opinions])
-        spread = np.linalg.norm(motions - np.median(motions, axis=0), axis=-1).mean(axis=0)
-        doubt = np.mean([opinion.doubt for opinion in opinions], axis=0)
+        spreads = np.linalg.norm(motions - np.median(motions, axis=0), axis=-1)
+        doubts = np.array([opinion.doubt for opinion in opinions])
         moved = pose_error(predicted.shapes, predicted.pose, predicted.pose[:, :1])
-        sizes = np.log((np.dstack([spread, doubt, moved]) + _SMALL) / _TYPICAL)
+        sizes = np.log((np.dstack([spreads.mean(axis=0), doubts.mean(axis=0), moved]) + _SMALL) / _TYPICAL)
         grazes = np.exp(-np.square(opinions[0].clearance / 0.003))
         begun = opinions[0].step_of >= 0
         of_error = np.dstack([sizes, begun, grazes[:, None] * begun])
         if predicted.outcome is None:
-            return Signs(of_error, np.empty((len(predicted), 0)))
+            return Signs(of_error, *np.empty((2, len(predicted), 0)))
 
-        turn = motions[..., 3:] / Body.of(predicted.shapes).radius
+        radius = Body.of(predicted.shapes).radius
+        turn = motions[..., 3:] / radius
         half = np.linalg.norm(turn, axis=-1) / 2
         lean = 2 * np.arcsin(np.minimum(np.linalg.norm(turn[..., :2], axis=-1) / 2 * np.abs(np.sinc(half / np.pi)), 1))
         margins = [lean[..., -1] / FLIP_LEAN, lean.max(axis=-1) / FLIP_LEAN, lean.max(axis=-1) / TILT_LEAN]
@@ -49,20 +52,26 @@ class Signs(NamedTuple):
         named = one_hot(predicted.outcome)
         unsure = sizes[:, -1, :2].mean(axis=1, keepdims=True)
         votes = [expit(4 * margins).mean(axis=0), margins.mean(axis=0) / 2]
-        return Signs(of_error, np.column_stack([named, named * unsure, *votes, of_error[:, -1]]))
+        of_outcome = np.column_stack([named, named * unsure, *votes, of_error[:, -1]])
+        each = [np.log(np.sort(own[..., -1].T) + _SMALL) for own in (spreads, doubts)]
+        push = [radius[:, 0], predicted.pusher_path()[:, 0, 2], predicted.pusher_travel()[:, -1]]
+        course = [sizes[:, ::10].reshape(len(sizes), -1), np.abs(np.median(motions[:, :, -1], axis=0))]
+        return Signs(of_error, of_outcome, np.column_stack([of_outcome, *each, *push, *course]))
 
 
 class Evidence(NamedTuple):
-    """Rollouts of pushes that the networks had not learned from, beside what happened."""
+    """Rollouts, beside what happened."""
 
     of_error: np.ndarray
     of_outcome: np.ndarray
+    of_risk: np.ndarray
     error: np.ndarray  # (N, F)
     outcome: np.ndarray  # (N,), empty where it was not recorded
 
 
-def calibrate(parts: list[Evidence]) -> dict[str, Any]:
-    of_error, of_outcome, error, outcome = map(np.concatenate, zip(*parts, strict=True))
+def calibrate(parts: list[Evidence], learned: Iterable[Evidence] = ()) -> dict[str, Any]:
+    """`parts` are pushes that the networks have not learned from. Many `learned` ones that touch narrow the radius."""
+    of_error, of_outcome, of_risk, error, outcome = map(np.concatenate, zip(*parts, strict=True))
     # Misses are nearly half of all pushes and easy to foresee, so they would hide a radius that is too small.
     touched = outcome != "miss" if len(outcome) and (outcome != "miss").any() else slice(None)
     signs, logs = of_error[touched], np.log(error[touched] + _SMALL)
@@ -78,11 +87,14 @@ def calibrate(parts: list[Evidence]) -> dict[str, Any]:
     level = np.quantile(logs[:, frames] - signs[:, frames] @ _PRIOR_SLOPES, COVERAGE)
     slopes = _fitted(pinball, np.r_[level, _PRIOR_SLOPES], _STIFF_SLOPES)[1:]
     widest = np.quantile(logs, _WIDEST, axis=0) if len(logs) >= _ENOUGH else np.zeros(error.shape[1])
-    needed = logs - signs @ slopes
+    calibration: dict[str, Any] = {"episodes": len(error), "slopes": slopes.tolist()}
+    if finals := [(part.of_risk, part.error[:, -1] + _SMALL) for part in learned]:
+        traits, errors = map(np.concatenate, zip(*finals, strict=True))
+        calibration["risk"] = learn_risk(traits, errors, of_risk[touched], np.exp(logs[:, -1]), COVERAGE)
+    needed = logs - _expected(Signs(signs, of_outcome[touched], of_risk[touched]), calibration)
     # The rank at which a further push is covered with the stated probability, as in conformal prediction.
     rank = min(int(np.ceil(COVERAGE * (len(logs) + 1))), len(logs)) - 1
     offsets = np.sort(np.where(logs > widest, needed.max(axis=0), needed), axis=0)[rank]
-    calibration: dict[str, Any] = {"episodes": len(error), "slopes": slopes.tolist()}
     calibration |= {"offsets": offsets.tolist(), "widest": widest.tolist()}
     if len(outcome) and of_outcome.size:
         calibration["outcome_weights"] = _outcome_weights(of_outcome, outcome).tolist()
@@ -90,8 +102,16 @@ def calibrate(parts: list[Evidence]) -> dict[str, Any]:
 
 
 def radius_of(signs: Signs, calibration: dict[str, Any]) -> np.ndarray:
-    logs = np.minimum(signs.of_error @ calibration["slopes"] + calibration["offsets"], calibration["widest"])
+    logs = np.minimum(_expected(signs, calibration) + calibration["offsets"], calibration["widest"])
     return np.maximum(np.exp(logs) - _SMALL, _SMALL)
+
+
+def _expected(signs: Signs, calibration: dict[str, Any]) -> np.ndarray:
+    """The logarithm of the radius (N, F), but for each frame's offset."""
+    logs = signs.of_error @ calibration["slopes"]
+    if "risk" not in calibration:
+        return logs
+    return logs - logs[:, -1:] + np.log(final_radius(signs.of_risk, calibration["risk"]))[:, None]
 
 
 def probability_of(signs: Signs, calibration: dict[str, Any]) -> np.ndarray | None:

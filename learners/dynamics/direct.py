@@ -10,7 +10,7 @@ from ...core.pose import rotation_of, unrotate
 from ...datasets.features import Normaliser
 from .baselines import no_motion, previous, rigid_with_pusher
 from .contact import first_contact
-from .layers import SequenceNetwork, mean_distance, tensors_for
+from .layers import SequenceNetwork, mean_distance, names_of, tensors_for
 from .motion import MOTION, Body, push_axes, views_of
 from .rollout import Opinion, RolloutPredictor
 from .training import Schedule
@@ -41,6 +41,7 @@ class DirectPredictor(RolloutPredictor):
         is_carried = bool(episodes.shapes is None and carried < still)
         return {
             "inputs": Normaliser.fit(np.concatenate([_inputs(view)[0] for view in views_of(episodes)])).to_json(),
+            "input_names": _input_names(episodes),
             "motion_scale": max(float(carried if is_carried else still), 1e-4),
             "carried": is_carried,
         }
@@ -79,36 +80,47 @@ def _frames(answers: Tensor, may_move: Tensor) -> Tensor:
 
 def _inputs(episodes: Episodes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The first pose and the pusher's path in the push's axes (N, steps, inputs), `may_move`, and the clearance."""
-    opening = episodes.opening()
+    constant, varying, may_move, clearance = _parts(episodes.opening())
+    may_move[:, 0] = False
+    frames = np.pad(np.dstack(list(varying.values())), ((0, 0), (0, -episodes.frames % STRIDE), (0, 0)), mode="edge")
+    steps = frames.reshape(len(frames), frames.shape[1] // STRIDE, -1)
+    repeated = np.repeat(np.column_stack(list(constant.values()))[:, None], steps.shape[1], axis=1)
+    return np.concatenate([repeated, steps], axis=-1), may_move, clearance
+
+
+def _input_names(episodes: Episodes) -> list[str]:
+    constant, varying, *_ = _parts(episodes[:1].opening())
+    return names_of(constant, 1) + [f"{name}, frame {n}" for n in range(STRIDE) for name in names_of(varying, 2)]
+
+
+def _parts(opening: Episodes) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray], np.ndarray, np.ndarray]:
     axes, path, first_pose = push_axes(opening), opening.pusher_path(), opening.pose[:, 0]
     first_axes, centre = axes[:, 0], Body.of(opening.shapes).centre_at(opening.pose[:, :1])[:, 0]
-    stride = path - previous(path)
-    travel = opening.pusher_travel()
-    constant = [unrotate(first_axes, path[:, 0] - centre), (first_axes.mT @ rotation_of(first_pose)).reshape(-1, 9)]
+    stride, travel = path - previous(path), opening.pusher_travel()
+    constant = {
+        "start": unrotate(first_axes, path[:, 0] - centre),
+        "rotation": (first_axes.mT @ rotation_of(first_pose)).reshape(-1, 9),
+    }
     if opening.shapes is None or opening.command is None:
         yaw = np.zeros_like(travel) if opening.tip_yaw is None else opening.tip_yaw
-        shift = unrotate(first_axes[:, None], path - path[:, :1])
-        varying = [shift, unrotate(axes, stride), yaw - yaw[:, :1], yaw - previous(yaw), travel, opening.time]
-        may_move, clearance = np.ones(travel.shape, dtype=bool), np.zeros(len(travel))
-    else:
-        contact = first_contact(opening.shapes, first_pose, opening.command)
-        lever, normal = unrotate(first_axes, contact.tip - centre), unrotate(first_axes, contact.normal)
-        depth = travel - contact.travel[:, None]
-        constant += [
-            lever,
-            normal,
-            np.cross(lever, normal),
-            unrotate(rotation_of(first_pose), contact.tip - centre),
-            unrotate(rotation_of(first_pose), contact.normal),
-            np.tanh(contact.least_clearance / 0.004),
-            contact.travel,
-            opening.command[:, 4:],
-        ]
-        varying = [np.maximum(depth, -0.01), np.tanh(depth / 0.02), np.linalg.norm(stride, axis=-1), opening.time]
-        may_move, clearance = contact.may_move(travel), contact.least_clearance
-    may_move[:, 0] = False
-
-    frames = np.pad(np.dstack(varying), ((0, 0), (0, -opening.frames % STRIDE), (0, 0)), mode="edge")
-    steps = frames.reshape(len(frames), frames.shape[1] // STRIDE, -1)
-    repeated = np.repeat(np.column_stack(constant)[:, None], steps.shape[1], axis=1)
-    return np.concatenate([repeated, steps], axis=-1), may_move, clearance
+        varying = {
+            "shift": unrotate(first_axes[:, None], path - path[:, :1]),
+            "stride": unrotate(axes, stride),
+            "turned": yaw - yaw[:, :1],
+            "turn": yaw - previous(yaw),
+            "travel": travel,
+            "time": opening.time,
+        }
+        return constant, varying, np.ones(travel.shape, dtype=bool), np.zeros(len(travel))
+    contact = first_contact(opening.shapes, first_pose, opening.command)
+    lever, normal = unrotate(first_axes, contact.tip - centre), unrotate(first_axes, contact.normal)
+    on_the_object = [unrotate(rotation_of(first_pose), each) for each in (contact.tip - centre, contact.normal)]
+    touch = [lever, normal, np.cross(lever, normal), *on_the_object, np.tanh(contact.least_clearance / 0.004)]
+    constant |= {"touch": np.column_stack([*touch, contact.travel]), "command": opening.command[:, 4:]}
+    depth = travel - contact.travel[:, None]
+    varying = {
+        "depth": np.dstack([np.maximum(depth, -0.01), np.tanh(depth / 0.02)]),
+        "speed": np.linalg.norm(stride, axis=-1),
+        "time": opening.time,
+    }
+    return constant, varying, contact.may_move(travel), contact.least_clearance

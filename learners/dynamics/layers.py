@@ -1,5 +1,7 @@
 """What the default predictors are built from."""
 
+import math
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -24,6 +26,11 @@ class SequenceNetwork(nn.Module):
         """The last hidden layer, of which the answer is a linear function."""
         encoded = self.encoder(inputs)
         return self.head[1](self.head[0](torch.cat([self.lstm(encoded)[0], encoded], dim=-1)))
+
+
+def names_of(parts: dict[str, np.ndarray], axes: int) -> list[str]:
+    """For each column of the parts side by side. Each has so many axes before its columns, if it has several."""
+    return [f"{name} {n}" for name, part in parts.items() for n in range(math.prod(part.shape[axes:]))]
 
 
 def mean_distance(difference: Tensor, softness: float = 1e-3) -> Tensor:

@@ -1,5 +1,6 @@
 """A learned model of pushing: its networks, their normalisation, and what they were trained on."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -15,7 +16,7 @@ from ...core.shapes import pose_error
 from ...datasets.features import Normaliser, control_features, frame_features
 from ...datasets.fingerprints import episode_fingerprints
 from ...datasets.folds import hold_out
-from ...datasets.sources import Source, fingerprints_of, sample
+from ...datasets.sources import Source, fingerprints_of, sample, with_flags
 from ..config import Device
 from ..devices import choose_device, one_thread, seeded_weights
 from .certainty import Evidence, Signs, calibrate, probability_of, radius_of
@@ -31,6 +32,7 @@ from .training import Checkpoint, Lesson
 
 _MOST_MEASURED = 2000  # episodes that set the normalisation, and as many for the certainty
 _MOST_FOR_DIRECT = 2000
+_FEWEST_FOR_RISK, _MOST_FOR_RISK = 1000, 20_000  # episodes that are held out, and episodes in all
 
 
 class Model:
@@ -88,20 +90,24 @@ class Model:
             self.curves[name] = predictor.fit(name, lesson)
         return self
 
-    def adopt(self, trained: "Model", name: str) -> None:
-        """Take over one network from a copy that a worker has trained."""
-        self.networks[name].load_state_dict(trained.networks[name].state_dict())
-        self.curves[name] = trained.curves[name]
-
     def conclude(self, source: Source, seed: int) -> Self:
         """Once every network is trained: calibrate the certainty on the episodes that they held out."""
         prints, held = fingerprints_of(source), hold_out(source.group, seed)
         learned = np.union1d(np.setdiff1d(self.trained_on, self.held_out), prints[~held])
         if (fresh := held & ~np.isin(prints, learned)).any():
-            self.calibration = calibrate([self.evidence(c) for c in sample(source, _MOST_MEASURED, fresh).chunks()])
+            unseen = [self.evidence(chunk) for chunk in sample(source, _MOST_MEASURED, fresh).chunks()]
+            is_ample = fresh.sum() >= _FEWEST_FOR_RISK and unseen[0].outcome.size and unseen[0].of_risk.size
+            self.calibration = calibrate(unseen, self._learned_touches(source, ~held) if is_ample else ())
         self.remember(source, seed)
         self.held_out = np.setdiff1d(self.trained_on, learned)
         return self
+
+    def _learned_touches(self, source: Source, among: np.ndarray) -> Iterator[Evidence]:
+        """From so many pushes the networks memorise little, so that their errors on these are like those on others."""
+        drawn = np.random.default_rng(0).permutation(len(among)) < _MOST_FOR_RISK
+        for chunk, own in with_flags(source, among & drawn):
+            if (own := own & (chunk.outcome != "miss")).any():
+                yield self.evidence(chunk[own])
 
     def remember(self, source: Source, seed: int) -> None:
         """Note these episodes as trained on, and their shapes and pushes as familiar."""

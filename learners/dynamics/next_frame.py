@@ -11,7 +11,7 @@ from ...core.finger import finger_clearance
 from ...core.pose import rotation_of, unrotate
 from ...datasets.features import FeatureSet, Normaliser, joint_features
 from .baselines import constant_velocity, previous
-from .layers import SequenceNetwork, mean_distance, tensors_for
+from .layers import SequenceNetwork, mean_distance, names_of, tensors_for
 from .motion import MOTION, Body, push_axes
 from .training import Checkpoint, Lesson, Schedule, learn
 
@@ -33,8 +33,9 @@ class NextFramePredictor:
         change = _change(episodes, features)
         scale = (change - previous(change)).std(axis=(0, 1))
         scale[:MOTION] = np.linalg.norm(scale[:MOTION]) / np.sqrt(MOTION)
-        inputs = Normaliser.fit(np.concatenate([_inputs(c, features).astype(np.float32) for c in episodes.chunks()]))
-        return {"inputs": inputs.to_json(), "change_scale": np.maximum(scale, 1e-6).tolist()}
+        inputs = Normaliser.fit(np.concatenate([_stacked(c, features).astype(np.float32) for c in episodes.chunks()]))
+        names = names_of(_inputs(episodes[:1], features), 2)
+        return {"inputs": inputs.to_json(), "input_names": names, "change_scale": np.maximum(scale, 1e-6).tolist()}
 
     def fit(self, name: str, lesson: Lesson) -> list[Checkpoint]:
         return learn(self.networks[name], _loss, self._examples, lesson, SCHEDULE)
@@ -51,7 +52,7 @@ class NextFramePredictor:
     def _examples(self, episodes: Episodes) -> list[np.ndarray]:
         change = _change(episodes, self.features) / self.scale
         # A fall is a hundred deviations fast, which would saturate the LSTM.
-        inputs = np.arcsinh(self.normaliser.apply(_inputs(episodes, self.features)))
+        inputs = np.arcsinh(self.normaliser.apply(_stacked(episodes, self.features)))
         return [inputs, previous(change), change]
 
 
@@ -62,31 +63,40 @@ def _change(episodes: Episodes, features: FeatureSet) -> np.ndarray:
     return np.concatenate([motion, joints - previous(joints)], axis=-1)
 
 
-def _inputs(episodes: Episodes, features: FeatureSet) -> np.ndarray:
+def _inputs(episodes: Episodes, features: FeatureSet) -> dict[str, np.ndarray]:
     """Row t holds what is known before frame t: earlier frames, and where the pusher is going."""
     last, axes, path = previous(episodes.pose), push_axes(episodes), episodes.pusher_path()
-    last_change = previous(_change(episodes, features))
+    last_change, joints = previous(_change(episodes, features)), previous(joint_features(episodes, features))
     centre, stride = Body.of(episodes.shapes).centre_at(last), unrotate(axes, path - previous(path))
-    known = [
-        last_change,
-        last_change - previous(last_change),
-        previous(joint_features(episodes, features)),
-        (axes.mT @ rotation_of(last)).reshape(*episodes.time.shape, 9),
-        centre[..., 2],
-        unrotate(axes, path - centre),
-        stride,
-        stride - previous(stride),
-    ]
+    gain, arm = last_change - previous(last_change), f"{joints.shape[-1]} joint features"
+    known = {
+        "change": last_change[..., :MOTION],
+        f"change of {arm}": last_change[..., MOTION:],
+        "gain": gain[..., :MOTION],
+        f"gain of {arm}": gain[..., MOTION:],
+        arm: joints,
+        "rotation": (axes.mT @ rotation_of(last)).reshape(*episodes.time.shape, 9),
+        "height": centre[..., 2],
+        "pusher": unrotate(axes, path - centre),
+        "stride": stride,
+        "gain of stride": stride - previous(stride),
+    }
     if episodes.tip_yaw is not None:
-        known.append(episodes.tip_yaw - previous(episodes.tip_yaw))
+        known["pusher's turn"] = episodes.tip_yaw - previous(episodes.tip_yaw)
     if episodes.shapes is not None:
         # Where the polyflap would meet the finger or the table if it kept its speed.
-        for pose, tip in ((last, previous(path)), (constant_velocity(episodes).pose, path)):
+        for when, pose, tip in (("last", last, previous(path)), ("next", constant_velocity(episodes).pose, path)):
             gap, normal = finger_clearance(episodes.shapes, pose, tip)
             corners, real = episodes.shapes.corners_at(pose)
             heights = np.sort(np.where(real, corners[..., 2], np.inf), axis=-1)[..., :3]
-            known += [np.tanh(gap / 0.005), unrotate(axes, normal), np.tanh(heights / 0.005)]
-    return np.dstack(known)
+            known[f"{when} contact"] = np.dstack(
+                [np.tanh(gap / 0.005), unrotate(axes, normal), np.tanh(heights / 0.005)]
+            )
+    return known
+
+
+def _stacked(episodes: Episodes, features: FeatureSet) -> np.ndarray:
+    return np.dstack(list(_inputs(episodes, features).values()))
 
 
 def _next_change(network: nn.Module, inputs: Tensor, last_change: Tensor) -> Tensor:

@@ -22,18 +22,19 @@ def signature_of(episodes: Episodes, features: FeatureSet) -> dict[str, Any]:
     }
 
 
-def require_fit(signature: dict[str, Any], episodes: Episodes, features: FeatureSet) -> None:
-    """Another polyflap fits. The model's certainty then says whether it is like those that it knows."""
+def differences(signature: dict[str, Any], episodes: Episodes, features: FeatureSet) -> dict[str, str]:
+    """Another polyflap is none. The model's certainty then says whether it is like those that it knows."""
     own, given = (
         each | {"polyflap": "known" if each["polyflap"] else "unknown"}
         for each in (signature, signature_of(episodes, features))
     )
-    differences = [
-        f"{name.replace('_', ' ')}: {own[name]} for the model, {value} in the data"
-        for name, value in given.items()
-        if own[name] != value
-    ]
-    if differences:
+    return {name: f"{own[name]} for the model, {it} in the data" for name, it in given.items() if own[name] != it}
+
+
+def require_fit(signature: dict[str, Any], episodes: Episodes, features: FeatureSet) -> None:
+    if differing := differences(signature, episodes, features):
+        listed = "; ".join(f"{name.replace('_', ' ')}: {how}" for name, how in differing.items())
         raise AffordlabError(
-            f"The model does not fit the data ({'; '.join(differences)}). Train a model on data of this kind."
+            f"The model does not fit the data ({listed}). Train one on data of this kind; a default network can "
+            "start from another with --init."
         )

@@ -10,6 +10,7 @@ import torch
 
 from ...core.errors import AffordlabError
 from ...datasets.folder import MODEL, describe, read_description, write_atomically
+from ...datasets.shards import damaged
 from ..config import Device
 from .config import LearnerConfig
 from .model import Model
@@ -70,3 +71,26 @@ def load_model(path: str | Path, device: Device = "cpu") -> Model:
 
 def model_fingerprint(path: str | Path) -> str:
     return f"weights {read_description(Path(path), MODEL)['weights_sha256'][:16]}"
+
+
+def save_network(model: Model, name: str, folder: Path) -> None:
+    """One finished network of a model whose others are still training."""
+    tensors = weights_of(model.networks[name]) | {"curve": torch.tensor(model.curves[name], dtype=torch.float64)}
+    write_atomically(folder / f"{name}.safetensors", safetensors.torch.save(tensors))
+
+
+def restore_network(model: Model, name: str, folder: Path) -> bool:
+    """Whether it was there."""
+    if not (path := folder / f"{name}.safetensors").is_file():
+        return False
+    tensors = read_checkpoint(path)
+    model.curves[name] = [Checkpoint(int(epoch), *losses) for epoch, *losses in tensors.pop("curve").tolist()]
+    model.networks[name].load_state_dict(tensors)
+    return True
+
+
+def read_checkpoint(path: Path) -> dict[str, torch.Tensor]:
+    try:
+        return safetensors.torch.load(path.read_bytes())
+    except safetensors.SafetensorError as error:
+        raise damaged(path, str(error)) from error

@@ -10,12 +10,12 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from ...core.episodes import Episodes
+from ...core.goals import NEAR_ENOUGH
 from ...core.outcome import OUTCOMES, TILT_LEAN, lean, topple, vertical_of
 from ...core.polyflap import Polyflap
 from ...core.pose import rotation_of, wrapped
 from ..dynamics.model import Model
 
-NEAR_ENOUGH = 0.01, np.radians(10)
 _UNITS = np.array([NEAR_ENOUGH[0], NEAR_ENOUGH[0], NEAR_ENOUGH[1]])
 # Costs are in these units too.
 _PER_PUSH, _PER_LAST_RADIUS, _PER_RADIUS, _PER_FLIP = 0.6, 50.0, 25.0, 20.0

@@ -10,12 +10,27 @@ from ...core.polyflap import Polyflap
 from ...core.pose import place, rotation_of, wrapped
 from .config import SceneConfig
 
-LENGTHS = 0.02, 0.2
-DURATIONS = 1.0, 1.8
 HEADING_SPREAD = np.radians(30)
 LOWEST_TIP = 0.01
 _CLEARANCE = 0.0193  # which makes the standard polyflap's ring 90 mm
 _NEARBY = np.array([0.06, 0.04, 0.002, 0.004])  # around the ring, in heading, in height and in length
+
+
+class Strokes(NamedTuple):
+    """The shortest and the longest push, in metres and in seconds."""
+
+    lengths: tuple[float, float] = 0.02, 0.2
+    durations: tuple[float, float] = 1.0, 1.8
+
+    @staticmethod
+    def at(scale: float) -> "Strokes":
+        """The ring's clearance does not shrink with the scene, so a small scene's pushes are that much longer."""
+        shortest, longest = (round(scale * length + (1 - scale) * _CLEARANCE, 3) for length in Strokes().lengths)
+        return Strokes((shortest, longest))
+
+    @property
+    def usual_duration(self) -> float:
+        return sum(self.durations) / 2
 
 
 class Ring(NamedTuple):
@@ -45,21 +60,21 @@ class Ring(NamedTuple):
         return self.centre - self.radius * np.stack([np.cos(inward), np.sin(inward)], axis=-1)
 
 
-def draw_command(config: SceneConfig, ring: Ring, rng: np.random.Generator) -> Command:
+def draw_command(config: SceneConfig, ring: Ring, strokes: Strokes, rng: np.random.Generator) -> Command:
     if config.actions == "continuous":
         inward, aside = rng.uniform(-np.pi, np.pi), 0.0
-        height, duration = rng.uniform(*ring.heights), rng.uniform(*DURATIONS)
+        height, duration = rng.uniform(*ring.heights), rng.uniform(*strokes.durations)
     else:
         inward, aside = ring.facing + rng.choice([0.0, np.pi]), ring.radius * rng.choice([-2 / 3, 0.0, 2 / 3])
         height = max(round(ring.top * rng.choice([0.1, 0.6, 0.9]), 6), LOWEST_TIP)
-        duration = rng.choice([1.0, 1.4, 1.8])
+        duration = rng.choice(np.linspace(*strokes.durations, 3))
     x, y = ring.start(inward) + round(aside, 6) * np.array([-np.sin(ring.facing), np.cos(ring.facing)])
     heading = wrapped(inward + rng.uniform(-HEADING_SPREAD, HEADING_SPREAD))
-    length = rng.uniform(*LENGTHS) if config.start == "random" else LENGTHS[1]
+    length = rng.uniform(*strokes.lengths) if config.start == "random" else strokes.lengths[1]
     return Command(*map(float, (x, y, height, heading, length, duration)))
 
 
-def vary_commands(commands: np.ndarray, ring: Ring, rng: np.random.Generator) -> np.ndarray:
+def vary_commands(commands: np.ndarray, ring: Ring, strokes: Strokes, rng: np.random.Generator) -> np.ndarray:
     """For each of the commands (N, 6), one nearby among the continuous pushes of any length."""
     x, y = (ring.centre - commands[:, :2]).T
     change = _NEARBY * rng.standard_normal((len(commands), len(_NEARBY)))
@@ -67,6 +82,6 @@ def vary_commands(commands: np.ndarray, ring: Ring, rng: np.random.Generator) ->
     aim = np.clip(wrapped(commands[:, 3] + change[:, 1] - inward), -HEADING_SPREAD, HEADING_SPREAD)
     height, length = (
         np.clip(commands[:, 2] + change[:, 2], *ring.heights),
-        np.clip(commands[:, 4] + change[:, 3], *LENGTHS),
+        np.clip(commands[:, 4] + change[:, 3], *strokes.lengths),
     )
     return np.column_stack([ring.start(inward), height, wrapped(inward + aim), length, commands[:, 5]])

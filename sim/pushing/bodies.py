@@ -6,7 +6,7 @@ import numpy as np
 import shapely
 from scipy.spatial.transform import Rotation
 
-from ...core.finger import BALL_RADIUS, ROD_LENGTH, ROD_RADIUS
+from ...core.finger import BALL_RADIUS, ROD_RADIUS
 from ...core.polyflap import THICKNESS, Plate, Polyflap
 from ..prisms import convex_parts, prism, to_obj
 from ..urdfs import MASSLESS, inertial, one_link, spaced
@@ -25,25 +25,25 @@ def add_table(world: World, friction: float = TABLE_FRICTION) -> int:
     return table
 
 
-def add_polyflap(world: World, polyflap: Polyflap, pose: Vector) -> int:
-    body = world.load(polyflap_urdf(world, polyflap), fixed=False)
+def add_polyflap(world: World, polyflap: Polyflap, pose: Vector, rgb: str = "0.95 0.7 0.25") -> int:
+    body = world.load(_polyflap_urdf(world, polyflap, rgb), fixed=False)
     world.set_pose(body, pose)
     # So that the table's and the finger's own values are the coefficients of their contacts with it.
     world.set_friction(body, 1.0)
     return body
 
 
-def add_finger_model(world: World) -> int:
+def add_finger_model(world: World, length: float) -> int:
     """The finger alone, to be drawn where an arm's own URDF has none."""
-    rod = f'<cylinder radius="{ROD_RADIUS}" length="{ROD_LENGTH}"/>'
+    rod = f'<cylinder radius="{ROD_RADIUS}" length="{length}"/>'
     shapes = [
         f'<geometry><sphere radius="{BALL_RADIUS}"/></geometry>',
-        f'<origin xyz="0 0 {-ROD_LENGTH / 2}"/><geometry>{rod}</geometry>',
+        f'<origin xyz="0 0 {-length / 2}"/><geometry>{rod}</geometry>',
     ]
     return world.load(one_link(MASSLESS, shapes, "0.3 0.3 0.33"), fixed=True)
 
 
-def polyflap_urdf(world: World, polyflap: Polyflap) -> str:
+def _polyflap_urdf(world: World, polyflap: Polyflap, rgb: str) -> str:
     solids, looks = [], []
     for plate in polyflap.plates:
         if box := _box(plate):
@@ -52,7 +52,7 @@ def polyflap_urdf(world: World, polyflap: Polyflap) -> str:
             # PyBullet pads a hull, so it is made that much smaller.
             solids.append(_mesh(world, plate, _HULL_MARGIN))
             looks.append(_mesh(world, plate, 0))
-    return one_link(inertial(polyflap.mass, polyflap.centre_of_mass, polyflap.inertia), solids, "0.95 0.7 0.25", looks)
+    return one_link(inertial(polyflap.mass, polyflap.centre_of_mass, polyflap.inertia), solids, rgb, looks)
 
 
 @lru_cache(maxsize=4)

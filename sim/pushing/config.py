@@ -9,7 +9,7 @@ from ...core.errors import AffordlabError, require_range
 # Beyond this, pushes start inside the polyflap and friction may be drawn below zero.
 MOST_NOISE = 3
 
-ArmName = Literal["iiwa"]
+BUNDLED_ARMS = {"iiwa": "kuka_iiwa/model.urdf", "panda": "franka_panda/panda.urdf", "xarm6": "xarm/xarm6_robot.urdf"}
 Start = Literal["fixed", "random"]
 Actions = Literal["continuous", "discrete"]
 
@@ -18,8 +18,8 @@ Actions = Literal["continuous", "discrete"]
 class SceneConfig:
     """What is pushed, by which arm, and how."""
 
-    arm: ArmName = "iiwa"
-    """The arm: PyBullet's KUKA iiwa."""
+    arm: str = "iiwa"
+    """The arm: iiwa, panda, xarm6, or FILE.urdf. The scene is placed, and if need be scaled and slowed, to suit it."""
     polyflap: str = "standard"
     """The object: standard, two 100 mm plates at a right angle; random, a new one for each episode; or FILE.toml."""
     start: Start = "fixed"
@@ -28,9 +28,14 @@ class SceneConfig:
     """Start anywhere on a ring about the polyflap, or at one of the paper's 18 points."""
     noise: float = 1.0
     """Scales the noise on the start, the heading and the table's friction; 0 turns it off."""
+    tip: str | None = None
+    """For FILE.urdf, the link at the end of the arm. The finger is mounted beyond it, and beyond any gripper."""
 
     def __post_init__(self) -> None:
         require_range("--noise", self.noise, 0, MOST_NOISE)
+        is_bundled = str(self.arm).lower() in BUNDLED_ARMS
+        # An absolute path, so that a model finds its arm from any working folder.
+        object.__setattr__(self, "arm", str(self.arm).lower() if is_bundled else str(Path(self.arm).resolve()))
         object.__setattr__(self, "polyflap", _named_or_described(str(self.polyflap)))
 
     @staticmethod
@@ -43,14 +48,16 @@ class SceneConfig:
 class SceneChanges:
     """As for collect. What is not given is that of the model's scene or, without a model, collect's default."""
 
-    arm: ArmName | None = None
+    arm: str | None = None
     polyflap: str | None = None
     start: Start | None = None
     actions: Actions | None = None
     noise: float | None = None
+    tip: str | None = None
 
     def applied_to(self, scene: SceneConfig) -> SceneConfig:
-        return replace(scene, **{name: value for name, value in asdict(self).items() if value is not None})
+        changes = {name: value for name, value in asdict(self).items() if value is not None}
+        return replace(scene, **changes | ({} if self.arm is None else {"tip": self.tip}))
 
 
 def _named_or_described(polyflap: str) -> str:

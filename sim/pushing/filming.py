@@ -1,15 +1,17 @@
-"""Pictures of a logged episode, with the arm in its own meshes."""
+"""Pictures of pushes, with the arm in its own meshes."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import product
 
 import numpy as np
 
 from ...core.camera import Camera
 from ...core.episodes import Episodes
-from ...core.pose import make_pose, place
+from ...core.finger import ROD_LENGTH
+from ...core.pose import make_pose, place, yaw_rotation
 from ..world import World
-from .bodies import add_finger_model, add_polyflap
-from .scene import Scene
+from .bodies import add_finger_model, add_polyflap, add_table
+from .scene import Scene, Setup
 
 _DIRECTION = np.array([1.0, -0.75, 0.5])
 
@@ -19,22 +21,53 @@ def frame_episode(scene: Scene, episode: Episodes, size: tuple[int, int]) -> Cam
     assert episode.joint_pos is not None and episode.shapes is not None
     hand = np.concatenate([scene.arm.frames(angles)[-3:, :3, 3] for angles in episode.joint_pos[0]])
     corners = place(episode.pose[0], episode.shapes.each[0].corners).reshape(-1, 3)
-    return Camera.framing(np.concatenate([hand, corners]), _DIRECTION, size)
+    return Camera.framing(np.concatenate([hand, corners]), _direction(scene), size)
 
 
 def photograph(scene: Scene, episode: Episodes, camera: Camera) -> Iterator[np.ndarray]:
     """An RGBA image for each frame, without the table. Bodies are set to what was logged; nothing is simulated."""
     assert episode.joint_pos is not None and episode.shapes is not None
     with World() as world:
-        flap, finger = add_polyflap(world, episode.shapes.each[0], episode.pose[0, 0]), add_finger_model(world)
-        arm = world.load(scene.arm.urdf_path, fixed=True)
-        joints = [world.indices(arm)[name] for name in scene.arm.joint_names]
+        flap, set_arm = add_polyflap(world, episode.shapes.each[0], episode.pose[0, 0]), _add_arm(world, scene)
         image, shown = np.empty(0), None
         for pose, angles in zip(episode.pose[0], episode.joint_pos[0], strict=True):
             if shown != (state := [*pose, *angles]):
-                tip = scene.arm.frames(angles)[-1]
                 world.set_pose(flap, pose)
-                world.set_pose(finger, make_pose(tip[:3, 3], tip[:3, :3]))
-                world.set_joint_angles(arm, joints, angles)
+                set_arm(angles)
                 image, shown = world.render(camera), state
             yield image
+
+
+def portrait(
+    scene: Scene, setup: Setup, angles: np.ndarray, goal: np.ndarray | None, size: tuple[int, int]
+) -> np.ndarray:
+    """An RGB image from a camera that never moves, with a blue polyflap at the goal."""
+    around = scene.scale * np.array(list(product([-0.17, 0.17], [-0.17, 0.17], [0, 0.15])))
+    with World() as world:
+        add_table(world)
+        add_polyflap(world, *setup)
+        if goal is not None:
+            add_polyflap(world, setup.polyflap, goal, "0.35 0.6 0.9")
+        _add_arm(world, scene)(angles)
+        return world.render(Camera.framing(np.append(scene.centre, 0) + around, _direction(scene), size))[
+            ..., :3
+        ].copy()
+
+
+def _add_arm(world: World, scene: Scene) -> Callable[[np.ndarray], None]:
+    """Returns the means to set its joints."""
+    finger, arm = add_finger_model(world, scene.scale * ROD_LENGTH), world.load_quietly(scene.arm.drawn_urdf)
+    joints = world.indices(arm, scene.arm.joint_names)
+
+    def set_angles(angles: np.ndarray) -> None:
+        tip = scene.arm.frames(angles)[-1]
+        world.set_pose(finger, make_pose(tip[:3, 3], tip[:3, :3]))
+        world.set_joint_angles(arm, joints, angles)
+
+    return set_angles
+
+
+def _direction(scene: Scene) -> np.ndarray:
+    """From the side of the table that the arm faces."""
+    x, y = scene.centre - scene.arm.origins[0, :2, 3]
+    return yaw_rotation(np.arctan2(y, x)) @ _DIRECTION

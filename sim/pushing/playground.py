@@ -6,11 +6,11 @@ import numpy as np
 
 from ...core.command import Command
 from ...core.episodes import Episodes
+from ...core.errors import AffordlabError
+from ...core.goals import is_near
 from ...core.streams import stream
-from ..world import World
-from .actions import draw_command
-from .push import execute
-from .scene import Scene
+from .rigs import Request, Rig, Simulator
+from .scene import Scene, Setup
 
 CANDIDATES = 1000
 
@@ -27,24 +27,35 @@ class Playground:
 
     def candidates(self, seed: int, batch: int) -> np.ndarray:
         rng, ring = stream(seed, "candidates", batch), self.scene.fixed.ring
-        return np.array([draw_command(self.scene.config, ring, rng) for _ in range(CANDIDATES)])
+        return np.array([self.scene.draw_command(ring, rng) for _ in range(CANDIDATES)])
 
-    def push(self, commands: np.ndarray, seed: int, first: int) -> Episodes:
+    def push(self, commands: np.ndarray, seed: int, first: int, rig: Rig | None = None) -> Episodes:
         """Episodes numbered from `first`. The noise on each depends on the seed and its number alone."""
-        pushes = []
-        with World() as world:
-            for number, row in enumerate(commands, first):
-                rng, kicked = stream(seed, "noise", number), bool(self.in_noise(row))
-                pushes.append(execute(world, self.scene, self.scene.fixed, Command(*row), rng, number, kicked).episode)
+        with rig or Simulator(self.scene) as opened:
+            pushes = [self._push(opened, row, n, stream(seed, "noise", n)) for n, row in enumerate(commands, first)]
         return Episodes.concatenate(pushes)
 
-    def test_pushes(self, ids: range) -> Episodes:
+    def test_pushes(self, ids: range, rig: Rig | None = None) -> Episodes:
         """Drawn uniformly, outside the noise. They are the same for every seed, and no `collect` repeats them."""
         pushes, ring = [], self.scene.fixed.ring
-        with World() as world:
+        with rig or Simulator(self.scene) as opened:
             for number in ids:
                 rng = stream(0, "test", number)
-                while self.in_noise(np.array(command := draw_command(self.scene.config, ring, rng))):
+                while self.in_noise(command := np.array(self.scene.draw_command(ring, rng))):
                     pass
-                pushes.append(execute(world, self.scene, self.scene.fixed, command, rng, number).episode)
+                pushes.append(self._push(opened, command, number, rng))
         return Episodes.concatenate(pushes)
+
+    def _push(self, rig: Rig, command: np.ndarray, number: int, noise: np.random.Generator) -> Episodes:
+        fixed = self.scene.fixed
+
+        def choose(setup: Setup, _: np.random.Generator) -> list[Command]:
+            if setup.polyflap != fixed.polyflap or not is_near(setup.pose, fixed.pose):
+                raise AffordlabError(
+                    f"Exploring needs one polyflap in one place, and it lies at {setup.pose.round(3)}. Let reset() put "
+                    f"it back within 10 mm and 10° of {fixed.pose.round(3)}, and repeat the call."
+                )
+            return [Command(*command)]
+
+        kicked = bool(self.in_noise(command))
+        return rig.push(Request(str(number), number, fixed, choose, noise, noise, kicked=kicked)).episode

@@ -9,12 +9,11 @@ import shapely
 from scipy.spatial.distance import pdist
 
 from ...core.errors import AffordlabError
-from ...core.polyflap import THICKNESS, Polyflap
+from ...core.polyflap import MOST_VERTICES, THICKNESS, Polyflap
 from ...core.resting import steadiness
 from ..toml_files import numbers, read_entries
 from .polyflaps import AT_ORIGIN
 
-MOST_VERTICES = 100
 ACROSS, DEGREES = (0.03, 0.5), (10, 170)
 _LEAST_STEADINESS = 0.02  # radians; any less, and the solver's jitter may tip it
 _EXAMPLE = "such as outline = [[-0.1, 0], [0.1, -0.08], [0.1, 0.08]], fold = [[0, 0], [0, 1]] and degrees = 90"

@@ -17,7 +17,7 @@ _SHORTEST_FOLD = 0.25  # of the size
 _FOLD = (0.0, -0.05), (0.0, 0.05)
 
 
-def draw_polyflap(rng: np.random.Generator) -> Polyflap:
+def draw_polyflap(rng: np.random.Generator, scale: float = 1.0) -> Polyflap:
     """It is folded along its y axis, and lies steadily on the plate towards +x."""
     concave = rng.random() < CONCAVE_SHARE
     count, across, angle = int(rng.integers(4 if concave else 3, 9)), rng.uniform(*ACROSS), rng.uniform(*FOLDED_BY)
@@ -32,7 +32,7 @@ def draw_polyflap(rng: np.random.Generator) -> Polyflap:
         fold, raised = sheet & shapely.LineString([(0, -1), (0, 1)]), (sheet & shapely.box(-1, -1, 0, 1)).area
         is_one_fold = fold.geom_type == "LineString" and fold.length > _SHORTEST_FOLD * across and outline[:, 0].all()
         if is_one_fold and _SMALLER_PLATE < raised / sheet.area < 1 - _SMALLER_PLATE:
-            polyflap = Polyflap(tuple(map(tuple, outline.tolist())), _FOLD, round(angle, 4))
+            polyflap = Polyflap(tuple(map(tuple, outline.tolist())), _FOLD, round(angle, 4)).scaled(scale)
             if steadiness(polyflap, AT_ORIGIN) >= STEADY:
                 return polyflap
 

@@ -1,76 +1,35 @@
 """One episode: the arm's motors carry out a command, and 70 frames are logged."""
 
 import math
-from collections.abc import Iterable
-from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
 from ...core.command import FRAME_RATE, FRAME_TIMES, FRAMES, Command, planned_path
 from ...core.episodes import Episodes
-from ...core.errors import UnreachableError, require_seed
+from ...core.errors import UnreachableError
 from ...core.finger import BALL_RADIUS
-from ...core.outcome import label_outcomes, vertical_of
+from ...core.outcome import JAM_DISTANCE, label_outcomes, vertical_of
 from ...core.pose import without_sign_flips
 from ...core.shapes import Shapes
-from ...core.streams import stream
 from ...robots.line_following import follow
-from ...robots.urdf import FINGER_LINK
+from ...robots.rewriting import FINGER
 from ..world import GRAVITY, World
-from .actions import draw_command
 from .bodies import FINGER_FRICTION, TABLE_FRICTION, add_polyflap, add_table
-from .config import SceneConfig
-from .scene import Scene, Setup, build_scene
+from .scene import Scene, Setup
 
 START_NOISE = 0.001
 HEADING_NOISE = math.radians(1)
 FRICTION_NOISE = 0.05
-JAM_DISTANCE = 0.005
 
 _KICK_SPEED = math.sqrt(2 * TABLE_FRICTION * GRAVITY * 0.1)  # enough to slide 10 cm
 _RESTING_SPEED = 1e-4  # m/s, or ten times as many rad/s: just above the solver's jitter
 _LONGEST_SETTLING = 5 * FRAME_RATE
-_MOST_DRAWS = 100
 
 
 class Pushed(NamedTuple):
     episode: Episodes
     after: Setup  # at rest, once the arm is gone
-
-
-def push(command: Command, scene: SceneConfig = SceneConfig(), seed: int = 0) -> Episodes:
-    """Carry out one command of your own. Raises UnreachableError where the arm cannot."""
-    require_seed(seed)
-    built = build_scene(scene)
-    with World() as world:
-        return execute(world, built, _setup_of(built, seed, 0), command, np.random.default_rng(seed)).episode
-
-
-def random_pushes(scene: Scene, seed: int, ids: range) -> Episodes:
-    """Episodes that each depend on the seed and on their own number alone."""
-    with World() as world:
-        pushes = [
-            random_push(world, scene, _setup_of(scene, seed, n), np.random.default_rng([seed, n]), n) for n in ids
-        ]
-    return Episodes.concatenate([each.episode for each in pushes])
-
-
-def random_push(world: World, scene: Scene, setup: Setup, rng: np.random.Generator, episode: int) -> Pushed:
-    """One of the scene's pushes that the arm can carry out."""
-    ring = setup.ring
-    commands = (draw_command(scene.config, ring, rng) for _ in range(_MOST_DRAWS))
-    return execute_first(world, scene, setup, commands, rng, episode)
-
-
-def execute_first(
-    world: World, scene: Scene, setup: Setup, commands: Iterable[Command], rng: np.random.Generator, episode: int
-) -> Pushed:
-    """The first of the commands that the arm can reach. It finds that out before it moves."""
-    for command in commands:
-        with suppress(UnreachableError):
-            return execute(world, scene, setup, command, rng, episode)
-    raise UnreachableError("The arm can reach none of the pushes about this polyflap. Make the polyflap smaller.")
 
 
 def execute(
@@ -90,11 +49,11 @@ def execute(
     plan = follow(scene.arm, path, scene.home, FRAME_RATE)
 
     world.reset()
-    add_table(world, friction)
+    table = add_table(world, friction)
     flap = add_polyflap(world, *setup)
     arm = world.load(scene.arm.simulation_urdf, fixed=True)
-    indices = world.indices(arm)
-    joints, finger = [indices[name] for name in scene.arm.joint_names], indices[FINGER_LINK]
+    *joints, finger = world.indices(arm, [*scene.arm.joint_names, FINGER])
+    world.stand_on(table, arm, joints[1])
     world.set_friction(arm, FINGER_FRICTION, finger)
     world.set_joint_angles(arm, joints, plan[0])
 
@@ -129,11 +88,6 @@ def execute(
         shapes=shapes,
     )
     return Pushed(logged, setup._replace(pose=at_rest[0]))
-
-
-def _setup_of(scene: Scene, seed: int, episode: int) -> Setup:
-    # Scenes that differ in their pushes get other shapes too, so that `evaluate` knows a shape by its command.
-    return scene.draw_setup(stream(seed, f"{scene.config.start} {scene.config.actions} setup", episode))
 
 
 def _require_executable(command: Command) -> None:

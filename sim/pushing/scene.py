@@ -1,25 +1,24 @@
 """Where the arm and the polyflap stand."""
 
-from dataclasses import dataclass
-from functools import cache, cached_property
-from typing import NamedTuple
+import hashlib
+from dataclasses import asdict, dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...core.command import Command
 from ...core.errors import AffordlabError
 from ...core.polyflap import STANDARD_POLYFLAP, Polyflap
 from ...core.pose import make_pose, rotation_of, yaw_rotation
 from ...core.resting import resting_poses
 from ...robots.arm import Arm
 from ..world import BUNDLED_MODELS
-from .actions import Ring
-from .config import SceneConfig
+from .actions import Ring, Strokes, draw_command
+from .config import BUNDLED_ARMS, SceneConfig
+from .placing import SCATTER, Station, place
 from .polyflaps import AT_ORIGIN, draw_polyflap
-
-_ARM_FILES = {"iiwa": "kuka_iiwa/model.urdf"}
-_SHARE_OF_REACH = 0.68
-_HOME_HEIGHT = 0.06
-_SCATTER = 0.05  # metres to either side of the centre, in x and in y
 
 
 class Setup(NamedTuple):
@@ -42,19 +41,26 @@ class Setup(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Scene:
     config: SceneConfig
-    arm: Arm
     polyflap: Polyflap | None  # None where each episode draws its own
-    centre: np.ndarray  # x, y of the ring, where the start is fixed
-    home: np.ndarray  # joint angles with the finger over the centre
+    # The rest is the arm's Station.
+    arm: Arm
+    centre: np.ndarray
+    home: np.ndarray
+    scale: float
+    strokes: Strokes
+    seen: Setup | None = None  # on a real table
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """Its settings and, since a user's file may be edited, a fingerprint of the arm."""
+        content = hashlib.sha256(self.arm.simulation_urdf.encode()).hexdigest()[:16]
+        return asdict(self.config) | ({} if self.config.arm in BUNDLED_ARMS else {"arm_content": content})
 
     @cached_property
     def fixed(self) -> Setup:
         """The one setup of a scene that has only one."""
-        if self.polyflap is None or self.config.start == "random":
-            raise AffordlabError(
-                "This command needs one polyflap in one place. Give --start fixed, and --polyflap standard or a file."
-            )
-        return Setup(self.polyflap, AT_ORIGIN).moved_to(self.centre, 0)
+        assert self.polyflap is not None
+        return self.seen or Setup(self.polyflap, AT_ORIGIN).moved_to(self.centre, 0)
 
     def draw_setup(self, rng: np.random.Generator) -> Setup:
         if self.config.start == "fixed" and self.polyflap is not None:
@@ -67,19 +73,33 @@ class Scene:
 
     def draw_lying(self, rng: np.random.Generator) -> Setup:
         """The scene's polyflap or a new one, on its lying plate, and not yet in its place."""
-        return Setup(self.polyflap or draw_polyflap(rng), AT_ORIGIN)
+        return Setup(self.polyflap or draw_polyflap(rng, self.scale), AT_ORIGIN)
 
     def scattered(self, setup: Setup, rng: np.random.Generator) -> Setup:
         """At a random position and heading."""
-        return setup.moved_to(self.centre + rng.uniform(-_SCATTER, _SCATTER, 2), rng.uniform(-np.pi, np.pi))
+        aside = self.scale * rng.uniform(-SCATTER, SCATTER, 2)
+        return setup.moved_to(self.centre + aside, rng.uniform(-np.pi, np.pi))
+
+    def draw_command(self, ring: Ring, rng: np.random.Generator) -> Command:
+        return draw_command(self.config, ring, self.strokes, rng)
 
 
-@cache
 def build_scene(config: SceneConfig) -> Scene:
-    # Workers receive a finished scene, and so are spared a second of importing ikpy.
-    from ...robots.loading import find_posture, load_arm
+    is_bundled = config.arm in BUNDLED_ARMS
+    path = BUNDLED_MODELS / BUNDLED_ARMS[config.arm] if is_bundled else Path(config.arm)
+    if not path.is_file():
+        raise AffordlabError(f"--arm is {path}, but must be {', '.join(BUNDLED_ARMS)}, or a URDF file that exists.")
+    # In a user's file, the last joint that turns may be a jaw's.
+    station = _station(path, config.tip or (None if is_bundled else ""), path.stat().st_mtime_ns)
+    if config.polyflap == "random":
+        return Scene(config, None, *station)
+    polyflap = STANDARD_POLYFLAP if config.polyflap == "standard" else Polyflap.from_json(config.polyflap)
+    return Scene(config, polyflap.scaled(station.scale), *station)
 
-    arm, named = load_arm(BUNDLED_MODELS / _ARM_FILES[config.arm]), {"standard": STANDARD_POLYFLAP, "random": None}
-    polyflap = named[config.polyflap] if config.polyflap in named else Polyflap.from_json(config.polyflap)
-    centre = np.array([round(_SHARE_OF_REACH * arm.reach, 2), 0.0])
-    return Scene(config, arm, polyflap, centre, find_posture(arm, np.append(centre, _HOME_HEIGHT)))
+
+@lru_cache(maxsize=8)
+def _station(path: Path, tip: str | None, _saved_at: int) -> Station:
+    # Workers receive a finished scene, and so are spared importing trimesh.
+    from ...robots.loading import load_arm
+
+    return place(load_arm(path, tip))

@@ -1,7 +1,6 @@
 """The arm lowers a tool into a task, and contacts decide whether it reaches."""
 
 import tempfile
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -13,11 +12,11 @@ from ...core import reaching
 from ...core.camera import Camera
 from ...core.command import FRAME_RATE
 from ...core.errors import UnreachableError
-from ...core.finger import ROD_LENGTH
 from ...core.reaching import Placement, Task, box_outline
 from ...robots.arm import Arm
 from ...robots.line_following import solve
-from ...robots.loading import find_posture, load_arm
+from ...robots.loading import load_arm
+from ...robots.postures import postures_at
 from ..urdfs import MASSLESS, one_link, spaced
 from ..world import BUNDLED_MODELS, World
 from .bodies import OBSTACLE_HEIGHT, TARGET_HEIGHT, TOOL_THICKNESS, show_line
@@ -26,7 +25,7 @@ from .tool_files import URDF, tool_files
 BASE = np.array([0.0, -0.62, 0.0])
 FRAMES, FILMED_EVERY = 48, 2
 _START_HEIGHT, _END_HEIGHT = 0.15, TARGET_HEIGHT - 0.002  # of the tool's underside
-_HOME = np.array([0.0, 0.55, 0.05])  # of the finger's tip, from the base
+_HOME = np.array([0.0, 0.55, 0.2])  # of the flange, from the base
 _VIEWED_FROM = np.array([0.55, 1.0, 0.95])
 
 
@@ -59,8 +58,8 @@ def lower_tool(task: Task, outline: np.ndarray, pose: Placement, camera: Camera 
         for name, content in tool_files(outline).items():
             Path(folder, name).write_bytes(content.encode() if isinstance(content, str) else content)
         target, obstacles = _add_task(world, task)
-        robot, tool = world.load(arm.urdf_path, fixed=True), world.load(Path(folder, URDF), fixed=False)
-        joints = [world.indices(robot)[name] for name in arm.joint_names]
+        robot, tool = world.load_quietly(arm.drawn_urdf), world.load(Path(folder, URDF), fixed=False)
+        joints = world.indices(robot, arm.joint_names)
         world.set_pose(robot, [*BASE, 0, 0, 0, 1])
         world.set_joint_angles(robot, joints, path[0])
         # A flat tool's mirror image is the tool turned over.
@@ -84,11 +83,8 @@ def lower_tool(task: Task, outline: np.ndarray, pose: Placement, camera: Camera 
 @cache
 def _arm() -> tuple[Arm, np.ndarray]:
     """The iiwa with its flange for a tip, and a posture that points it down."""
-    with_finger = load_arm(BUNDLED_MODELS / "kuka_iiwa/model.urdf")
-    up_the_finger = np.eye(4)
-    up_the_finger[2, 3] = -ROD_LENGTH
-    arm = replace(with_finger, tip_in_last_joint=with_finger.tip_in_last_joint @ up_the_finger)
-    return arm, find_posture(with_finger, _HOME)
+    arm = load_arm(BUNDLED_MODELS / "kuka_iiwa/model.urdf")
+    return arm, postures_at(arm, _HOME)[0]
 
 
 def _descent(grip: np.ndarray) -> np.ndarray:

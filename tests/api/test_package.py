@@ -17,6 +17,7 @@ MAY_IMPORT = {
     "robots": {"core"},
     "datasets": {"core"},
     "sim": {"robots", "core"},
+    "envs": {"sim", "robots", "core"},
     "learners": {"datasets", "core"},
     "analysis": {"datasets", "core"},
     "experiments": {"analysis", "learners", "sim", "datasets", "robots", "core"},
@@ -63,8 +64,8 @@ def test_the_wheel_holds_every_source_file(tmp_path):
     assert {"affordlab/" + name.removeprefix("api/") for name in sources} <= set(zipfile.ZipFile(wheel).namelist())
 
 
-def test_the_guides_python_runs(tmp_path):
-    pages = "".join((ROOT / "docs" / name).read_text() for name in ("guide.md", "affordances.md", "tools.md"))
+def test_the_manuals_python_runs(tmp_path):
+    pages = "".join((ROOT / "docs" / name).read_text() for name in ("api.md", "affordances.md", "tools.md"))
     program = "\n".join(re.findall(r"```python\n(.*?)```", pages, re.DOTALL))
     (tmp_path / "guide.py").write_text(program)
     result = subprocess.run([sys.executable, "guide.py"], cwd=tmp_path, check=True, capture_output=True, text=True)

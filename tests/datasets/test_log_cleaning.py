@@ -9,8 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from affordlab import AffordlabError, LogFormat
-from affordlab.datasets.logs.cleaning import clean
-from affordlab.datasets.logs.resampling import resample
+from affordlab.datasets.logs import faults
+from affordlab.datasets.logs.cleaning import Cleaner
+from affordlab.datasets.logs.pushes import resample
+from affordlab.datasets.logs.rows import RowFile, Rows
 
 POSE = ["object_x", "object_y", "object_yaw"]
 
@@ -20,6 +22,12 @@ def steady(speed=0.001, rows=100, start=(0.2, 0.1, 0.5), noise=0.0001):
     row = np.arange(rows)[:, None]
     pose = start + row * [speed, 0, 0.005] + noise * np.random.default_rng(0).normal(size=(rows, 3))
     return pd.DataFrame(np.hstack([row / 30, pose]), columns=["time", *POSE])
+
+
+def clean(log, log_format, path):
+    with RowFile() as file:
+        cleaner = Cleaner([Rows(tuple(log), log.to_numpy(float), log.index.to_numpy(), {})], file, log_format, path)
+        return [rows for episode in cleaner.episodes() for rows in cleaner.pushes(episode)], cleaner.drops
 
 
 def dropped(log, **settings):
@@ -92,6 +100,14 @@ def test_fast_true_motion_stays(steps):
     assert dropped(log) == []
 
 
+@given(st.integers(0, 1000), st.floats(0, 0.0002), st.floats(0, 0.02))
+def test_no_rule_would_mark_a_track_that_passes_for_smooth(seed, jerk, speed):
+    rng = np.random.default_rng(seed)
+    time, track = rng.uniform(0.5, 1.5, 40).cumsum(), (speed + rng.uniform(-jerk, jerk, (40, 12)).cumsum(0)).cumsum(0)
+    rules = faults.spikes, faults.detours, faults.stale_ends, faults.frozen
+    assert not (faults.is_smooth(time, track) and any(rule(time, track).any() for rule in rules))
+
+
 def test_a_noisy_tracker_is_not_mistaken_for_a_faulty_one():
     assert dropped(steady(noise=0.002, rows=500)) == []
 
@@ -99,7 +115,7 @@ def test_a_noisy_tracker_is_not_mistaken_for_a_faulty_one():
 def test_long_holes_split_short_ones_do_not_and_scraps_go():
     log = steady(rows=200).drop([*range(20, 30), *range(60, 100), *range(150, 190)])
     pushes, drops = clean(log, LogFormat(split_gap=1), Path("log"))
-    assert [(rows.index[0], rows.index[-1]) for rows in pushes] == [(0, 59), (100, 149)]
+    assert [(rows.lines[0], rows.lines[-1]) for rows in pushes] == [(0, 59), (100, 149)]
     assert [len(drop.lines) for drop in drops] == [10]
 
 
@@ -107,13 +123,13 @@ def test_time_that_runs_backwards_is_an_error_except_between_episodes():
     log = pd.concat([steady(), steady()], ignore_index=True)
     with pytest.raises(AffordlabError, match=r"backwards.*line 100"):
         dropped(log)
-    assert len(clean(log.assign(episode=np.repeat(["a", "b"], 100)), LogFormat(), Path("log"))[0]) == 2
+    assert len(clean(log.assign(episode=np.repeat([0, 1], 100)), LogFormat(), Path("log"))[0]) == 2
 
 
 def test_an_angle_that_wraps_is_resampled_without_a_spin():
     turn = np.linspace(170, 200, 31)
     log = steady(rows=31).assign(object_yaw=(turn + 180) % 360 - 180, tip_x=0.1, tip_y=0.2)
     (rows,), _ = clean(log.assign(tip_yaw=log["object_yaw"]), LogFormat(angle_unit="deg"), Path("log"))
-    episode, expected = resample(rows, 70, 0, "0", Path("log")), np.radians(np.linspace(170, 200, 70))
+    episode, expected = resample(rows, 70, Path("log")), np.radians(np.linspace(170, 200, 70))
     np.testing.assert_allclose(2 * np.arctan2(episode.pose[0, :, 5], episode.pose[0, :, 6]), expected, atol=1e-9)
     np.testing.assert_allclose(episode.tip_yaw[0], expected, atol=1e-9)

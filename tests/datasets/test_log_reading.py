@@ -3,10 +3,12 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from affordlab import AffordlabError, LogFormat
 from affordlab.datasets.logs.reading import read_log
+from affordlab.datasets.logs.rows import RowFile
 
 NAMES = ("time", "object_x", "object_y", "object_yaw")
 VALUES = np.array([[i / 4, 1.5 + i, -2.25, 0.125] for i in range(25)])
@@ -19,7 +21,10 @@ CLEAN = HEADER + BODY
 def read(tmp_path):
     def run(text, **settings):
         (tmp_path / "log.csv").write_bytes(text.encode() if isinstance(text, str) else text)
-        return read_log(tmp_path / "log.csv", LogFormat(**settings))
+        with RowFile() as file:
+            log, _ = read_log(tmp_path / "log.csv", LogFormat(**settings), file)
+            rows = log.read(*log.episodes())
+        return pd.DataFrame(rows.columns(log.names), rows.lines, log.names)
 
     return run
 
@@ -58,26 +63,39 @@ def test_a_headerless_log_loses_no_row(read):
 
 
 def test_a_foreign_column_is_passed_over(read):
-    assert tuple(read(HEADER.replace("\n", ",note\n") + BODY.replace("\n", ",fine\n"))) == NAMES
+    assert set(read(HEADER.replace("\n", ",note\n") + BODY.replace("\n", ",fine\n"))) == set(NAMES)
 
 
-def test_times_may_be_dates(read):
-    text = (
-        HEADER
-        + "".join(f"2024-03-01T23:59:{58 + i / 4:05.2f}Z,1,2,3\n" for i in range(8))
-        + "2024-03-02 00:00:00,1,2,3"
-    )
-    np.testing.assert_allclose(read(text)["time"], np.arange(9) / 4)
-    np.testing.assert_allclose(read(text, time_unit="ms")["time"], np.arange(9) * 250)
+@pytest.mark.parametrize("first", ["2024-02-01 23:59:58", "2024-01-12 23:59:58", "2023-12-31 11:59:58"])
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        "%Y-%m-%dT%H:%M:%S.%fZ",
+        "%Y/%m/%d %H:%M:%S.%f+05:30",
+        "%d.%m.%Y %H:%M:%S,%f",
+        "%d/%m/%y %H:%M:%S.%f",
+        "%m/%d/%Y %I:%M:%S.%f %p",
+        "%a, %d %b %Y %H:%M:%S.%f GMT",
+    ],
+)
+def test_times_may_be_dates_that_run_past_noon_or_midnight(read, first, spelling):
+    text = HEADER + "".join(f'"{at:{spelling}}",1,2,3\n' for at in pd.date_range(first, periods=12, freq="250ms"))
+    np.testing.assert_allclose(np.diff(read(text)["time"]), 0.25)
+    np.testing.assert_allclose(np.diff(read(text, time_unit="ms")["time"]), 250)
+
+
+def test_summer_time_makes_no_hole(read):
+    text = HEADER + "2024-03-31T01:59:59+01:00,1,2,3\n2024-03-31T03:00:00+02:00,1,2,3"
+    assert list(np.diff(read(text)["time"])) == [1]
 
 
 @pytest.mark.parametrize("cell", ["", "NaN", "n/a", "-inf"])
 def test_a_cell_may_say_that_nothing_was_measured(read, cell):
-    assert list(read(CLEAN.replace("\n1.0,5.5", f"\n1.0,{cell}"))["object_x"].isna()) == list(np.arange(25) == 4)
+    assert list(read(CLEAN.replace("\n1.0,5.5", f"\n1.0,{cell}")).index) == [*range(2, 6), *range(7, 27)]
 
 
 def test_a_last_line_cut_short_is_no_measurement(read):
-    assert read(CLEAN + "6.25,2").iloc[-1].isna().all()
+    assert len(read(CLEAN + "6.25,2")) == 25
 
 
 @pytest.mark.parametrize(
@@ -94,9 +112,13 @@ def test_a_last_line_cut_short_is_no_measurement(read):
         (CLEAN.replace("object_yaw", "time"), {}, "time twice"),
         (HEADER + "s,mm,mm,rad\n" + BODY, {}, "--length-unit mm"),
         (HEADER, {}, "no rows of numbers"),
+        (HEADER + "2024-13-45 10:00:00,1,2,3", {}, "a date and time"),
+        (CLEAN.replace("\n", ",x" * 1000 + "\n"), {}, "1,004 columns"),
+        (CLEAN + "1" * 200_000, {}, "over 100,000 characters"),
         ("", {}, "no rows of numbers"),
         (CLEAN.encode("utf-16"), {}, "UTF-8"),
     ],
+    ids=lambda value: str(value)[-20:],
 )
 def test_what_cannot_be_read_is_named(read, text, settings, cause):
     with pytest.raises(AffordlabError, match=cause):

@@ -22,10 +22,11 @@ from affordlab import (
     train,
 )
 from affordlab.core.episodes import Episodes
+from affordlab.core.goals import is_near, pose_on_table
 from affordlab.core.polyflap import STANDARD_POLYFLAP
 from affordlab.core.pose import angle_between
 from affordlab.experiments.planning.rules import rule_for_outcome
-from affordlab.experiments.planning.trials import Trials, is_near, pose_on_table
+from affordlab.experiments.planning.trials import Trials
 from affordlab.learners.dynamics.storage import save_model
 from affordlab.learners.planning.poses import towards_pose
 from affordlab.sim.pushing.scene import build_scene
@@ -52,7 +53,7 @@ def test_planned_slides_beat_random_ones_and_a_run_extends(trained, tmp_path):
 
 @pytest.mark.parametrize("outcome", ["flip", "tilt", "slide"])
 def test_the_rule_is_a_fair_rival(scene, outcome):
-    assert push(Command(*rule_for_outcome(scene.fixed, outcome)[0])).outcome == [outcome]
+    assert push(Command(*rule_for_outcome(scene.fixed, scene.strokes, outcome)[0])).outcome == [outcome]
 
 
 def test_each_push_towards_a_pose_starts_where_the_last_one_left_off(tmp_path):
@@ -70,7 +71,7 @@ def test_each_push_towards_a_pose_starts_where_the_last_one_left_off(tmp_path):
 
 def test_random_goals_reach_as_far_as_stated(tmp_path):
     trials = Trials(tmp_path, build_scene(SceneConfig()), "pose", None, 0, "cpu")
-    pairs = [(start.pose, goal) for start, goal in map(trials.start_and_goal, range(200))]
+    pairs = [(start := trials.start(n).pose, trials.goal_from(start, n)) for n in range(200)]
     starts, goals = map(np.array, zip(*pairs, strict=True))
     assert np.linalg.norm((starts - goals)[:, :3], axis=1).max() == pytest.approx(0.1, abs=0.002)
     assert np.degrees(angle_between(starts, goals)).max() == pytest.approx(90, abs=2)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from affordlab import LearnerConfig, LogFormat, crossval, import_logs
+from affordlab import LearnerConfig, LogFormat, crossval, import_logs, load_model, train
 from affordlab.core.pose import angle_between
 from affordlab.learners.dynamics.baselines import rigid_with_pusher
 
@@ -31,6 +31,25 @@ def test_simulated_episodes_come_back_whole(dataset, episodes, tmp_path):
         np.testing.assert_allclose(getattr(again, name), getattr(episodes, name), atol=1e-6)
     assert (again.outcome == episodes.outcome).all()
     assert again.shapes.common == episodes.shapes.common
+
+
+def test_interleaved_episodes_with_w_first_quaternions(episodes, dataset, tmp_path):
+    names = ["time", "episode", "object_qw", "object_qx", "object_qy", "object_qz", "object_x", "object_y", "object_z"]
+    table = pd.read_parquet(dataset.path / "frames").query("episode < 12").sort_values(["frame", "episode"])
+    table[names].to_csv(tmp_path / "log.txt", sep=" ", header=False, index=False)
+    again = import_logs(tmp_path / "data", [tmp_path / "log.txt"], LogFormat(tuple(names))).load()
+    moving = episodes[:12][episodes.outcome[:12] != "miss"]  # the misses are copies of one another
+    assert all(np.abs(again.pose - pose).max(axis=(1, 2)).min() < 1e-6 for pose in moving.pose)
+
+
+def test_a_simulated_model_is_fine_tuned_on_logs_without_joints_or_commands(logs, model_folder, tmp_path):
+    data, learner = import_logs(tmp_path / "data", logs, LogFormat(length_unit="mm")), LearnerConfig(epochs=1)
+    tuned, fresh = (train(data, tmp_path / str(bool(init)), learner, init, workers=1) for init in (model_folder, None))
+    start = load_model(model_folder)
+    for name in start.networks:
+        old, *new = (model.networks[name].lstm.weight_hh_l0.detach() for model in (start, tuned, fresh))
+        assert (old - new[0]).abs().mean() < (old - new[1]).abs().mean() / 2
+    assert np.isfinite(tuned.roll_out(data.load()).pose).all()
 
 
 def test_logs_are_cross_validated_by_plan_and_their_names_stay_text(logs, tmp_path):

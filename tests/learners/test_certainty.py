@@ -27,17 +27,31 @@ def synthetic(rng, count):
     of_error, of_outcome = rng.normal(size=(count, 10, 5)), rng.normal(size=(count, 4))
     error = 0.01 * np.exp(of_error[..., 0]) * rng.exponential(size=(count, 10))
     outcome = np.array(OUTCOMES)[(of_outcome + rng.gumbel(size=(count, 4))).argmax(axis=1)]
-    return Evidence(of_error, of_outcome, error, outcome)
+    return Evidence(of_error, of_outcome, of_outcome, error, outcome)
 
 
 def test_calibration_recovers_known_noise():
     rng = np.random.default_rng(0)
     calibration, test = calibrate([synthetic(rng, 3000)]), synthetic(rng, 5000)
-    radius, probability = (of(Signs(*test[:2]), calibration) for of in (radius_of, probability_of))
+    radius, probability = (of(Signs(*test[:3]), calibration) for of in (radius_of, probability_of))
     np.testing.assert_allclose((test.error <= radius).mean(axis=0), 0.9, atol=0.025)
     assert np.median(np.abs(np.log(radius / (0.01 * np.log(10) * np.exp(test.of_error[..., 0]))))) < 0.15
     odds = np.exp(test.of_outcome)
     assert np.abs(probability - odds / odds.sum(axis=1, keepdims=True)).mean() < 0.02
+
+
+def test_many_pushes_teach_a_risk_that_no_slope_shows():
+    rng = np.random.default_rng(0)
+
+    def risky_near_zero(count):
+        plain = synthetic(rng, count)._replace(outcome=np.full(count, "slide"))
+        size = np.where(np.abs(plain.of_risk[:, :1]) < 0.5, 0.02, 0.002)
+        return plain._replace(error=size * rng.exponential(size=(count, 10)))
+
+    held, test = risky_near_zero(1500), risky_near_zero(4000)
+    linear, learned = (radius_of(Signs(*test[:3]), calibrate([held], more)) for more in ([], [risky_near_zero(5000)]))
+    np.testing.assert_allclose((test.error <= learned).mean(axis=0), 0.9, atol=0.03)
+    assert learned[:, -1].mean() < 0.7 * linear[:, -1].mean()
 
 
 def test_reliability_tells_a_true_radius_from_a_false_one(episodes):

@@ -1,17 +1,21 @@
+import io
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from ikpy.chain import Chain
+from ikpy.urdf.URDF import get_urdf_parameters
 
 from affordlab import UnreachableError
 from affordlab.core.command import FRAME_RATE, FRAME_TIMES, planned_path
 from affordlab.robots.line_following import follow, solve
-from affordlab.robots.loading import ikpy_chain
 
 
 @pytest.fixture(scope="module")
 def ikpy_tip(scene):
-    chain = ikpy_chain(scene.arm)
+    links = get_urdf_parameters(io.StringIO(scene.arm.simulation_urdf), ["lbr_iiwa_link_0"], symbolic=False)
+    chain = Chain(links, active_links_mask=[link.has_rotation for link in links])
     return lambda angles: chain.forward_kinematics(chain.active_to_full(angles, np.zeros(len(chain.links))))
 
 

@@ -16,7 +16,7 @@ from affordlab.core.resting import resting_poses
 from affordlab.sim.prisms import convex_parts
 from affordlab.sim.pushing.bodies import add_polyflap, add_table
 from affordlab.sim.pushing.polyflaps import draw_polyflap
-from affordlab.sim.pushing.push import random_pushes
+from affordlab.sim.pushing.rigs import random_pushes
 from affordlab.sim.pushing.scene import build_scene
 
 SQUARE = "outline = [[-0.1, -0.05], [0.1, -0.05], [0.1, 0.05], [-0.1, 0.05]]\n"

@@ -5,9 +5,9 @@ import pytest
 
 from affordlab import Command, SceneConfig, UnreachableError, push
 from affordlab.core.pose import place
-from affordlab.sim.pushing.actions import draw_command
 from affordlab.sim.pushing.filming import frame_episode, photograph
-from affordlab.sim.pushing.push import execute, random_pushes
+from affordlab.sim.pushing.push import execute
+from affordlab.sim.pushing.rigs import random_pushes
 from affordlab.sim.world import World
 
 
@@ -44,7 +44,7 @@ def test_all_outcomes_occur_and_nothing_sinks_into_the_table(episodes):
 
 def test_the_discrete_set_has_18_starts_and_3_speeds(scene):
     discrete, rng = replace(scene, config=SceneConfig(actions="discrete")), np.random.default_rng(0)
-    commands = np.array([draw_command(discrete.config, discrete.fixed.ring, rng) for _ in range(600)])
+    commands = np.array([discrete.draw_command(discrete.fixed.ring, rng) for _ in range(600)])
     assert len(np.unique(commands[:, :3].round(6) + 0.0, axis=0)) == 18
     assert len(set(commands[:, 5])) == 3
     assert np.abs(np.cos(commands[:, 3])).min() >= np.cos(np.radians(30))

@@ -1,0 +1,96 @@
+"""Importing at scale, free motion without a pusher, and whether a start in simulation helps on real logs."""
+
+import tempfile
+from pathlib import Path
+from typing import Literal, get_args
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+import pybullet
+import tyro
+from harness import affordlab, check, metrics_of
+from prediction import import_cmu, ratio
+from scipy.spatial.transform import Rotation
+
+from affordlab import PushDataset
+from affordlab.core.polyflap import STANDARD_POLYFLAP
+from affordlab.datasets.columns import OBJECT_COLUMNS, TIP_COLUMNS
+from affordlab.sim.pushing.bodies import add_polyflap, add_table
+from affordlab.sim.world import World
+
+Part = Literal["scale", "drops", "transfer"]
+DROPS, RATE = 200, 150
+
+
+def scale(out: Path, _: Path) -> None:
+    """Pushes of 200 rows, told apart by the gaps between them."""
+    costs, rng = [], np.random.default_rng(0)
+    for millions in (1, 10):
+        with (out / "log.csv").open("wb") as file:
+            for block in range(10 * millions):
+                time = 10.0 * np.arange(500 * block, 500 * (block + 1))[:, None] + np.arange(200) / 100
+                paths = rng.uniform(-0.3, 0.3, (5, 500, 1)) + rng.normal(0, 0.03, (5, 500, 1)) * (time % 10)
+                columns = [time, *(paths + rng.normal(0, 0.0002, paths.shape))]
+                names = ["time", "object_x", "object_y", "object_yaw", "tip_x", "tip_y"]
+                table = pa.table([column.ravel().round(6) for column in columns], names)
+                pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(include_header=not block))
+        costs.append(affordlab("import", out / f"rows-{millions}", out / "log.csv", "--split-gap", 1, cores=1))
+        print(f"  {millions} million rows: {costs[-1]}, {len(PushDataset(out / f'rows-{millions}')):,} episodes")
+    check("ten times the rows, time", costs[1].seconds / costs[0].seconds, at_most=12)
+    check("peak memory, MB", costs[1].peak_megabytes, at_most=2000)
+
+
+def drops(out: Path, _: Path) -> None:
+    """A spinning polyflap falls for 10 to 40 cm, and is logged for a second."""
+    rng, rows = np.random.default_rng(0), []
+    with World() as world:
+        for episode in range(DROPS):
+            world.reset()
+            pybullet.setPhysicsEngineParameter(fixedTimeStep=1 / RATE, numSubSteps=4, **world._server)
+            add_table(world)
+            start = [*rng.uniform([-0.1, -0.1, 0.15], [0.1, 0.1, 0.4]), *Rotation.random(rng=rng).as_quat()]
+            world.set_velocity(
+                flap := add_polyflap(world, STANDARD_POLYFLAP, start), *rng.normal(0, [[0.3], [4]], (2, 3))
+            )
+            for row in range(RATE):
+                rows.append([episode, row / RATE, *world.pose(flap)])
+                world.advance_frame()
+    pd.DataFrame(rows, columns=["episode", "time", *OBJECT_COLUMNS]).to_csv(out / "drops.csv", index=False)
+    affordlab("import", out / "drops", out / "drops.csv")
+    dataset = PushDataset(out / "drops")
+    lost = sum(drop["rows"] for drop in dataset.manifest["dropped"])
+    check(f"episodes kept, without {lost} of {len(rows):,} rows", len(dataset), at_least=DROPS)
+    affordlab("crossval", out / "drops", "--out", out / "drops-run", "--folds", 5)
+    scores = metrics_of(out / "drops-run")["next"]
+    ratio(scores, "mean_position_mm", "constant_velocity")
+    check("next position against copying", ratio(scores, "mean_position_mm", "copy_last_frame"), at_most=0.3)
+
+
+def transfer(out: Path, logs: Path) -> None:
+    """From a model of 500 simulated pushes: as collected, and as a log of them without commands would show them."""
+    import_cmu(out / "cmu", logs)
+    affordlab("collect", out / "collected")
+    log = pd.read_parquet(out / "collected/frames")[["episode", "time", *OBJECT_COLUMNS, *TIP_COLUMNS]]
+    log.to_csv(out / "logged.csv", index=False)
+    affordlab("import", out / "logged", out / "logged.csv")
+    for start in (None, "collected", "logged"):
+        if start:
+            affordlab("train", out / start, "--out", out / f"{start}-model")
+        affordlab("crossval", out / "cmu", "--out", out / f"from-{start}", "--init", start and out / f"{start}-model")
+        print(f"from {start or 'nothing'}:")
+        metrics = metrics_of(out / f"from-{start}")
+        ratio(metrics["rollout"], "final_position_mm", "rigid_with_pusher")
+        ratio(metrics["rollout"], "final_angle_deg", "rigid_with_pusher")
+        ratio(metrics["next"], "mean_position_mm", "copy_last_frame")
+
+
+def main(parts: tuple[Part, ...] = get_args(Part), logs: Path = Path("../shared/data/cmu-pushing")) -> None:
+    for part in parts:
+        with tempfile.TemporaryDirectory() as out:
+            {"scale": scale, "drops": drops, "transfer": transfer}[part](Path(out), logs)
+
+
+if __name__ == "__main__":
+    tyro.cli(main)

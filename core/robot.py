@@ -1,0 +1,30 @@
+"""What a real arm must offer to stand in for the simulator."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from .command import Command
+from .polyflap import Polyflap
+
+
+class Recording(NamedTuple):
+    """What was measured during a push, a row for each moment, at any rate. Rows with a NaN are passed over."""
+
+    time: np.ndarray  # (rows,), seconds since the push began
+    pose: np.ndarray  # (rows, 7), of the polyflap
+    tip: np.ndarray | None = None  # (rows, 3)
+    joint_pos: np.ndarray | None = None  # (rows, joints)
+    joint_vel: np.ndarray | None = None  # (rows, joints)
+
+
+class Robot(Protocol):
+    """It may also have `reset()`, which is called before each episode, to lay the polyflap out."""
+
+    def look(self) -> tuple[Polyflap, np.ndarray]:
+        """The polyflap, and the pose (7,) in which it lies now."""
+        ...
+
+    def execute(self, command: Command) -> Recording:
+        """Push. Raise UnreachableError, before moving, to refuse; any other exception says that the push failed."""
+        ...

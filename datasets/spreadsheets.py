@@ -1,0 +1,13 @@
+"""Text in a CSV file that a spreadsheet must not take for a formula. A leading apostrophe prevents that."""
+
+import re
+
+_FORMULA = r"'*[=+\-@\s]"
+
+
+def as_text(text: str) -> str:
+    return f"'{text}" if re.match(_FORMULA, text) else text
+
+
+def from_text(cell: str) -> str:
+    return cell[1:] if re.match(f"'{_FORMULA}", cell) else cell

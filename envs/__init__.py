@@ -1,0 +1,8 @@
+"""The Gymnasium environments. Importing this registers them."""
+
+try:
+    import gymnasium
+except ImportError as error:
+    raise ImportError("affordlab.envs needs Gymnasium. Install it: pip install 'affordlab[gym]'") from error
+
+gymnasium.register("affordlab/Push-v0", "affordlab.envs.push:PushEnv")

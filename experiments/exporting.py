@@ -1,0 +1,61 @@
+"""`export`: a push dataset as one CSV or NPZ file, which `import` reads back."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO, Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from ..core.errors import AffordlabError
+from ..datasets.columns import COMMAND_COLUMNS, to_table
+from ..datasets.fingerprints import checksums
+from ..datasets.folder import writing_new
+from ..datasets.logs.names import LABELS
+from ..datasets.push_dataset import SHARD_EPISODES, PushDataset
+from ..datasets.spreadsheets import as_text
+from .workers import with_progress
+
+
+def export(data: str | Path | PushDataset, out: str | Path, format: Literal["csv", "npz"] | None = None) -> Path:
+    """Write the file `out`, in the format that its name ends in unless one is given."""
+    dataset, out = PushDataset(data), Path(out)
+    ending = out.suffix.lower().lstrip(".")
+    wanted = format or ending
+    if wanted not in _WRITERS or ending in _WRITERS.keys() - {wanted} or out.is_dir():
+        raise AffordlabError(f"OUT is {out}, but must be a file that ends in .csv or .npz, as --format says.")
+    with writing_new(out) as file:
+        _WRITERS[wanted](dataset, file)
+    return out
+
+
+def _tables(dataset: PushDataset) -> Iterator[pa.Table]:
+    held = 0
+    for shard in with_progress(dataset.shards(), -(-len(dataset) // SHARD_EPISODES), "Exporting"):
+        held += len(shard)
+        table = to_table(shard)
+        yield table.append_column("checksum", pa.array(np.repeat(checksums(shard), shard.frames)))
+    dataset.require_whole(held)
+
+
+def _write_csv(dataset: PushDataset, file: BinaryIO) -> None:
+    for number, table in enumerate(_tables(dataset)):
+        groups = pa.array(map(as_text, table["group"].to_pylist()))
+        table = table.set_column(table.column_names.index("group"), "group", groups)
+        file.write(b"" if number else ",".join(table.column_names).encode() + b"\n")
+        pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(include_header=False))
+
+
+def _write_npz(dataset: PushDataset, file: BinaryIO) -> None:
+    parts = defaultdict(list)
+    for table in _tables(dataset):
+        for name in table.column_names:
+            values = table[name].to_numpy().reshape(-1, dataset.manifest["frames"])
+            values = values[:, 0] if name in (*LABELS, *COMMAND_COLUMNS) else values
+            parts[name].append(values.astype(str if values.dtype == object else values.dtype))
+    np.savez_compressed(file, allow_pickle=False, **{name: np.concatenate(parts.pop(name)) for name in list(parts)})
+
+
+_WRITERS = {"csv": _write_csv, "npz": _write_npz}

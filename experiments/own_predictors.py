@@ -1,0 +1,84 @@
+"""A user's own predictor in a cross-validation. It is shown only what our models are shown."""
+
+import copy
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+
+from ..core.episodes import Episodes
+from ..core.errors import AffordlabError
+from ..core.outcome import predicted_outcomes
+from ..core.pose import without_sign_flips
+from ..datasets.columns import from_table, to_table
+from ..datasets.features import Normaliser, frame_features
+from ..datasets.shards import read_shard, write_shard
+from .scoring import Contestant
+
+
+class Predictor(Protocol):
+    """It may also have `predict_next(past, frame)`, which returns the poses (N, 7) at that frame."""
+
+    def fit(self, episodes: Episodes) -> object: ...
+
+    def roll_out(self, opening: Episodes) -> np.ndarray:
+        """The poses (N, F, 7), from episodes in which the first frame is held throughout."""
+        ...
+
+
+def require_predictor(predictor: object) -> None:
+    if isinstance(predictor, type) or not all(callable(getattr(predictor, name, None)) for name in ("fit", "roll_out")):
+        raise AffordlabError("The learner must be a LearnerConfig, or an object with the methods fit and roll_out.")
+
+
+def foresee(original: Predictor, training: Episodes, test: Episodes) -> dict[str, Episodes]:
+    """What a fresh copy predicts in each mode."""
+    predictor: Any = copy.deepcopy(original)
+    predictor.fit(training)
+    poses = {"rollout": _checked(predictor.roll_out(copy.deepcopy(test.opening())), test.pose.shape, "roll_out")}
+    if hasattr(predictor, "predict_next"):
+        answers = (predictor.predict_next(_before(test, frame), frame) for frame in range(1, test.frames))
+        later = [_checked(answer, (len(test), 7), "predict_next") for answer in answers]
+        poses["next"] = np.stack([test.pose[:, 0], *later], axis=1)
+    bare = replace(test.opening(), tip=None, joint_pos=None, joint_vel=None)
+    return {mode: replace(bare, pose=without_sign_flips(pose)) for mode, pose in poses.items()}
+
+
+def save_foreseen(foreseen: dict[str, Episodes], folder: Path) -> None:
+    for mode in sorted(foreseen):  # the rollouts come last, and mark the fold as done
+        write_shard(folder / f"{mode}.parquet", to_table(foreseen[mode]))
+
+
+def is_foreseen(folder: Path) -> bool:
+    return (folder / "rollout.parquet").is_file()
+
+
+def stored_contestant(folder: Path, training: Episodes, test: Episodes) -> Contestant:
+    def looked_up(path: Path) -> Any:
+        stored = from_table(read_shard(path), test.frames)
+        if stored.shapes is not None:
+            stored = replace(stored, outcome=predicted_outcomes(stored.shapes, stored.pose))
+        return lambda truth: stored[np.isin(stored.ids, truth.ids)]
+
+    predictors = {path.stem: looked_up(path) for path in sorted(folder.glob("[!.]*.parquet"), reverse=True)}
+    poses_only = replace(test, joint_pos=None, joint_vel=None)
+    return Contestant(predictors, poses_only, Normaliser.fit(frame_features(training, "object")), {})
+
+
+def _before(episodes: Episodes, frame: int) -> Episodes:
+    """From `frame` on, every measurement repeats the last one known, and the pusher follows its path."""
+    known, opening = np.minimum(np.arange(episodes.frames), frame - 1), copy.deepcopy(episodes.opening())
+    held = {name: getattr(episodes, name) for name in ("pose", "joint_pos", "joint_vel")}
+    return replace(opening, **{name: values[:, known] for name, values in held.items() if values is not None})
+
+
+def _checked(answer: Any, shape: tuple[int, ...], method: str) -> np.ndarray:
+    pose = np.array(answer, dtype=float)
+    if pose.shape != shape or not np.isfinite(pose).all() or not pose[..., 3:].any(axis=-1).all():
+        raise AffordlabError(
+            f"The predictor's {method} must return finite poses of shape {shape}, each x, y, z and a quaternion. "
+            f"It returned shape {pose.shape}."
+        )
+    pose[..., 3:] /= np.linalg.norm(pose[..., 3:], axis=-1, keepdims=True)
+    return pose

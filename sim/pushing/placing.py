@@ -1,0 +1,88 @@
+"""Where an arm pushes, and how large and fast a scene it can serve."""
+
+import math
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.command import Command, planned_path
+from ...core.errors import UnreachableError
+from ...core.finger import ROD_LENGTH
+from ...core.polyflap import STANDARD_POLYFLAP
+from ...robots.arm import Arm
+from ...robots.line_following import solve
+from ...robots.postures import forward_of, postures_at
+from .actions import HEADING_SPREAD, Ring, Strokes
+from .polyflaps import AT_ORIGIN
+
+SCATTER = 0.05  # metres to either side of the centre, in x and in y, at full scale
+_SCALES = (1.0, 0.85, 0.7, 0.6, 0.5, 0.45, 0.4, 0.35, 0.3, 0.25)
+_SHARES_OF_REACH = (0.68, 0.6, 0.76, 0.52, 0.84, 0.92, 0.44, 1.0)
+_HOME_HEIGHT = 0.06
+_SWEPT_RADIUS, _SWEPT_HEIGHT = 0.22, 0.145  # of all the places to which the standard polyflap is pushed
+_SPARE_SPEED = 1.15  # for the noise, and for pushes between those tried
+_PHASES = np.linspace(0, 1, 9)
+_SLOWEST = 2.0  # seconds; the polyflap must settle in the rest of the episode
+
+
+class Station(NamedTuple):
+    arm: Arm  # with its finger
+    centre: np.ndarray  # x, y of the ring, where the start is fixed
+    home: np.ndarray  # joint angles with the finger over the centre
+    scale: float  # of the rod, the polyflap and the pushes
+    strokes: Strokes
+
+
+def place(arm: Arm) -> Station:
+    """The largest scene in which it can make every push at the standard polyflap, clear of that and of the table."""
+    forward, foot = forward_of(arm), arm.origins[0, :2, 3]
+    for scale in _SCALES:
+        fingered, strokes = arm.with_finger(scale * ROD_LENGTH), Strokes.at(scale)
+        slower = []
+        for share in _SHARES_OF_REACH:
+            centre = (foot + share * arm.reach * forward).round(2)
+            for home in postures_at(fingered, np.append(centre, scale * _HOME_HEIGHT))[:4]:
+                station = Station(fingered, centre, home, scale, strokes)
+                if (needed := _shortest_duration(station)) <= strokes.durations[0]:
+                    return station
+                if needed <= _SLOWEST:
+                    slower.append(station._replace(strokes=_slowed(strokes, needed)))
+        if slower:
+            return min(slower, key=lambda station: station.strokes.durations)
+    raise UnreachableError(
+        f"The arm cannot push even a scene of {_SCALES[-1]} times the size, with its finger straight down over the "
+        "table, z = 0. Check --tip, that the URDF is in metres with z up, and its joints' limits."
+    )
+
+
+def _slowed(strokes: Strokes, needed: float) -> Strokes:
+    shortest = math.ceil(20 * needed) / 20
+    return strokes._replace(durations=(shortest, max(shortest, strokes.durations[1])))
+
+
+def _shortest_duration(station: Station) -> float:
+    """In which the joints can make pushes from all around the ring; infinite if one is out of reach, or collides."""
+    arm, centre, home, scale, strokes = station
+    ring, needed = Ring.about(STANDARD_POLYFLAP.scaled(scale), AT_ORIGIN)._replace(centre=centre), 0.0
+    around = np.radians(np.arange(0, 360, 45))
+    for inward, aim, height in product(around, [-HEADING_SPREAD, 0, HEADING_SPREAD], ring.heights):
+        command, angles = Command(*ring.start(inward), height, inward + aim, strokes.lengths[1], 1.0), [home]  # pyright: ignore
+        try:
+            for tip in planned_path(np.array(command), _PHASES):
+                angles.append(solve(arm, tip, angles[-1]))
+        except UnreachableError:
+            return math.inf
+        needed = max(needed, _SPARE_SPEED * (np.abs(np.diff(angles[1:], axis=0)) / _PHASES[1] / arm.max_speed).max())
+        if needed > _SLOWEST or _collides(station, angles[1]) or _collides(station, angles[-1]):
+            return math.inf
+    return needed
+
+
+def _collides(station: Station, angles: np.ndarray) -> bool:
+    bodies = station.arm.points_at(angles)
+    points = np.concatenate(bodies)
+    low = points[points[:, 2] < station.scale * _SWEPT_HEIGHT]
+    in_the_way = np.linalg.norm(low[:, :2] - station.centre, axis=1) < station.scale * _SWEPT_RADIUS
+    # The base stands on the table, and the first link only turns on it.
+    return bool(in_the_way.any() or np.concatenate(bodies[2:])[:, 2].min() < 0.002)

@@ -1,0 +1,59 @@
+import pytest
+
+from affordlab import AffordlabError, LearnerConfig, crossval, report, train
+from affordlab.experiments import training
+
+
+class Cheat:
+    """It gives back whatever it is shown, and would be perfect if that were the truth."""
+
+    def fit(self, episodes):
+        self.known = set(episodes.ids)
+
+    def roll_out(self, opening):
+        assert opening.outcome is None and not self.known & set(opening.ids)
+        return opening.pose
+
+
+class CheatAtEveryFrame(Cheat):
+    def predict_next(self, past, frame):
+        return past.pose[:, frame]
+
+
+def test_a_predictor_is_shown_no_more_than_the_trivial_ones(dataset, tmp_path):
+    metrics = crossval(dataset, tmp_path, 3, CheatAtEveryFrame(), workers=1)
+    for mode, trivial in (("rollout", "no_motion"), ("next", "copy_last_frame")):
+        own, other = (metrics[mode][name]["mean_error_mm"]["mean"] for name in ("model", trivial))
+        assert own == pytest.approx(other) and own > 0.1
+
+
+def test_rollouts_alone_will_do_but_wrong_ones_are_named(planar_episodes, dataset, tmp_path):
+    class Flat(Cheat):
+        def roll_out(self, opening):
+            return opening.pose[:, -1]
+
+    assert "next" not in crossval(dataset, tmp_path / "run", 2, Cheat(), workers=1)
+    assert report([tmp_path / "run"], tmp_path / "report")["runs"]
+    with pytest.raises(AffordlabError, match=r"shape \(60, 70, 7\)"):
+        crossval(dataset, tmp_path / "flat", 2, Flat(), workers=1)
+
+
+def test_no_fold_starts_from_a_model_that_knows_its_test(dataset, model_folder, tmp_path, refused):
+    assert "120 of these" in refused("crossval", dataset.path, "--out", tmp_path, "--init", model_folder)
+
+
+def test_a_stopped_training_keeps_its_finished_networks(dataset, model_folder, tmp_path, monkeypatch):
+    begun, original = [], training._train_network
+
+    def stopping_once(start, name, *rest):
+        begun.append(name)
+        if len(begun) == 3:
+            raise KeyboardInterrupt
+        return original(start, name, *rest)
+
+    monkeypatch.setattr(training, "_train_network", stopping_once)
+    with pytest.raises(KeyboardInterrupt):
+        train(dataset, tmp_path, LearnerConfig(epochs=4), workers=1)
+    train(dataset, tmp_path, LearnerConfig(epochs=4), workers=1)
+    assert len(begun) == len(set(begun)) + 1
+    assert (tmp_path / "model.safetensors").read_bytes() == (model_folder / "model.safetensors").read_bytes()

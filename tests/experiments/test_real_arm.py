@@ -1,0 +1,104 @@
+"""A stand-in for a real arm: slow, unreliable, and with a notebook of every push that it has made."""
+
+import time
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from affordlab import (
+    AffordlabError,
+    ExploreConfig,
+    LearnerConfig,
+    PushDataset,
+    Recording,
+    SceneConfig,
+    SimulatedRobot,
+    UnreachableError,
+    collect,
+    explore,
+    plan,
+    train,
+)
+
+
+class Unreliable(SimulatedRobot):
+    def __init__(self, failing=0.2, stops=(), **scene):
+        super().__init__(SceneConfig(**scene))
+        self.made, self.failing, self.stops, self.dice = [], failing, list(stops), np.random.default_rng(1)
+
+    def look(self):
+        if self.dice.random() < self.failing / 2:
+            raise TimeoutError("the camera")
+        return super().look()
+
+    def execute(self, command):
+        time.sleep(0.005)
+        if len(self.made) in self.stops:
+            self.stops.remove(len(self.made))
+            raise KeyboardInterrupt
+        if self.dice.random() < self.failing:
+            raise ConnectionError("the controller")
+        recording = super().execute(command)
+        self.made.append(tuple(command))
+        recording.pose[33] = np.nan
+        return Recording(recording.time, recording.pose, recording.tip)
+
+
+def to_the_end(robot, experiment):
+    while robot.stops:
+        with pytest.raises(KeyboardInterrupt):
+            experiment()
+    return experiment()
+
+
+def commands_in(*folders):
+    return [tuple(row) for folder in folders for row in PushDataset(folder).load().command]
+
+
+def test_collecting_loses_and_repeats_no_push(tmp_path):
+    robot = Unreliable(stops=[3, 11])
+    to_the_end(robot, lambda: collect(tmp_path / "real", 14, robot=robot))
+    real = collect(tmp_path / "real", 20, robot=robot).load()
+    assert commands_in(tmp_path / "real") == robot.made and len(set(robot.made)) == 20
+    assert commands_in(collect(tmp_path / "sound", 20, robot=Unreliable(0))) == robot.made
+    assert real.joint_pos is None and {"miss", "slide"} <= set(real.outcome)
+    with pytest.raises(AffordlabError, match="other settings"):
+        collect(tmp_path / "real", 20)
+
+
+def test_exploring_loses_and_repeats_no_push(tmp_path):
+    robot, config = Unreliable(stops=[2, 12, 32]), ExploreConfig(30, steps=2, test_pushes=4)
+    to_the_end(robot, lambda: explore(tmp_path, ["random"], config, robot=robot))
+    assert commands_in(tmp_path / "test", tmp_path / "drives/random/seed-0/pushes") == robot.made
+    with pytest.raises(AffordlabError, match="put it back"):
+        explore(tmp_path, ["novelty"], config, robot=Unreliable(start="random"))
+
+
+def test_planning_loses_and_repeats_no_push(varied, tmp_path):
+    train(varied, tmp_path / "model", LearnerConfig(epochs=1), workers=1)
+    robot = Unreliable(stops=[2, 8])
+    to_the_end(robot, lambda: plan(tmp_path / "model", "pose", tmp_path / "run", 1, robot=robot))
+    assert commands_in(tmp_path / "run/pushes") == robot.made
+    assert pd.read_csv(tmp_path / "run/trials.csv").pushes.sum() == len(robot.made)
+
+
+def test_a_push_that_is_refused_gives_way_to_another(tmp_path):
+    class Short(SimulatedRobot):
+        def execute(self, command):
+            if command.x > 0.6:
+                raise UnreachableError("too far")
+            return super().execute(command)
+
+    assert collect(tmp_path, 6, robot=Short()).load().command[:, 0].max() <= 0.6
+
+
+def test_a_broken_robot_is_named(tmp_path):
+    class Late(SimulatedRobot):
+        def execute(self, command):
+            recording = super().execute(command)
+            return recording._replace(time=recording.time + 1.7e9)
+
+    for robot, cause in ((Unreliable(1), "failed 5 times"), (Late(), "since the push began"), (object(), "look()")):
+        with pytest.raises(AffordlabError, match=cause):
+            collect(tmp_path / type(robot).__name__, 2, robot=robot)
