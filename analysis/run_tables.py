@@ -3,7 +3,7 @@
 from typing import Any
 
 from .tables import Table, category_tables, exploration_table, map_table, planning_table, prediction_tables
-from .tools.tables import evaluation_tables, imagined_table
+from .tools.tables import evaluation_tables, imagined_table, practice_table
 
 
 def run_tables(metrics: dict[str, Any]) -> list[Table]:
@@ -16,4 +16,5 @@ def run_tables(metrics: dict[str, Any]) -> list[Table]:
     tables += [planning_table(metrics)] if "methods" in metrics else []
     tables += evaluation_tables(metrics) if "table" in metrics else []
     tables += [imagined_table(metrics["tools"])] if "tools" in metrics else []
+    tables += [practice_table(metrics["practice"])] if "practice" in metrics else []
     return tables + [table for own in metrics.get("runs", {}).values() for table in run_tables(own)]

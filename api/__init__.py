@@ -46,6 +46,7 @@ _HOMES = {
     "map_outcomes": "experiments.mapping",
     "merge": "experiments.merging",
     "plan": "experiments.planning.run",
+    "practise_tools": "experiments.tools.practice.run",
     "push": "sim.pushing.rigs",
     "reach_with_tools": "experiments.tools.reaching",
     "read_polyflap": "sim.pushing.polyflap_file",

@@ -7,13 +7,14 @@ from typing import Annotated, Literal
 
 from tyro.conf import OmitArgPrefixes, Positional, arg
 
-from ..learners.imagination.config import ToolLearnerConfig
+from ..learners.imagination.config import ROUNDS, ToolLearnerConfig
 from . import output
 from .commands import Inspect
 from .flags import DeviceFlag, NewData, NewModel, Scheduler, Seed, Workers
 
 Data = Annotated[Positional[Path], arg(metavar="DATA", help="A reaching dataset.")]
 Candidates = Annotated[int, arg(help="1 is one-shot. With more, the geometric check picks among that many proposals.")]
+Threads = Annotated[int | None, arg(metavar="INT", help="Threads to use; one for each core unless given.")]
 Films = Annotated[bool, arg(help="Whether to make GIFs, which take most of the time.")]
 
 
@@ -50,7 +51,7 @@ class Train:
     learner: OmitArgPrefixes[ToolLearnerConfig] = field(default_factory=ToolLearnerConfig)
     init: Annotated[Path | None, arg(metavar="MODEL", help="Take this model's pre-training in place of one.")] = None
     seed: Seed = 0
-    workers: Annotated[int | None, arg(metavar="INT", help="Threads to use; one for each core unless given.")] = None
+    workers: Threads = None
     device: DeviceFlag = "auto"
 
     def run(self) -> None:
@@ -70,7 +71,7 @@ class Evaluate:
     data: Data
     models: Annotated[
         Positional[tuple[Path, ...]],
-        arg(metavar="MODEL...", help="Model folders, or default for the shipped one.", help_behavior_hint="(required)"),
+        arg(metavar="MODEL...", help="Model folders, or default or practised.", help_behavior_hint="(required)"),
     ]
     out: Annotated[Path, arg(metavar="RUN", help="The folder for the table and the report.")]
     split: Literal["test", "validation"] = "test"
@@ -99,9 +100,7 @@ class Imagine:
     task: Annotated[tuple[Path, ...], arg(metavar="FILE...", help="Tasks, as pictures or TOML.")]
     toolkit: Annotated[tuple[Path, ...], arg(metavar="FILE...", help="A picture for each task, or one for all.")]
     out: Annotated[Path, arg(metavar="RUN", help="The folder that gets a folder for each task.")]
-    model: Annotated[Path, arg(metavar="MODEL", help="A model's folder, or default for the shipped one.")] = Path(
-        "default"
-    )
+    model: Annotated[Path, arg(metavar="MODEL", help="A model's folder, or default or practised.")] = Path("default")
     candidates: Candidates = 1
     films: Films = True
     seed: Seed = 0
@@ -136,6 +135,31 @@ class Reach:
 
 
 @dataclass(frozen=True)
+class Practise:
+    """Let a model invent the tools for a new family of tasks, by trying variants out. Repeat the command to resume.
+
+    Example: affordlab tools practise default --scenario H --out runs/claws
+    """
+
+    model: Annotated[Positional[Path], arg(metavar="MODEL", help="A model's folder, or default or practised.")]
+    scenario: Annotated[str, arg(metavar="NAME|FILE.toml", help="One of A to H, or a task's TOML with ranges.")]
+    out: Annotated[Path, arg(metavar="MODEL2", help="The folder for the practised model and its report.")]
+    rounds: int = ROUNDS
+    """The budget. Each round has 12,288 tries, and takes about a minute."""
+    tasks: int = 250
+    """How many test tasks the report has."""
+    seed: Seed = 0
+    workers: Threads = None
+    device: DeviceFlag = "auto"
+
+    def run(self) -> None:
+        from ..experiments.tools.practice.run import practise_tools
+
+        settings = self.rounds, self.tasks, self.seed, self.workers, self.device
+        output.show_run(practise_tools(self.model, self.scenario, self.out, *settings), self.out)
+
+
+@dataclass(frozen=True)
 class Check:
     """Say whether a tool of any shape reaches in a task, and in which pose.
 
@@ -158,4 +182,4 @@ class Check:
             )
 
 
-TOOL_COMMANDS = (Generate, Train, Evaluate, Imagine, Reach, Check)
+TOOL_COMMANDS = (Generate, Train, Evaluate, Imagine, Reach, Practise, Check)

@@ -3,6 +3,6 @@
 try:
     import gymnasium
 except ImportError as error:
-    raise ImportError("affordlab.envs needs Gymnasium. Install it: pip install 'affordlab[gym]'") from error
+    raise ImportError("affordlab.envs needs Gymnasium. Install it: pip install gymnasium") from error
 
 gymnasium.register("affordlab/Push-v0", "affordlab.envs.push:PushEnv")

@@ -1,6 +1,6 @@
 """Teach Stable-Baselines3's PPO to flip a polyflap, and compare it with random pushes.
 
-pip install 'affordlab[gym]' stable-baselines3
+pip install gymnasium stable-baselines3
 python examples/train_sb3.py
 """
 

@@ -77,7 +77,7 @@ def connect(address: str) -> Iterator[Cluster]:
         import distributed
         from distributed.comm import get_address_host_port
     except ImportError as error:
-        raise AffordlabError("--scheduler needs Dask. Install it: pip install 'affordlab[dask]'") from error
+        raise AffordlabError("--scheduler needs Dask. Install it: pip install distributed") from error
     logging.getLogger("distributed").setLevel(logging.CRITICAL)  # its troubles are reported here, in one line
     # Dask's own timeout does not cover a port that accepts and then says nothing.
     attempt = Future[Any]()

@@ -97,3 +97,19 @@ def imagined_table(tools: dict[str, dict[str, Any]]) -> Table:
 def _mean(rows: list[dict[str, Any]]) -> str:
     value, error = mean_over(rows)
     return f"{value:.1f}" if error is None else f"{value:.1f} ± {error:.1f}"
+
+
+def practice_table(practice: dict[str, Any]) -> Table:
+    def cell(name: str, value: float | None) -> str:
+        if value is None or name == "length_cm":
+            return "" if value is None else f"{value:.1f}"
+        return f"{value:.1f} ± {math.sqrt(value * (100 - value) / practice['tasks']):.1f}"
+
+    headings = {"reaches": "reaches, %", "snug": "snug, %", "length_cm": "mean length of those that reach, cm"}
+    names = [name for name in headings if name in practice["scores"]["after practice"]]
+    rows = [[method, *(cell(name, own[name]) for name in names)] for method, own in practice["scores"].items()]
+    return Table(
+        f"One shot at each of {practice['tasks']:,} tasks",
+        ["± standard error", *map(headings.__getitem__, names)],
+        rows,
+    )

@@ -16,7 +16,6 @@ from ...datasets.folder import RUN, claim, describe, read_json, write_atomically
 from ...learners.config import Device
 from ...learners.devices import one_thread
 from ...learners.imagination.ascent import evenly_along
-from ...learners.imagination.config import SHIPPED
 from ...learners.imagination.judging import judge
 from ...learners.imagination.network import ToolNetwork
 from ...learners.imagination.storage import load_tool_model, tool_model_fingerprint
@@ -46,7 +45,7 @@ def imagine_tools(
     tasks: Files,
     toolkits: Files,
     out: str | Path,
-    model: str | Path = SHIPPED,
+    model: str | Path = "default",
     candidates: int = 1,
     films: bool = True,
     seed: int = 0,

@@ -4,10 +4,11 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
+from ...analysis.run_tables import run_tables
 from ...analysis.tables import Table
 from ...analysis.tools.sheets import contact_sheet
 from ...core.reaching import SCENARIOS, SPLITS
-from ...datasets.folder import write_atomically, write_new
+from ...datasets.folder import METRICS, read_json, write_atomically, write_new
 from ...datasets.instances import Instances, to_png
 from ...datasets.reaching_dataset import ReachingDataset
 
@@ -47,7 +48,10 @@ def reaching_tables(dataset: ReachingDataset, out: Path | None) -> list[Table]:
 def tool_model_tables(folder: Path, description: dict[str, Any]) -> list[Table]:
     from ...learners.imagination.storage import load_tool_model  # only a model needs torch
 
-    weights, log = sum(tensor.numel() for tensor in load_tool_model(folder).parameters()), description["log"]
+    weights = sum(tensor.numel() for tensor in load_tool_model(folder).parameters())
+    if "scenario" in description["config"]:
+        return [Table(f"{weights:,} weights", [], []), *run_tables(read_json(folder / METRICS))]
+    log = description["log"]
     kept = max((entry for entry in reversed(log) if "TU" in entry), key=lambda entry: entry["TU"], default=None)
     rows = [
         [entry["stage"], f"{entry['step']:,}", f"{sum(entry['losses'].values()):.4g}"]

@@ -65,13 +65,13 @@ def train_tools(
 
 def _take_pretraining(network: ToolNetwork, init: str | Path, learner: ToolLearnerConfig) -> str:
     folder = model_folder(init)
-    theirs = read_description(folder, TOOL_MODEL)["config"].get("network")
-    if theirs != learner.network:
+    description = read_description(folder, TOOL_MODEL)["config"]
+    if (theirs := description.get("network")) != learner.network:
         raise AffordlabError(f"{init} is another kind of model. To share its pre-training, pass --network {theirs}.")
     if learner.pretraining_steps is not None:
         raise AffordlabError("--init takes the place of pre-training, so leave out --pretraining-steps.")
-    if folder == SHIPPED_FOLDER:  # it has room for its final weights only
-        network.backbone.load_state_dict(storage.load_shipped().backbone.state_dict())
+    if folder.parent == SHIPPED_FOLDER or "scenario" in description:  # these keep their final weights only
+        network.backbone.load_state_dict(storage.load_tool_model(folder).backbone.state_dict())
         return storage.tool_model_fingerprint(folder)
     storage.load_weights(network.backbone, folder / storage.PRETRAINED)
     return storage.tool_model_fingerprint(folder, storage.PRETRAINED)

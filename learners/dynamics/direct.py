@@ -1,4 +1,4 @@
-"""Rollouts from LSTMs that never feed on their own output. They learn fastest from few pushes of one setup."""
+"""Rollouts from LSTMs that never feed on their own output. They are the most exact on one setup."""
 
 from typing import Any
 
@@ -15,9 +15,10 @@ from .motion import MOTION, Body, push_axes, views_of
 from .rollout import Opinion, RolloutPredictor
 from .training import Schedule
 
-MEMBERS = 3
 STRIDE = 5  # frames to a step of the LSTM
 SCHEDULE = Schedule(epochs=120, batch=32, learning_rate=8e-3, weight_decay=0.05)
+AMPLE = 2000  # episodes; past it, more and wider networks pay
+AMPLE_SCHEDULE = Schedule(epochs=230, batch=128, learning_rate=6e-3, weight_decay=0.1)
 
 
 class DirectPredictor(RolloutPredictor):
@@ -27,12 +28,12 @@ class DirectPredictor(RolloutPredictor):
         self.normaliser = Normaliser.from_json(normalisation["inputs"])
         self.scale: float = normalisation["motion_scale"]
         self.carried: bool = normalisation["carried"]
-        inputs = len(self.normaliser.mean)
-        self.networks = {f"rollout_{i}": SequenceNetwork(inputs, STRIDE * MOTION) for i in range(MEMBERS)}
+        inputs, (members, cells) = len(self.normaliser.mean), normalisation["ensemble"]
+        self.networks = {f"rollout_{i}": SequenceNetwork(inputs, STRIDE * MOTION, cells) for i in range(members)}
 
     @staticmethod
-    def measure(episodes: Episodes) -> dict[str, Any]:
-        """The normalisation, with the anchor that lies nearer to these training episodes."""
+    def measure(episodes: Episodes, count: int) -> dict[str, Any]:
+        """The normalisation, with the anchor that lies nearer to this sample of `count` training episodes."""
         body, axes = Body.of(episodes.shapes), push_axes(episodes)
         still, carried = (
             np.linalg.norm(body.motion(anchor(episodes).pose, episodes.pose, axes), axis=-1).mean()
@@ -44,10 +45,11 @@ class DirectPredictor(RolloutPredictor):
             "input_names": _input_names(episodes),
             "motion_scale": max(float(carried if is_carried else still), 1e-4),
             "carried": is_carried,
+            "ensemble": [4, 128] if count > AMPLE else [3, 64],
         }
 
     def schedule(self, episodes: int) -> Schedule:
-        return SCHEDULE
+        return AMPLE_SCHEDULE if episodes > AMPLE else SCHEDULE
 
     def anchor(self, episodes: Episodes) -> np.ndarray:
         return (rigid_with_pusher if self.carried else no_motion)(episodes).pose

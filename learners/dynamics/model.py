@@ -31,7 +31,6 @@ from .signature import require_fit, signature_of
 from .training import Checkpoint, Lesson
 
 _MOST_MEASURED = 2000  # episodes that set the normalisation, and as many for the certainty
-_MOST_FOR_DIRECT = 2000
 _FEWEST_FOR_RISK, _MOST_FOR_RISK = 1000, 20_000  # episodes that are held out, and episodes in all
 
 
@@ -68,7 +67,7 @@ class Model:
         else:
             normalisation["next"] = NextFramePredictor.measure(episodes, learner.features)
             normalisation["rollout"] = (
-                None if _wants_feedback(episodes, len(source)) else DirectPredictor.measure(episodes)
+                None if _wants_feedback(episodes) else DirectPredictor.measure(episodes, len(source))
             )
         return Model(learner, signature_of(episodes, learner.features), normalisation, seed)
 
@@ -182,8 +181,7 @@ class Model:
         )
 
 
-def _wants_feedback(episodes: Episodes, count: int) -> bool:
+def _wants_feedback(episodes: Episodes) -> bool:
     if episodes.shapes is None or episodes.command is None:
         return False
-    varies = episodes.shapes.common is None or np.ptp(episodes.pose[:, 0], axis=0).max() > 0.01
-    return varies or count > _MOST_FOR_DIRECT
+    return bool(episodes.shapes.common is None or np.ptp(episodes.pose[:, 0], axis=0).max() > 0.01)

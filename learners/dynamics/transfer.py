@@ -34,6 +34,8 @@ def continued(model: Model, source: Source, learner: LearnerConfig, seed: int) -
     # Rollouts read no joints.
     same_rollouts = not differing.keys() & {"pusher", "polyflap"}
     kept = {name: copy.deepcopy(model.normalisation[name]) for name in ("rollout", "familiar") if same_rollouts}
+    if model.normalisation["rollout"] and fresh.normalisation["rollout"]:
+        fresh.normalisation["rollout"]["ensemble"] = model.normalisation["rollout"]["ensemble"]
     new = Model(learner, fresh.signature, fresh.normalisation | kept, seed)
     new.trained_on, new.held_out, new.commands = model.trained_on, model.held_out, model.commands
     if same_rollouts:

@@ -7,7 +7,8 @@ from typing import Literal
 from ...core.errors import require_range
 
 MOST_STEPS = 100_000_000
-SHIPPED, SHIPPED_FOLDER = "default", Path(__file__).with_name("shipped")
+ROUNDS = 24  # of practice
+SHIPPED, SHIPPED_FOLDER = ("default", "practised"), Path(__file__).with_name("shipped")
 
 
 @dataclass(frozen=True)
@@ -32,5 +33,5 @@ class ToolLearnerConfig:
 
 
 def model_folder(model: str | Path) -> Path:
-    """The name `default` is the shipped model, unless a folder has that name."""
-    return SHIPPED_FOLDER if str(model) == SHIPPED and not Path(model).exists() else Path(model)
+    """The names in SHIPPED are models of the package, unless a folder has that name."""
+    return SHIPPED_FOLDER / model if str(model) in SHIPPED and not Path(model).exists() else Path(model)

@@ -15,7 +15,7 @@ from ...datasets.folder import TOOL_MODEL, read_description, write_atomically
 from ..config import Device
 from ..devices import choose_device, seeded_weights
 from .compact import CompactTasMON
-from .config import SHIPPED, SHIPPED_FOLDER, model_folder
+from .config import SHIPPED_FOLDER, model_folder
 from .network import ToolNetwork
 from .tasmon import TasMON
 
@@ -28,7 +28,7 @@ def new_network(name: str, seed: int = 0) -> ToolNetwork:
         return _NETWORKS[name]()
 
 
-def load_tool_model(model: str | Path = SHIPPED, device: Device = "cpu") -> ToolNetwork:
+def load_tool_model(model: str | Path = "default", device: Device = "cpu") -> ToolNetwork:
     """The network in a model's folder: its best so far, if training has not finished."""
     folder = model_folder(model)
     name = read_description(folder, TOOL_MODEL)["config"].get("network")
@@ -40,7 +40,7 @@ def load_tool_model(model: str | Path = SHIPPED, device: Device = "cpu") -> Tool
 
 
 def load_shipped() -> CompactTasMON:
-    network = load_tool_model(SHIPPED_FOLDER)
+    network = load_tool_model(SHIPPED_FOLDER / "default")
     assert isinstance(network, CompactTasMON)
     return network
 

@@ -35,7 +35,8 @@ def search_poses(
     corners = len(outline)
     xs, ys = np.empty(corners + 1), np.empty(corners + 1)
     best, most_clearance, most_reach = (-1, -1, -1), -1.0, 0.0
-    edge, box = 0, 0  # the pair that collided last, and so most likely does again
+    # For each point, the edge and the box that collided last, and so most likely do again a degree later.
+    edge_of, box_of = np.zeros(len(points), np.int64), np.zeros(len(points), np.int64)
     for mirrored in range(2):
         sign = 1 - 2 * mirrored
         for step in range(len(turns)):
@@ -53,11 +54,11 @@ def search_poses(
                 if y - low < depth:
                     continue
                 x = cosine * sign * points[point, 0] - sine * points[point, 1]
-                if len(boxes) and _edge_meets(xs, ys, edge, x, y, boxes, box):
+                if len(boxes) and _edge_meets(xs, ys, edge_of[point], x, y, boxes, box_of[point]):
                     continue
                 met_edge, met_box = _first_collision(xs, ys, x, y, boxes)
                 if met_edge >= 0:
-                    edge, box = met_edge, met_box
+                    edge_of[point], box_of[point] = met_edge, met_box
                     continue
                 if not thorough:
                     return point, mirrored, step

@@ -1,6 +1,6 @@
 """What keeps a success rate honest, since one long thin hook passes nearly every task."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -26,9 +26,16 @@ def best_constant_tool(
 
     It is chosen in hindsight on these very tasks, which favours it.
     """
-    kinds, best, failures = kinds_in(scenario), np.zeros(len(tasks), dtype=bool), np.zeros(len(tasks))
-    for number in range(CATALOGUE):
-        outline = draw_tool(kinds[number % len(kinds)], random)
+    kinds = kinds_in(scenario)
+    return best_of((draw_tool(kinds[n % len(kinds)], random) for n in range(CATALOGUE)), tasks, allowed)[1]
+
+
+def best_of(
+    outlines: Iterable[np.ndarray], tasks: Sequence[Task], allowed: np.ndarray
+) -> tuple[np.ndarray | None, np.ndarray]:
+    """The one that solves the most tasks within their `allowed` chords, if any solves one; and which those are."""
+    winner, best, failures = None, np.zeros(len(tasks), dtype=bool), np.zeros(len(tasks))
+    for outline in outlines:
         probe, solved = Probe(outline), longest_chord(outline) <= allowed
         lead = int(solved.sum() - best.sum())
         # The hardest tasks come first, so that most tools are out after a few.
@@ -38,5 +45,6 @@ def best_constant_tool(
             if not probe.reaches(tasks[row]):
                 solved[row], lead = False, lead - 1
                 failures[row] += 1
-        best = solved if lead > 0 else best
-    return best
+        if lead > 0:
+            winner, best = outline, solved
+    return winner, best

@@ -51,6 +51,12 @@ def random_instances(seed: int, split: str, scenario: str, numbers: range) -> li
     return rows
 
 
+def task_to_test_on(world: World, scenario: str, number: int) -> tuple[Task, np.ndarray, np.ndarray]:
+    """That of the test split of seed 0, with its picture and its shortest applicable tool."""
+    task, picture, tools = _fair_task(world, "test", scenario, stream(0, f"test {scenario}", number))
+    return task, picture, min((tool.outline for tool in tools if tool.applicable), key=longest_chord)
+
+
 def _fair_task(
     world: World, split: str, scenario: str, random: np.random.Generator
 ) -> tuple[Task, np.ndarray, list[_Tool]]:

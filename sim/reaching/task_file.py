@@ -21,14 +21,18 @@ def read_task(path: str | Path) -> Task:
         raise AffordlabError(f"{path}: obstacles must be a list of at most {MOST_OBSTACLES:,} boxes, {_EXAMPLE}.")
     target = numbers(entries["target"], "x, y", f"{path}: target") / per_metre
     corners = [numbers(box, "x0, y0, x1, y1", f"{path}: obstacle {n}") for n, box in enumerate(listed, start=1)]
-    boxes = np.sort(np.reshape(corners, (-1, 2, 2)), axis=1).reshape(-1, 4) / per_metre
+    return checked_task(target, checked_boxes(np.array(corners) / per_metre, str(path)), str(path))
+
+
+def checked_boxes(corners: np.ndarray, name: str) -> np.ndarray:
+    boxes = np.sort(np.reshape(corners, (-1, 2, 2)), axis=1).reshape(-1, 4)
     for number, (x0, y0, x1, y1) in enumerate(boxes, start=1):
         if not (max(x0, LEFT) < min(x1, RIGHT) and max(y0, BOTTOM) < min(y1, TOP)):
             raise AffordlabError(
-                f"{path}: obstacle {number} covers nothing of the picture, which spans x {LEFT} to {RIGHT} and y "
+                f"{name}: obstacle {number} covers nothing of the picture, which spans x {LEFT} to {RIGHT} and y "
                 f"{BOTTOM} to {TOP} m. Give two opposite corners, and check the unit."
             )
-    return checked_task(target, boxes, str(path))
+    return boxes
 
 
 def checked_task(target: np.ndarray, boxes: np.ndarray, name: str) -> Task:

@@ -65,7 +65,7 @@ def test_the_wheel_holds_every_source_file(tmp_path):
 
 
 def test_the_manuals_python_runs(tmp_path):
-    pages = "".join((ROOT / "docs" / name).read_text() for name in ("api.md", "affordances.md", "tools.md"))
+    pages = "".join((ROOT / "docs" / name).read_text() for name in ("api.md", "arms.md", "affordances.md", "tools.md"))
     program = "\n".join(re.findall(r"```python\n(.*?)```", pages, re.DOTALL))
     (tmp_path / "guide.py").write_text(program)
     result = subprocess.run([sys.executable, "guide.py"], cwd=tmp_path, check=True, capture_output=True, text=True)

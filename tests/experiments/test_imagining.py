@@ -56,7 +56,7 @@ def run(folder):
 
 
 def test_the_shipped_model_is_small_and_judges_unseen_instances(shipped, reaching):
-    assert sum(path.stat().st_size for path in SHIPPED_FOLDER.iterdir()) < 10e6
+    assert all(sum(path.stat().st_size for path in own.iterdir()) < 10e6 for own in SHIPPED_FOLDER.iterdir())
     truth = reaching.instances("train")  # of another seed than the model's
     seen = judge(shipped, truth.tasks, truth.toolkits)
     scores = judging_scores(truth, seen.slots, seen.utility)

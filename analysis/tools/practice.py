@@ -1,0 +1,82 @@
+"""The report on a tool model's practice."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from ...core.reaching import Placement
+from ..plots import COLOURS, panels
+from ..report import Section
+from .overlays import changing
+from .tables import practice_table
+
+_CURVES = {
+    "one_shot": "its one-shot tool",
+    "solved": "any tool that it tried",
+    "control_solved": "any that the control tried",
+}
+_ACROSS = 8
+
+Shown = tuple[np.ndarray, np.ndarray, Placement, bool]  # a task's picture, a tool, its pose, and whether it reaches
+
+
+def practice_sections(
+    practice: dict[str, Any], descent: Sequence[tuple[str, np.ndarray]], shown: Sequence[Shown]
+) -> list[Section]:
+    sections = [
+        Section(
+            "On test tasks",
+            "The model starts from a stick or a hook, and has one shot, without the check. The control makes the same "
+            "edits and as many tries, and keeps what works, but learns nothing. Its best single tool is chosen in "
+            "hindsight, for each score.",
+            [practice_table(practice)],
+            [("imagined", _imagined(shown))] if shown else [],
+        ),
+        Section(
+            "Success against tries",
+            "Each round's fresh practice tasks, before it learns from them. A try is one tool on one task.",
+            plots=[("success_by_tries", _success(practice["rounds"]))],
+        ),
+    ]
+    if descent:
+        text = "From the tool with which the first success began, to the best that descends from it."
+        sections.append(Section("The line of descent", text, plots=[("descent", _descent(descent))]))
+    return sections
+
+
+def _success(rounds: Sequence[dict[str, Any]]) -> Figure:
+    figure, (panel,) = panels(1, width=6)
+    tries = [each["tries"] / 1000 for each in rounds]
+    for (name, label), colour in zip(_CURVES.items(), COLOURS, strict=False):
+        panel.plot(tries, [100 * each[name] for each in rounds], "o-", ms=3, color=colour, label=label)
+    panel.set(xlabel="tries, thousands", ylabel="tasks solved, %", ylim=(-2, 102), xlim=(0, None))
+    panel.legend(frameon=False)
+    return figure
+
+
+def _descent(descent: Sequence[tuple[str, np.ndarray]]) -> Figure:
+    figure, axes = _grid(len(descent))
+    half = max(np.ptp(outline, axis=0).max() for _, outline in descent) / 1.9
+    for panel, (how, outline) in zip(axes, descent, strict=False):
+        panel.fill(*(outline - (outline.min(axis=0) + outline.max(axis=0)) / 2).T, color=COLOURS[0])
+        panel.set(xlim=(-half, half), ylim=(-half, half), aspect="equal")
+        panel.set_title(how, size=9)
+    return figure
+
+
+def _imagined(shown: Sequence[Shown]) -> Figure:
+    figure, axes = _grid(len(shown))
+    for panel, (picture, outline, pose, works) in zip(axes, shown, strict=False):
+        panel.imshow(changing(picture, [outline], pose, works, zoom=4)[0], interpolation="none")
+        panel.set_title("reaches" if works else "fails", size=9)
+    return figure
+
+
+def _grid(count: int) -> tuple[Figure, list[Any]]:
+    figure, axes = panels(min(count, _ACROSS), math.ceil(count / _ACROSS), width=1.3, height=1.5)
+    for panel in axes:
+        panel.set_axis_off()
+    return figure, axes

@@ -1,0 +1,1 @@
+"""`tools practise`: a model widens its repertoire by trying tools out."""

@@ -1,0 +1,70 @@
+"""After practice: one-shot imagination on test tasks, from sticks and hooks, beside the control."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from ....analysis.tools.metrics import share
+from ....core.reaching import Task, longest_chord
+from ....core.streams import stream
+from ....learners.imagination.compact import CompactTasMON
+from ....sim.reaching.applicability import Probe
+from ....sim.reaching.controls import SNUG, best_of, try_tool
+from ....sim.reaching.families import Family, Scenario
+from ....sim.reaching.instances import task_to_test_on
+from ....sim.world import World
+from .stock import Stock
+from .workshop import imagined_paths, known_tools, made, pictures_of
+
+_MOST_DRAWS = 100
+
+
+class Examination(NamedTuple):
+    tasks: list[Task]
+    pictures: np.ndarray
+    shortest: np.ndarray | None  # each task's shortest tool from the catalogue, which only a scenario has
+
+    @staticmethod
+    def of(family: Family, count: int) -> "Examination":
+        """A scenario's tasks are those of the test split that `tools generate` writes by default."""
+        if isinstance(family, Scenario):
+            with World() as world:
+                tasks, pictures, tools = zip(
+                    *(task_to_test_on(world, family.name, n) for n in range(count)), strict=True
+                )
+            return Examination(list(tasks), np.array(pictures), np.array(list(map(longest_chord, tools))))
+        tasks = [family.draw(stream(0, "test family", n)) for n in range(count)]
+        return Examination(tasks, pictures_of(tasks), None)
+
+    @torch.no_grad()
+    def imagine(self, network: CompactTasMON) -> list[np.ndarray | None]:
+        """From a stick or a hook that fails, wherever one does."""
+        random, starts = stream(0, "test starts"), []
+        for task in self.tasks:
+            draws = (known_tools(1, random)[0] for _ in range(_MOST_DRAWS))
+            failing = (tool for tool in draws if not Probe(np.asarray(tool.outline)).reaches(task))
+            starts.append(next(failing, None) or known_tools(1, random)[0])
+        ends = imagined_paths(network, self.pictures, starts, 1, random)[-1, :, 0]
+        return [tool.outline for tool in made(network, ends, starts)[0]]
+
+    def scores(self, outlines: Sequence[np.ndarray | None]) -> dict[str, Any]:
+        shortest = np.full(len(self.tasks), np.inf) if self.shortest is None else self.shortest
+        passes, snug = np.transpose(list(map(try_tool, outlines, self.tasks, shortest)))
+        lengths = [longest_chord(np.asarray(outline)) for outline, works in zip(outlines, passes, strict=True) if works]
+        scores = {"reaches": share(passes).value, "length_cm": 100 * float(np.mean(lengths)) if lengths else None}
+        return scores | ({} if self.shortest is None else {"snug": share(snug).value})
+
+    def control_scores(self, control: Stock) -> dict[str, Any]:
+        """For each score its best single tool, chosen in hindsight on these very tasks, which favours it."""
+        found = sorted(
+            {tool: merit for own in control.rounds for tool, merit in own}.items(), key=lambda each: -each[1]
+        )
+        outlines = [np.asarray(tool.outline) for tool, _ in found]
+        limits = {"reaches": np.full(len(self.tasks), np.inf)}
+        limits |= {} if self.shortest is None else {"snug": SNUG * self.shortest}
+        scores = {
+            name: self.scores([best_of(outlines, self.tasks, own)[0]] * len(self.tasks)) for name, own in limits.items()
+        }
+        return scores["reaches"] | {name: own[name] for name, own in scores.items()}

@@ -1,0 +1,163 @@
+"""A round of practice: imagine, vary, try, and retrain. Beside it the control varies and tries as much, and no more."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ....core.reaching import FAMILIAR, Task
+from ....core.streams import stream
+from ....learners.imagination.compact import CompactTasMON
+from ....learners.imagination.relearning import Tables, relearn
+from ....learners.imagination.storage import CHECKPOINT, read_tensors, write_tensors
+from ....sim.reaching.applicability import Probe
+from ....sim.reaching.families import Family
+from ....sim.reaching.scenarios import draw_task
+from .stock import Stock, Tool
+from .workshop import imagined_paths, known_tools, latents_of, made, pictures_of, seen
+
+TABLES, TASKS, TOOLS = 8, 16, 96  # of a round, and in each table
+REHEARSED_TABLES = 12
+STEPS = 300
+TRIED = "tried"  # the folder of each round's tables
+_IMAGINED_FOR, _IMAGINED_FOR_REHEARSAL = 6, 2  # tasks of a table
+_ENDS, _MIDWAY = 3, 12  # proposals for each, and the frame from which a fourth tool is taken
+_KNOWN, _KEPT, _REDRAWN = 8, 8, 16
+_LATENT_NOISE = 0.3
+_TO_DRAW, _SCALES = 512, (0.85, 1.15)
+
+
+@dataclass
+class Practice:
+    network: CompactTasMON
+    family: Family
+    rounds: int
+    seed: int
+    folder: Path
+    log: list[dict[str, Any]] = field(default_factory=list)
+    stock: Stock = field(default_factory=Stock)
+    control: Stock = field(default_factory=Stock)
+    descent: list[list[Any]] = field(default_factory=list)  # how each tool of it came about, and its outline
+    _new: list[Tables] = field(default_factory=list)
+    _rehearsed: list[Tables] = field(default_factory=list)
+
+    def resume(self) -> None:
+        weights, notes = read_tensors(self.folder / CHECKPOINT)
+        self.network.load_state_dict(weights)
+        self.log, self.descent = notes["log"], notes["descent"]
+        self.stock, self.control = Stock.from_json(notes["stock"]), Stock.from_json(notes["control"])
+        for number in range(len(self.log)):
+            tensors = read_tensors(self._tried(number))[0]
+            for kind, rounds in (("new", self._new), ("rehearsed", self._rehearsed)):
+                if f"{kind} tasks" in tensors:
+                    rounds.append(Tables(*(tensors[f"{kind} {name}"] for name in Tables._fields)))
+
+    def next_round(self) -> None:
+        """It depends on the seed, its number and the rounds before, so a resumed practice ends the same."""
+        number = len(self.log)
+        random, tasks = stream(self.seed, "practice", number), stream(self.seed, "practice tasks", number)
+        for stock in (self.stock, self.control):
+            stock.forget()
+            stock.rounds.append([])
+        tables = [[self.family.draw(tasks) for _ in range(TASKS)] for _ in range(TABLES)]
+        with torch.no_grad():
+            tried, shares = zip(*(self._try_new(own, random) for own in tables), strict=True)
+            latest = {"new": _stacked(tried)}
+            if self.stock:
+                latest["rehearsed"] = _stacked([self._rehearse(tasks, random) for _ in range(REHEARSED_TABLES)])
+        control = [
+            self._try_without_learning(own, stream(self.seed, f"control {n}", number)) for n, own in enumerate(tables)
+        ]
+        self._new.append(latest["new"])
+        if self.stock:
+            self._rehearsed.append(latest["rehearsed"])
+            self._retrain(number, random)
+        names = "one_shot", "solved", "control_solved"
+        means = np.mean([[*own, other] for own, other in zip(shares, control, strict=True)], axis=0)
+        self.log.append(
+            {"tries": (number + 1) * TABLES * TASKS * TOOLS, **dict(zip(names, means.tolist(), strict=True))}
+        )
+        self._trace_descent()
+        tensors = {f"{kind} {name}": tensor for kind, own in latest.items() for name, tensor in own._asdict().items()}
+        write_tensors(self._tried(number), tensors)
+        notes = {"stock": self.stock.to_json(), "control": self.control.to_json(), "descent": self.descent}
+        write_tensors(self.folder / CHECKPOINT, self.network.state_dict(), log=self.log, **notes)
+
+    def _try_new(self, tasks: list[Task], random: np.random.Generator) -> tuple[Tables, tuple[float, float]]:
+        """And the shares of the tasks that the one-shot tool solves, and that any does."""
+        pictures = pictures_of(tasks)
+        drawn, patches = self._imagine(pictures[:_IMAGINED_FOR], random)
+        known = known_tools(_KNOWN, random)
+        others = [*known, *self.stock.favourites(_KEPT, random)]
+        others += self.stock.variants([*drawn, *known], TOOLS - len(drawn) - len(others), random)
+        reaches = _tried_on(tasks, [*drawn, *others])
+        self.stock.note([*drawn, *others], reaches)
+        table = _table(pictures, torch.cat([patches, seen(others, random)]), reaches)
+        return table, (reaches.diagonal()[:_IMAGINED_FOR].mean(), reaches.any(axis=1).mean())
+
+    def _rehearse(self, drawing: np.random.Generator, random: np.random.Generator) -> Tables:
+        """The new tools are tried on familiar tasks too, lest imagination there be fooled by them."""
+        tasks = [draw_task(FAMILIAR[n % len(FAMILIAR)], drawing) for n in drawing.permutation(TASKS)]
+        pictures = pictures_of(tasks)
+        drawn, patches = self._imagine(pictures[:_IMAGINED_FOR_REHEARSAL], random)
+        known = known_tools(TOOLS - len(drawn), random)
+        return _table(pictures, torch.cat([patches, seen(known, random)]), _tried_on(tasks, [*drawn, *known]))
+
+    def _imagine(self, pictures: np.ndarray, random: np.random.Generator) -> tuple[list[Tool], Tensor]:
+        """First each task's one-shot tool; then its other proposals, and the favourites as the decoder draws them."""
+        starts = known_tools(len(pictures), random)
+        paths = imagined_paths(self.network, pictures, starts, _ENDS, random)
+        latents, parents = [*paths[-1].unbind(dim=1), paths[_MIDWAY, :, 0]], starts * (_ENDS + 1)
+        if favourites := self.stock.favourites(_REDRAWN, random):
+            exact = latents_of(self.network, favourites, random)
+            latents.append(exact + _LATENT_NOISE * exact.new_tensor(random.standard_normal(exact.shape)))
+        return made(self.network, torch.cat(latents), parents + favourites)
+
+    def _try_without_learning(self, tasks: list[Task], random: np.random.Generator) -> float:
+        known = known_tools(_KNOWN, random)
+        tools = [*known, *self.control.favourites(_KEPT, random)]
+        tools += self.control.variants(known, TOOLS - len(tools), random)
+        self.control.note(tools, reaches := _tried_on(tasks, tools))
+        return reaches.any(axis=1).mean()
+
+    def _retrain(self, number: int, random: np.random.Generator) -> None:
+        kinds = self.stock.favourites(_TO_DRAW, random), known_tools(_TO_DRAW, random)
+        to_draw = [seen(tools, random, _SCALES).to(self.network.device) for tools in kinds]
+        steps = (np.arange(STEPS) + 0.5) / STEPS
+        # Each round's optimiser is new, and so warms up. The last rounds settle.
+        paces = np.minimum(steps / 0.1, 1) * np.minimum(1.5 * (1 - (number + steps) / self.rounds), 1)
+        relearn(self.network, [self._new, self._rehearsed], to_draw, paces, random)
+
+    def _trace_descent(self) -> None:
+        """That of this round's best tool among those that owe their first success to an edit."""
+        lines = [(merit, tool.line_of_descent()) for tool, merit in self.stock.rounds[-1]]
+        edited = [
+            (merit, line)
+            for merit, line in lines
+            if not self.descent or np.array_equal(line[0].outline, self.descent[0][1])
+        ]
+        if edited:
+            self.descent = [
+                [tool.how, np.asarray(tool.outline).tolist()] for tool in max(edited, key=lambda each: each[0])[1]
+            ]
+
+    def _tried(self, number: int) -> Path:
+        return self.folder / TRIED / f"{number}.safetensors"
+
+
+def _tried_on(tasks: Sequence[Task], tools: Sequence[Tool]) -> np.ndarray:
+    """(tasks, tools)."""
+    probes = [None if tool.outline is None else Probe(tool.outline) for tool in tools]
+    return np.array([[probe is not None and probe.reaches(task) for probe in probes] for task in tasks])
+
+
+def _table(pictures: np.ndarray, patches: Tensor, reaches: np.ndarray) -> Tables:
+    return Tables(torch.tensor(pictures), (255 * patches).round().byte(), torch.tensor(reaches))
+
+
+def _stacked(tables: Sequence[Tables]) -> Tables:
+    return Tables(*map(torch.stack, zip(*tables, strict=True)))

@@ -1,0 +1,95 @@
+"""A family of tasks: one of the scenarios, or a user's own, as a task's TOML with ranges in place of numbers."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...core.errors import AffordlabError
+from ...core.reaching import SCENARIOS, VIEW, Task
+from ..toml_files import numbers, read_entries
+from .scenarios import draw_task
+from .task_file import MOST_OBSTACLES, checked_boxes, checked_task
+
+_EXAMPLE = (
+    "such as target = [0, [0.2, 0.3]], obstacles = [[[-0.1, -0.05], 0.1, 0.1, 0.15]] and shift = [[-0.1, 0.1], 0]"
+)
+_MOST_DRAWS = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class Scenario:
+    name: str
+
+    @property
+    def identity(self) -> Any:
+        return self.name
+
+    def draw(self, random: np.random.Generator) -> Task:
+        return draw_task(self.name, random)
+
+
+@dataclass(frozen=True, eq=False)
+class Ranges:
+    """Each array's last axis holds the least and the most, in metres."""
+
+    path: Path
+    target: np.ndarray
+    obstacles: np.ndarray
+    shift: np.ndarray
+
+    @property
+    def name(self) -> str:
+        return self.path.stem
+
+    @property
+    def identity(self) -> Any:
+        return {name: getattr(self, name).round(9).tolist() for name in ("target", "obstacles", "shift")}
+
+    def draw(self, random: np.random.Generator) -> Task:
+        """Half the tasks are mirrored. One that is no task, as when the target lies in an obstacle, is drawn again."""
+        problem = None
+        for _ in range(_MOST_DRAWS):
+            target, corners, shift = (
+                random.uniform(a[..., 0], a[..., 1]) for a in (self.target, self.obstacles, self.shift)
+            )
+            # A wall that meets the picture's edge stays there.
+            at_edge = np.abs(corners - np.tile(np.add(VIEW[:2], VIEW[2:]) / 2, 2)) >= (VIEW[2] - VIEW[0]) / 2 - 1e-9
+            side = np.array([random.choice([-1, 1]), 1])
+            corners = np.tile(side, 2) * (corners + np.tile(shift, 2) * ~at_edge)
+            try:
+                return checked_task(side * (target + shift), checked_boxes(corners, str(self.path)), str(self.path))
+            except AffordlabError as error:
+                problem = error
+        raise AffordlabError(f"No task can be drawn from this family. In the last of {_MOST_DRAWS:,} tries, {problem}")
+
+
+Family = Scenario | Ranges
+
+
+def find_family(scenario: str | Path) -> Family:
+    if str(scenario).upper() in SCENARIOS:
+        return Scenario(str(scenario).upper())
+    if not (path := Path(scenario)).is_file():
+        raise AffordlabError(f"--scenario is {scenario}, but must be one of A to H, or a TOML file that exists.")
+    entries, per_metre = read_entries(path, ("target",), ("obstacles", "shift"), _EXAMPLE)
+    listed = entries.get("obstacles", [])
+    if not isinstance(listed, list) or len(listed) > MOST_OBSTACLES:
+        raise AffordlabError(f"{path}: obstacles must be a list of at most {MOST_OBSTACLES:,} boxes, {_EXAMPLE}.")
+    boxes = [_ranges(box, "x0, y0, x1, y1", f"{path}: obstacle {n}") for n, box in enumerate(listed, start=1)]
+    target, shift = (_ranges(entries.get(name, [0, 0]), "x, y", f"{path}: {name}") for name in ("target", "shift"))
+    family = Ranges(path, target / per_metre, np.reshape(boxes, (-1, 4, 2)) / per_metre, shift / per_metre)
+    family.draw(np.random.default_rng(0))
+    return family
+
+
+def _ranges(listed: Any, names: str, what: str) -> np.ndarray:
+    if not isinstance(listed, list) or len(listed) != len(names.split(", ")):
+        raise AffordlabError(f"{what} is {str(listed)[:80]}, but must be [{names}], each a number or a range.")
+    ranges = []
+    for name, value in zip(names.split(", "), listed, strict=True):
+        ranges.append(numbers(value if isinstance(value, list) else [value] * 2, "least, most", f"{what}'s {name}"))
+        if ranges[-1][0] > ranges[-1][1]:
+            raise AffordlabError(f"{what}'s {name} is the empty range {value}. Write the least first.")
+    return np.array(ranges)

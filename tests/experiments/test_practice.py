@@ -1,0 +1,92 @@
+import numpy as np
+import pytest
+import torch
+
+from affordlab import inspect, load_tool_model, practise_tools
+from affordlab.experiments.tools.practice import rounds, workshop
+from affordlab.experiments.tools.practice.examination import Examination
+from affordlab.experiments.tools.practice.stock import Stock, Tool
+from affordlab.sim.reaching import applicability, instances
+from affordlab.sim.reaching.catalogue import draw_tool
+from affordlab.sim.reaching.families import find_family
+
+
+@pytest.fixture
+def small(monkeypatch):
+    sizes = {"TABLES": 1, "TASKS": 8, "REHEARSED_TABLES": 1, "STEPS": 2, "_TO_DRAW": 8}
+    for name, size in (sizes | {"_IMAGINED_FOR": 1, "_IMAGINED_FOR_REHEARSAL": 1}).items():
+        monkeypatch.setattr(rounds, name, size)
+    monkeypatch.setattr("affordlab.learners.imagination.careful.STEPS", 12)
+
+
+def spy(monkeypatch, owner, name, notes):
+    original = getattr(owner, name)
+    monkeypatch.setattr(owner, name, lambda *arguments: (notes.append(arguments), original(*arguments))[1])
+
+
+def test_practice_meets_no_claw_and_no_test_task(small, monkeypatch, tmp_path, reaching):
+    drawn, tried = [], []
+    for module in (workshop, instances):
+        spy(monkeypatch, module, "draw_tool", drawn)
+    spy(monkeypatch, applicability.Probe, "reaches", tried)
+    practice = rounds.Practice(load_tool_model(), find_family("H"), 1, 0, tmp_path)
+    practice.stock.rounds = [[(Tool(draw_tool("hook", np.random.default_rng(0)), "hook"), 1.0)]]  # so that it rehearses
+    practice.next_round()
+    assert {kind for kind, _ in drawn} == {"stick", "hook"}
+    practised = {tuple(task.target) for _, task in tried}
+    tested = {tuple(task.target) for name in "ABCDH" for task in reaching.instances("test", name).geometry}
+    assert len(practised) == 16 and not practised & tested
+    assert {tuple(task.target) for task in Examination.of(find_family("H"), 2).tasks} <= tested
+
+
+def test_the_shipped_models_from_sticks_and_hooks_in_one_shot_without_the_check(shipped, monkeypatch):
+    examination, starts = Examination.of(find_family("H"), 8), []
+    module = "affordlab.experiments.tools.practice.examination"
+
+    def unchecked(network, pictures, own, *rest):
+        starts.extend(own)
+        with monkeypatch.context() as patch:
+            patch.setattr(applicability, "search_poses", None)
+            return workshop.imagined_paths(network, pictures, own, *rest)
+
+    monkeypatch.setattr(f"{module}.imagined_paths", unchecked)
+    before, after = (
+        examination.scores(examination.imagine(model)) for model in (shipped, load_tool_model("practised"))
+    )
+    assert {start.how for start in starts} <= {"stick", "hook"}
+    assert before["reaches"] == 0 and after["reaches"] >= 75
+
+
+def test_a_stopped_practice_resumes_to_the_same_model(small, monkeypatch, tmp_path, shipped):
+    def practise(name):
+        return practise_tools("default", "d", tmp_path / name, rounds=2, tasks=2, workers=1)
+
+    whole, original = practise("whole"), rounds.Practice.next_round
+
+    def stopping(self):
+        original(self)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(rounds.Practice, "next_round", stopping)
+        practise("stopped")
+    assert practise("stopped") == whole
+    one, other, start = (model.state_dict() for model in (*map(load_tool_model, tmp_path.iterdir()), shipped))
+    assert all(torch.equal(one[name], other[name]) for name in one)
+    changed = {name.split(".")[1] for name in one if not torch.equal(one[name], start[name])}
+    assert changed == {"shapes", "grids", "polars"}
+    assert "line of descent" in (tmp_path / "whole/report.html").read_text() and inspect(tmp_path / "whole")
+
+
+def test_a_family_in_which_nothing_works_ends_and_says_so(small, tmp_path):
+    walled = tmp_path / "<script>.toml"
+    walled.write_text("target = [0, [0.2, 0.3]]\nobstacles = [[-0.32, 0.1, 0.32, 0.12]]")
+    assert "No tool ever worked" in practise_tools("default", walled, tmp_path / "model", 2, 2, workers=1)["summary"]
+    assert "<script>" not in (tmp_path / "model/report.html").read_text()
+
+
+def test_each_tasks_point_goes_mostly_to_the_smallest_tool_that_solves_it():
+    short, long, useless = (Tool(np.array([(0, 0), (0.02, 0), (0.02, n), (0, n)]), "stick") for n in (0.2, 0.3, 0.1))
+    stock = Stock([[]])
+    stock.note([short, long, useless], np.array([[1, 1, 0], [1, 1, 0], [0, 1, 0], [0, 0, 0]], dtype=bool))
+    assert dict(stock.rounds[0]) == pytest.approx({short: 2, long: 1}, abs=0.02)
