@@ -9,7 +9,7 @@ from .polyflap import Polyflap
 
 
 class Recording(NamedTuple):
-    """What was measured during a push, a row for each moment, at any rate. Rows with a NaN are passed over."""
+    """What was measured during a push, a row for each moment, at any rate. NaN is no measurement."""
 
     time: np.ndarray  # (rows,), seconds since the push began
     pose: np.ndarray  # (rows, 7), of the polyflap

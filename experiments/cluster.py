@@ -25,16 +25,15 @@ class Cluster:
         self._client, self._address = client, address
         self._versions, self._attend = _versions_reader(), _attendant()
         self._own = self._versions()
-        for worker, theirs in client.run(self._versions, on_error="ignore").items():
-            self._require_same(worker, theirs)
-        if not client.nthreads():
-            print(f"Waiting for workers to join {address}.", file=sys.stderr, flush=True)
+        with self._explaining():
+            for worker, theirs in client.run(self._versions, on_error="ignore").items():
+                self._require_same(worker, theirs)
+            if not client.nthreads():
+                print(f"Waiting for workers to join {address}.", file=sys.stderr, flush=True)
 
     def run(self, job: Callable[..., Any], arguments: Iterable[tuple[Any, ...]]) -> Iterator[Any]:
         """Yield each job's result as it finishes. Dask repeats the jobs of a worker that dies."""
         import distributed
-        from distributed.client import ClosedClientError
-        from distributed.comm import CommClosedError
 
         waiting, running = iter(arguments), distributed.as_completed(loop=self._client.loop)
 
@@ -45,7 +44,7 @@ class Cluster:
                 with warnings.catch_warnings(action="ignore"):  # that a job's data is large
                     running.add(self._client.submit(self._attend, parcel, self._versions, self._own, pure=False))
 
-        try:
+        with self._explaining():
             submit()
             for future in running:
                 worker, theirs, answer = future.result()
@@ -54,11 +53,20 @@ class Cluster:
                     raise result
                 yield result
                 submit()
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        import distributed
+        from distributed.client import ClosedClientError
+        from distributed.comm.core import CommClosedError
+
+        try:
+            yield
         except distributed.KilledWorker as error:
             raise AffordlabError(
                 "A job has killed several workers, which may lack memory. Finished work is kept; repeat the command."
             ) from error
-        except (distributed.CancelledError, ClosedClientError, CommClosedError) as error:
+        except (distributed.CancelledError, ClosedClientError, CommClosedError, ConnectionError) as error:
             raise AffordlabError(
                 f"The scheduler at {self._address} is gone. Finished work is kept; repeat the command to resume."
             ) from error
@@ -75,10 +83,11 @@ class Cluster:
 def connect(address: str) -> Iterator[Cluster]:
     try:
         import distributed
-        from distributed.comm import get_address_host_port
+        from distributed.comm.addressing import get_address_host_port
     except ImportError as error:
         raise AffordlabError("--scheduler needs Dask. Install it: pip install distributed") from error
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # its troubles are reported here, in one line
+    for name in ("distributed", "distributed.client"):  # its troubles are reported here, in one line
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     # Dask's own timeout does not cover a port that accepts and then says nothing.
     attempt = Future[Any]()
 

@@ -56,7 +56,7 @@ def map_outcomes(
         describe_pushes(out / "pushes", config, built, len(grid))
         dataset = PushDataset(out / "pushes")
         jobs = [(commands[ids], seed, ids.start) for ids in dataset.missing()]
-        for shard in run_jobs(Playground(built, noisy=False).push, jobs, workers, "Pushing"):
+        for shard in run_jobs(Playground(built, noisy=False, exact=True).push, jobs, workers, "Pushing"):
             dataset.write(shard)
 
         predicted = loaded.predict_pushes(commands, pose, polyflap)

@@ -51,6 +51,8 @@ def merge(out: str | Path, datasets: Iterable[str | Path | PushDataset]) -> Push
 
 def _is_ungrouped(dataset: PushDataset) -> bool:
     """Whether each group is named after the first episode in it, and not by a user."""
+    if dataset.manifest["config"].get("group") or "group" in dataset.manifest.get("columns_read", []):
+        return False
     names = Stream(dataset).group
     return all(name == str(first) for name, first in zip(*np.unique(names, return_index=True), strict=True))
 

@@ -24,6 +24,7 @@ from ..sim.pushing.rigs import Request, Rig, Simulator
 from ..sim.pushing.scene import Scene, Setup
 
 TRIES = 5
+_LONGEST_HOLE, _LONGEST_RECORDING = 0.35, 120  # seconds
 _WIDTHS = {"pose": 7, "tip": 3}
 
 Result = TypeVar("Result")
@@ -97,12 +98,14 @@ class RealArm(Rig):
         if reset and hasattr(self._robot, "reset"):
             _called(self._robot.reset)  # pyright: ignore[reportAttributeAccessIssue]
         match _called(self._robot.look):
-            case (Polyflap() as polyflap, pose) if np.shape(pose) == (7,) and _are_poses(np.array(pose, dtype=float)):
-                return Setup(polyflap, np.array(pose, dtype=float))
+            case (Polyflap() as polyflap, seen) if (pose := _numbers(seen, "pose")).shape == (7,):
+                if not _are_poses(pose):
+                    raise _RobotError from ValueError(f"look() gave {pose}, which is no pose")
+                return Setup(polyflap, pose)
         raise AffordlabError("The robot's look() must return a Polyflap and its pose: x, y, z, qx, qy, qz, qw.")
 
     def _execute(self, setup: Setup, command: Command, number: int) -> Pushed:
-        arrays = _in_frames(_called(self._robot.execute, Command(*map(float, command))))
+        arrays = _in_frames(_called(self._robot.execute, Command(*map(float, command))), command.duration)
         ids, shapes, commands = np.array([number]), Shapes.of(setup.polyflap), np.array([command], dtype=float)
         episode = Episodes(ids, ids.astype(str), FRAME_TIMES[None], command=commands, shapes=shapes, **arrays)
         if episode.tip is not None:
@@ -124,27 +127,33 @@ def _called(method: Callable[..., Result], *arguments: Any) -> Result:
         raise _RobotError from error
 
 
-def _in_frames(recording: Recording) -> dict[str, Any]:
-    """The arrays of one episode. Before its first row and after its last, a recording stands still."""
-    if not isinstance(recording, Recording):
-        raise AffordlabError(f"The robot's execute() returned a {type(recording).__name__}, not a Recording.")
-    arrays = {name: np.asarray(rows, dtype=float) for name, rows in recording._asdict().items() if rows is not None}
-    time = arrays.pop("time").ravel()
-    for name, rows in arrays.items():
+def _in_frames(recording: Recording, duration: float) -> dict[str, Any]:
+    """The arrays of one episode. After its last row, a recording stands still."""
+    if not isinstance(recording, Recording) or (recording.joint_pos is None and recording.joint_vel is not None):
+        raise AffordlabError("The robot's execute() must return a Recording, with joint_pos wherever it has joint_vel.")
+    time, frames = _numbers(recording.time, "time").ravel(), {}
+    if (np.abs(time) > _LONGEST_RECORDING).any():
+        raise AffordlabError(f"The robot's times reach {np.nanmax(time):g}, but must be seconds since the push began.")
+    for name in (name for name in Recording._fields[1:] if getattr(recording, name) is not None):
+        rows = _numbers(getattr(recording, name), name)
         if rows.ndim != 2 or rows.shape != (len(time), _WIDTHS.get(name, rows.shape[1])):
             wanted = f"({len(time)}, {_WIDTHS.get(name, 'joints')})"
             raise AffordlabError(f"The robot recorded {name} of shape {rows.shape}, where {wanted} belongs.")
-    kept = np.isfinite(np.column_stack([time, *arrays.values()])).all(axis=1)
-    time, pose = time[kept], arrays.pop("pose")[kept]
-    if len(time) < 2 or (np.diff(time) <= 0).any() or abs(time[0]) > 0.5 or not _are_poses(pose):
-        raise AffordlabError(
-            "The robot's recording needs two rows or more, unit quaternions, and times that rise, in seconds since "
-            "the push began."
-        )
-    return {"pose": poses_at(FRAME_TIMES, time, pose)[None]} | {
-        name: values_at(FRAME_TIMES, time, rows[kept])[None] for name, rows in arrays.items()
-    }
+        measured = np.isfinite(time) & (_are_poses(rows) if name == "pose" else np.isfinite(rows).all(axis=1))
+        logged, first = np.unique(time[measured], return_index=True)
+        edges = np.r_[0, logged.clip(0, FRAME_TIMES[-1]), duration]
+        if len(logged) < 2 or np.diff(edges).max() > _LONGEST_HOLE:
+            raise _RobotError from ValueError(f"its recording lacks the {name} for over {_LONGEST_HOLE} s of the push")
+        frames[name] = (poses_at if name == "pose" else values_at)(FRAME_TIMES, logged, rows[measured][first])[None]
+    return frames
 
 
-def _are_poses(pose: np.ndarray) -> bool:
-    return bool(np.isfinite(pose).all() and (np.abs(np.linalg.norm(pose[..., 3:], axis=-1) - 1) < 0.1).all())
+def _numbers(values: Any, name: str) -> np.ndarray:
+    try:
+        return np.array(values, dtype=float)
+    except (ValueError, TypeError) as error:
+        raise AffordlabError(f"The robot's {name} must be an array of numbers, with NaN where it has none.") from error
+
+
+def _are_poses(pose: np.ndarray) -> Any:
+    return np.isfinite(pose).all(axis=-1) & (np.abs(np.linalg.norm(pose[..., 3:], axis=-1) - 1) < 0.1)

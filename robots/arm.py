@@ -7,6 +7,7 @@ import numpy as np
 
 from .rewriting import with_finger
 
+POINTS_IN_A_BOX = 4**3
 _IDENTITY = np.eye(4)
 
 
@@ -24,7 +25,7 @@ class Arm:
     max_torque: np.ndarray
     origins: np.ndarray  # (joints, 4, 4): each joint's frame in the previous one's, at angle 0
     axes: np.ndarray  # (joints, 3): each joint's axis in its own frame
-    points: tuple[np.ndarray, ...]  # (K, 3) throughout the base's boxes and then each joint's, in their frames
+    points: tuple[np.ndarray, ...]  # (K, 3) of the base, then of each joint: its origin, then its boxes'
     tip_in_last_joint: np.ndarray  # (4, 4), z pointing out of the arm
 
     def with_finger(self, rod: float) -> "Arm":

@@ -50,6 +50,8 @@ def _arm(robot: Element, paths: dict[str, list[Element]], moving: list[Element],
     bodies = [[np.zeros((1, 3))] for _ in range(len(moving) + 1)]
     for link, shapes in solids.items():
         body, frame = carried(paths[link])
+        # A table of the user's own would rub against the polyflap beside ours.
+        shapes[:] = [points for points in shapes if body or transform_points(points, frame)[:, 2].max() > 0.001]
         bodies[body] += [transform_points(s.min(axis=0) + np.ptp(s, axis=0) * _THROUGH_A_BOX, frame) for s in shapes]
     points = tuple(map(np.concatenate, bodies))
     lower, upper, max_speed, max_torque = (

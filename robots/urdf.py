@@ -1,9 +1,10 @@
 """Reading a URDF as its maker ships it, and finding the arm in it."""
 
 import math
+import re
 from pathlib import Path
-from xml.etree import ElementTree
-from xml.etree.ElementTree import Element
+from xml.etree.ElementTree import Element, TreeBuilder
+from xml.parsers import expat
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -18,16 +19,31 @@ _TURNING = ("revolute", "continuous")
 def read_urdf(path: Path) -> Element:
     if path.stat().st_size > MOST_BYTES:
         raise AffordlabError(f"It is over {MOST_BYTES:,} bytes, too large for an arm's URDF.")
+    # Without namespaces, which URDFs use freely and often do not declare.
+    parser, builder = expat.ParserCreate(), TreeBuilder()
+    parser.StartElementHandler, parser.EndElementHandler = builder.start, builder.end
     try:
-        robot = ElementTree.parse(path).getroot()
-    except ElementTree.ParseError as error:
-        raise AffordlabError(f"It is not XML ({error}). If it is a xacro, expand it first.") from error
-    if any("xacro" in part.tag or "${" in (text := str(part.attrib)) or "$(" in text for part in robot.iter()):
+        parser.Parse(path.read_bytes().lstrip(), True)
+    except (expat.ExpatError, ValueError, LookupError) as error:
+        raise AffordlabError(f"It is not XML in UTF-8 ({error}).") from error
+    whole = builder.close()
+    robot = Element(whole.tag, name="arm")
+    # Transmissions and simulators' plug-ins are of no use here, and name joints of their own.
+    robot.extend(part for part in whole if part.tag in ("link", "joint", "material"))
+    has_macros = any(part.tag.startswith("xacro:") for part in whole.iter())
+    if has_macros or any(re.search(r"\$[{(]", value) for part in robot.iter() for value in part.attrib.values()):
         raise AffordlabError(f"It is an unexpanded xacro. Expand it first: xacro {path.name} > arm.urdf")
     if robot.tag != "robot" or not 0 < len(robot.findall("link")) <= MOST_LINKS:
         raise AffordlabError(f"It must hold a <robot> of 1 to {MOST_LINKS:,} links.")
-    # Transmissions and simulators' plug-ins are of no use here, and name joints of their own.
-    robot[:] = [part for part in robot if part.tag in ("link", "joint", "material")]
+    for kind in ("link", "joint"):
+        names = [part.get("name") for part in robot.findall(kind)]
+        if not all(names) or len(set(names)) < len(names):
+            raise AffordlabError(f"Each of its {kind}s needs a name of its own.")
+    for place, part in enumerate(list(robot.iter())):
+        part[:] = [child for child in part if ":" not in child.tag]
+        part.attrib = {name: value for name, value in part.attrib.items() if ":" not in name and name != "xmlns"}
+        if part.tag == "material":
+            part.set("name", part.get("name") or f"material {place}")
     return robot
 
 

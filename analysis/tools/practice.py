@@ -13,11 +13,6 @@ from ..report import Section
 from .overlays import changing
 from .tables import practice_table
 
-_CURVES = {
-    "one_shot": "its one-shot tool",
-    "solved": "any tool that it tried",
-    "control_solved": "any that the control tried",
-}
 _ACROSS = 8
 
 Shown = tuple[np.ndarray, np.ndarray, Placement, bool]  # a task's picture, a tool, its pose, and whether it reaches
@@ -29,9 +24,10 @@ def practice_sections(
     sections = [
         Section(
             "On test tasks",
-            "The model starts from a stick or a hook, and has one shot, without the check. The control makes the same "
-            "edits and as many tries, and keeps what works, but learns nothing. Its best single tool is chosen in "
-            "hindsight, for each score.",
+            "The model starts from a stick or a hook, and has one shot, without the check. The controls make the same "
+            "edits and as many tries, and retrain nothing. One edits sticks and hooks alone; the other goes on from "
+            "the tools that worked, as practice does. Each one's best single tool is chosen in hindsight, for each "
+            "score.",
             [practice_table(practice)],
             [("imagined", _imagined(shown))] if shown else [],
         ),
@@ -50,8 +46,11 @@ def practice_sections(
 def _success(rounds: Sequence[dict[str, Any]]) -> Figure:
     figure, (panel,) = panels(1, width=6)
     tries = [each["tries"] / 1000 for each in rounds]
-    for (name, label), colour in zip(_CURVES.items(), COLOURS, strict=False):
-        panel.plot(tries, [100 * each[name] for each in rounds], "o-", ms=3, color=colour, label=label)
+    for number, name in enumerate(rounds[0]["solved"]):
+        label, style = (f"practice: {name}", "o-") if number < 2 else (f"control, any try: {name}", "--")
+        panel.plot(
+            tries, [100 * each["solved"][name] for each in rounds], style, ms=3, color=COLOURS[number], label=label
+        )
     panel.set(xlabel="tries, thousands", ylabel="tasks solved, %", ylim=(-2, 102), xlim=(0, None))
     panel.legend(frameon=False)
     return figure

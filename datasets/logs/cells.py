@@ -30,7 +30,7 @@ class CellParser:
     """For one file, some rows at a time. A decimal comma is read where it can be nothing else."""
 
     def __init__(self, path: Path) -> None:
-        self.midnights: list[tuple[float, float]] = []  # of each DAY
+        self.days: list[str] = []  # the text of each DAY
         self._path, self._texts, self._places = path, dict[str, list[str]](), dict[str, dict[str, int]]()
         self._doubtful, self._has_point, self._has_decimal_comma, self._has_dates = "", False, False, None
 
@@ -95,9 +95,10 @@ class CellParser:
         hour = hour.where(half == "", hour % 12 + 12 * (half == "pm"))
         seconds = 3600 * hour + 60 * parts["minute"].astype(int) + _floats(parts["second"])
         codes = pd.Series(self._coded(DAY, days.tolist()), days.index)
-        for day in self._texts[DAY][len(self.midnights) :]:
+        for day in self._texts[DAY][len(self.days) :]:
             try:
-                self.midnights.append(midnights_of(day))
+                midnights_of(day)
+                self.days.append(day)
             except (ValueError, OverflowError):
                 self._require_all(days != day, "time", cells, lines, wanted)
         return seconds.reindex(lines).to_numpy(), codes.reindex(lines).to_numpy()

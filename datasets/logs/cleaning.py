@@ -18,6 +18,7 @@ from .names import LABELS, QUATERNION
 from .rows import RowFile, Rows
 
 FEWEST_ROWS, MOST_ROWS = 20, 500_000  # of a push
+_MOST_REPEATS = 0.7  # of the times; a logger that outruns its tracker repeats fewer
 _NINES = [10**digits - 10**-decimals for digits in range(2, 7) for decimals in range(4)]
 _SENTINEL = "no measurement: a sentinel such as 0, 0, 0"
 _RULES = (
@@ -39,37 +40,41 @@ class Cleaner:
     def __init__(self, blocks: Iterable[Rows], file: RowFile, log_format: LogFormat, path: Path) -> None:
         self.drops, self.rows_read = list[Drop](), 0
         self._file, self._format, self._path = file, log_format, path
+        self._groups: dict[float, float] = {}  # the last of each episode
         kept, measured, last_episode = [], set[str](), -1
         for block in blocks:
             numbers = [name for name in block.names if name not in (*LABELS, DAY)]
             measured.update(name for name in numbers if not np.isnan(block[name]).all())
             self.rows_read, self._like = self.rows_read + len(block), block
+            if "group" in block:
+                self._fill_groups(block)
             rows = self._without(block, np.isnan(block.values).any(axis=1), "no measurement: empty or NaN")
             episodes = np.r_[last_episode, rows.columns(["episode"])[:, 0]]
             rows = self._without(rows, _cannot_be_true(rows, numbers, np.diff(episodes) != 0), _SENTINEL)
             last_episode = episodes[-1]
             file.add(rows.values)
-            kept.append([rows["time"].copy(), rows.lines, *rows.columns(["episode", DAY]).T.astype(np.int32)])
+            kept.append([rows["time"].copy(), rows.lines, *rows.columns(["episode", "group", DAY]).T.astype(np.int32)])
         if not kept:
             raise AffordlabError(f"{path} holds no rows of numbers. Leave it out.")
         if empty := [name for name in self.names if name not in (*measured, *LABELS)]:
             raise AffordlabError(
                 f"{path} has no value for {', '.join(empty)}. Give --columns, with skip in that place."
             )
-        self._time, self._lines, self._episode, self._day = map(np.concatenate, zip(*kept, strict=True))
+        self._time, self._lines, self._episode, self._group, self._day = map(np.concatenate, zip(*kept, strict=True))
 
     @property
     def names(self) -> list[str]:
         return sorted(set(self._like.names) - {DAY})
 
-    def date(self, midnights: list[tuple[float, float]]) -> None:
+    def date(self, days: list[str]) -> None:
         """Its times so far were times of day."""
-        self._time = since_first_day(self._time, self._day, midnights) / self._format.to_si("time")
+        self._time = since_first_day(self._time, self._day, days) / self._format.to_si("time")
 
     def episodes(self) -> list[np.ndarray]:
-        """The numbers of the rows of each value of the episode column, in the order of their appearance."""
-        order = self._episode.argsort(kind="stable")
-        return np.split(order, np.flatnonzero(np.diff(self._episode[order])) + 1) if len(order) else []
+        """The numbers of each episode's rows, in the order of their appearance. Each group may count its own."""
+        order = np.lexsort([self._group, self._episode])
+        ends = np.flatnonzero(np.diff(self._episode[order]) | np.diff(self._group[order])) + 1
+        return sorted(np.split(order, ends), key=lambda rows: rows[0]) if len(order) else []
 
     def read(self, numbers: np.ndarray) -> Rows:
         if len(numbers) > MOST_ROWS:
@@ -89,6 +94,11 @@ class Cleaner:
                 f"Time runs backwards in {self._path}, line {self._lines[episode[backwards[0]]]}, by "
                 f"{-steps[backwards[0]]:.6g}. Sort the rows or, if a new push starts there, add an episode column."
             )
+        if len(episode) >= FEWEST_ROWS and (steps == 0).mean() > _MOST_REPEATS:
+            raise AffordlabError(
+                f"From {self._path}, line {self._lines[episode[0]]}, {(steps == 0).mean():.0%} of the rows have the "
+                "time of the row before. Save the times with more decimals."
+            )
         self._drop(self._lines[episode[steps == 0]], "same time as the row before")
         episode, logged_gap = episode[steps > 0], gap / self._format.to_si("time")
         for piece in (self.read(episode[part]) for part in _parts(self._time[episode], logged_gap)):
@@ -100,6 +110,16 @@ class Cleaner:
                         yield rows
                     else:
                         self._drop(rows.lines, f"in a piece of fewer than {FEWEST_ROWS} rows")
+
+    def _fill_groups(self, block: Rows) -> None:
+        """A group may be written on its episode's first row alone."""
+        if "" in block.texts["group"]:
+            blank, episodes = block.texts["group"].index(""), block.columns(["episode"])[:, 0]
+            for row, (episode, group) in enumerate(zip(episodes.tolist(), block["group"].tolist(), strict=True)):
+                block["group"][row] = self._groups.get(episode, blank) if group == blank else group
+                self._groups[episode] = block["group"][row]
+        else:
+            self._groups.update(zip(block.columns(["episode"])[:, 0].tolist(), block["group"].tolist(), strict=True))
 
     def _believable(self, rows: Rows) -> Rows:
         tracks = list(_tracks(rows).values())

@@ -24,11 +24,14 @@ def midnights_of(day: str) -> tuple[float, float]:
     return month_first, day_first
 
 
-def since_first_day(seconds: np.ndarray, day: np.ndarray, midnights: list[tuple[float, float]]) -> np.ndarray:
-    """From the `seconds` of each row's `day`.
+def since_first_day(seconds: np.ndarray, day: np.ndarray, days: list[str]) -> np.ndarray:
+    """From the `seconds` of each row's `day`, which is a place in `days`.
 
     Only differences count, so 01/02 is ambiguous only where the day changes. There the log runs on, and does not leap.
     """
+    if days[0].startswith("|") and len(days) == 1:  # times of day alone
+        return np.unwrap(seconds, period=24 * 3600)
+    midnights = list(map(midnights_of, days))
     readings = np.array(midnights).T - np.array(midnights[0])[:, None]
     starts = min(readings, key=lambda starts: ((np.diff(starts) < -7200).sum(), np.ptp(starts)))
     return seconds + starts[day]

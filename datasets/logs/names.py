@@ -16,6 +16,9 @@ QUATERNION = OBJECT_COLUMNS[3:]
 REQUIRED = ["time", "object_x", "object_y"]
 _NAMES = ["time", *OBJECT_COLUMNS, "object_yaw", *TIP_COLUMNS, "tip_yaw", *COMMAND_COLUMNS, *LABELS, "frame", SKIP]
 _JOINT = re.compile(r"joint_(pos|vel)_(0|[1-9]\d{0,2})")
+_OTHER_QUANTITY = re.compile(
+    r"joint_(effort|torque|acc|current|temp).*|(object|tip)_([vwaf][xyz]|(vel|speed|acc|force|torque|id|name).*)"
+)
 _BRACKETED = re.compile(r"[(\[](.*?)[)\]]")
 _SPELLINGS = {"°": "deg", "degrees": "deg", "radians": "rad", "sec": "s", "seconds": "s", "µs": "us"}
 
@@ -53,7 +56,8 @@ def names_in_header(header: Sequence[str], where: str) -> list[str]:
 
     def may_be_a_slip(name: str) -> bool:
         absent = [known for known in _NAMES if known not in (*names, "frame", "checksum", SKIP)]
-        return name.startswith(("object_", "tip_", "joint_")) or bool(difflib.get_close_matches(name, absent, 1, 0.85))
+        is_close = name.startswith(("object_", "tip_", "joint_")) or difflib.get_close_matches(name, absent, 1, 0.85)
+        return bool(is_close) and not _OTHER_QUANTITY.fullmatch(name)
 
     return checked([name if is_known(name) or may_be_a_slip(name) else SKIP for name in names], where)
 
@@ -69,6 +73,8 @@ def checked(names: list[str], where: str) -> list[str]:
             )
         if count > 1 and name != SKIP:
             raise AffordlabError(f"{where} names {name} twice. Give --columns, with skip for one of them.")
+    if "joint_pos_1" in names and not {"joint_pos_0", "joint_vel_0"} & set(names):  # counted from 1
+        names = [_JOINT.sub(lambda joint: f"joint_{joint[1]}_{int(joint[2]) - 1}", name) for name in names]
     velocities = sum(name.startswith("joint_vel_") for name in names)
     joints = columns_of_fields(max(count_joints(names), velocities))
     needed_with = {

@@ -36,7 +36,7 @@ def resample(rows: Rows, frames: int, path: Path) -> Episodes:
 def as_exported(rows: Rows, path: Path) -> Episodes | None:
     """The rows as they stand, if their checksum shows that `export` wrote them so."""
     episode = _episode(_measurements(rows), rows, path)
-    return episode if checksums(episode)[0] == rows.label("checksum") else None
+    return episode if checksums(episode)[0] == rows.labels("checksum")[0] else None
 
 
 def _measurements(rows: Rows) -> dict[str, np.ndarray]:
@@ -54,17 +54,21 @@ def _episode(arrays: dict[str, Any], rows: Rows, path: Path) -> Episodes:
         arrays["command"] = _command(rows, where)
     for name, choices in _CHOICES.items():
         if name in rows:
-            if (text := rows.label(name).lower()) not in choices:
-                raise AffordlabError(f"{where} has {text!r} for {name}, which must be one of {', '.join(choices)}.")
-            arrays[name] = choices[text]
+            texts = [text.lower() for text in rows.labels(name)]
+            if unknown := [text for text in texts if text not in choices]:
+                raise AffordlabError(
+                    f"{where} has {unknown[0]!r} for {name}, which must be one of {', '.join(choices)}."
+                )
+            # A label may be written as the push goes on.
+            arrays[name] = any(map(choices.get, texts)) if name == "jammed" else choices[texts[-1]]
     try:
-        shapes = Shapes.of(_polyflap(rows.label("polyflap"))) if "polyflap" in rows else None
+        shapes = Shapes.of(_polyflap(rows.labels("polyflap")[0])) if "polyflap" in rows else None
     except (ValueError, LookupError, TypeError, ArithmeticError, RecursionError) as error:
         raise AffordlabError(
             f"{where} has no valid polyflap ({error!r}). It needs JSON with an outline of at most {MOST_VERTICES} "
             "vertices, a fold across it and an angle."
         ) from error
-    arrays |= {"ids": 0, "group": rows.label("group") if "group" in rows else ""}
+    arrays |= {"ids": 0, "group": rows.labels("group")[0] if "group" in rows else ""}
     return Episodes(shapes=shapes, **{name: np.array([values]) for name, values in arrays.items()})
 
 

@@ -41,14 +41,14 @@ def read_log(path: Path, log_format: LogFormat, file: RowFile) -> tuple[Cleaner,
     with path.open(encoding="utf-8-sig", errors="backslashreplace") as text:
         try:
             ignored, blocks = (
-                read_archive(path) if path.suffix.lower() == ".npz" else _read_text(text, log_format, path)
+                read_archive(path, log_format) if path.suffix.lower() == ".npz" else _read_text(text, log_format, path)
             )
             log = Cleaner(starmap(parser.parse, blocks), file, log_format, path)
         except csv.Error as error:
             raise AffordlabError(f"{path} is not a table ({error}). Save it as CSV.") from error
     parser.require_no_doubt()
-    if parser.midnights:
-        log.date(parser.midnights)
+    if parser.days:
+        log.date(parser.days)
     return log, ignored
 
 
@@ -105,7 +105,7 @@ def _layout(rows: list[Row], log_format: LogFormat, path: Path) -> tuple[list[st
         (line, cells), after = rows[header], header + 1
         cells = _without_empty_end(cells[1:] if cells[0] == "#" else cells)
         names = names_in_header(cells, f"{path}, line {line},")
-        ignored = [cell for cell, name in zip(cells, names, strict=True) if cell and name != normalised(cell)]
+        ignored = [cell for cell, name in zip(cells, names, strict=True) if cell and name == SKIP != normalised(cell)]
     for index, (_, cells) in enumerate(rows[after:], after):
         numeric = [looks_numeric(cell) for name, cell in zip(names, cells, strict=False) if name not in (SKIP, *LABELS)]
         # A title may hold a number or a date, and the first row of data a slip that must be reported.

@@ -33,9 +33,10 @@ class Rows:
         """(rows, names), with zeros for those that it lacks."""
         return np.column_stack([self[name] if name in self else np.zeros(len(self)) for name in names])
 
-    def label(self, name: str) -> str:
-        """That of the first row."""
-        return self.texts[name][int(self[name][0])]
+    def labels(self, name: str) -> list[str]:
+        """Those that are not empty, once for each run of rows; or else one empty one."""
+        runs = self[name][np.flatnonzero(np.diff(self[name], prepend=-1))]
+        return [text for code in runs if (text := self.texts[name][int(code)])] or [""]
 
 
 class RowFile:

@@ -10,7 +10,7 @@ from ...core.command import Command, planned_path
 from ...core.errors import UnreachableError
 from ...core.finger import ROD_LENGTH
 from ...core.polyflap import STANDARD_POLYFLAP
-from ...robots.arm import Arm
+from ...robots.arm import POINTS_IN_A_BOX, Arm
 from ...robots.line_following import solve
 from ...robots.postures import forward_of, postures_at
 from .actions import HEADING_SPREAD, Ring, Strokes
@@ -52,7 +52,8 @@ def place(arm: Arm) -> Station:
             return min(slower, key=lambda station: station.strokes.durations)
     raise UnreachableError(
         f"The arm cannot push even a scene of {_SCALES[-1]} times the size, with its finger straight down over the "
-        "table, z = 0. Check --tip, that the URDF is in metres with z up, and its joints' limits."
+        f"table, z = 0; its first joint is at z = {arm.origins[0, 2, 3]:.2f}. Check --tip, its joints' limits, "
+        "that the URDF is in metres with z up, and that no fixed shape covers the table."
     )
 
 
@@ -81,7 +82,9 @@ def _shortest_duration(station: Station) -> float:
 
 def _collides(station: Station, angles: np.ndarray) -> bool:
     bodies = station.arm.points_at(angles)
-    points = np.concatenate(bodies)
+    # A fixed box may be a wide slab, whose points lie far apart.
+    fixed = bodies[0][1:].reshape(-1, POINTS_IN_A_BOX, 3)
+    points = np.concatenate([np.append(station.centre, 0).clip(fixed.min(axis=1), fixed.max(axis=1)), *bodies[1:]])
     low = points[points[:, 2] < station.scale * _SWEPT_HEIGHT]
     in_the_way = np.linalg.norm(low[:, :2] - station.centre, axis=1) < station.scale * _SWEPT_RADIUS
     # The base stands on the table, and the first link only turns on it.

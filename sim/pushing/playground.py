@@ -1,6 +1,8 @@
 """Where a robot explores: the pushes on offer, their execution, and the pushes that it is tested on."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -19,6 +21,7 @@ CANDIDATES = 1000
 class Playground:
     scene: Scene
     noisy: bool
+    exact: bool = False  # or else a random push replaces one that the arm cannot reach
 
     def in_noise(self, commands: np.ndarray) -> np.ndarray:
         """Which commands (..., 6) bring a kick: those from the quarter of the ring behind the raised plate."""
@@ -49,13 +52,13 @@ class Playground:
     def _push(self, rig: Rig, command: np.ndarray, number: int, noise: np.random.Generator) -> Episodes:
         fixed = self.scene.fixed
 
-        def choose(setup: Setup, _: np.random.Generator) -> list[Command]:
+        def choose(setup: Setup, rng: np.random.Generator) -> Iterable[Command]:
             if setup.polyflap != fixed.polyflap or not is_near(setup.pose, fixed.pose):
                 raise AffordlabError(
                     f"Exploring needs one polyflap in one place, and it lies at {setup.pose.round(3)}. Let reset() put "
                     f"it back within 10 mm and 10° of {fixed.pose.round(3)}, and repeat the call."
                 )
-            return [Command(*command)]
+            return chain([Command(*command)], [] if self.exact else self.scene.draw_commands(setup, rng))
 
         kicked = bool(self.in_noise(command))
         return rig.push(Request(str(number), number, fixed, choose, noise, noise, kicked=kicked)).episode

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...core.command import FRAME_RATE, FRAME_TIMES, FRAMES, Command, planned_path
 from ...core.episodes import Episodes
-from ...core.errors import UnreachableError
+from ...core.errors import AffordlabError, UnreachableError
 from ...core.finger import BALL_RADIUS
 from ...core.outcome import JAM_DISTANCE, label_outcomes, vertical_of
 from ...core.pose import without_sign_flips
@@ -88,6 +88,19 @@ def execute(
         shapes=shapes,
     )
     return Pushed(logged, setup._replace(pose=at_rest[0]))
+
+
+def require_strength(scene: Scene) -> None:
+    """The arm must keep to its line in its fastest push, with nothing in the way."""
+    start, (_, length), (duration, _) = scene.fixed.ring.start(0.0), *scene.strokes
+    command = Command(*start, scene.fixed.ring.heights[1], 0, length, duration)  # pyright: ignore[reportCallIssue]
+    with World() as world:
+        aside = scene.fixed.moved_to(np.array([2.5, 2.5]), 0)
+        if execute(world, scene, aside, command, np.random.default_rng(0)).episode.jammed:
+            raise AffordlabError(
+                "The arm falls off its line with nothing in the way. Check its URDF: the joints' effort limits must "
+                "bear its links' masses, and the joints' damping."
+            )
 
 
 def _require_executable(command: Command) -> None:

@@ -16,8 +16,6 @@ from .config import SceneConfig
 from .push import Pushed, execute
 from .scene import Scene, Setup, build_scene
 
-_MOST_DRAWS = 100
-
 
 class Request(NamedTuple):
     """One push of an experiment."""
@@ -112,12 +110,7 @@ def random_pushes(scene: Scene, seed: int, ids: range, rig: Rig | None = None) -
 
 def random_push(rig: Rig, scene: Scene, setup: Setup, rng: np.random.Generator, episode: int) -> Pushed:
     """One of the scene's pushes that the arm can carry out."""
-
-    def draws(lying: Setup, rng: np.random.Generator) -> Iterable[Command]:
-        ring = lying.ring
-        return (scene.draw_command(ring, rng) for _ in range(_MOST_DRAWS))
-
-    return rig.push(Request(str(episode), episode, setup, draws, rng, rng))
+    return rig.push(Request(str(episode), episode, setup, scene.draw_commands, rng, rng))
 
 
 def _setup_of(scene: Scene, seed: int, episode: int) -> Setup:

@@ -1,6 +1,7 @@
 """Where the arm and the polyflap stand."""
 
 import hashlib
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -19,6 +20,8 @@ from .actions import Ring, Strokes, draw_command
 from .config import BUNDLED_ARMS, SceneConfig
 from .placing import SCATTER, Station, place
 from .polyflaps import AT_ORIGIN, draw_polyflap
+
+_MOST_DRAWS = 100
 
 
 class Setup(NamedTuple):
@@ -83,6 +86,12 @@ class Scene:
     def draw_command(self, ring: Ring, rng: np.random.Generator) -> Command:
         return draw_command(self.config, ring, self.strokes, rng)
 
+    def draw_commands(self, setup: Setup, rng: np.random.Generator) -> Iterator[Command]:
+        """Enough that the arm can reach one, if it can reach any."""
+        ring = setup.ring
+        for _ in range(_MOST_DRAWS):
+            yield self.draw_command(ring, rng)
+
 
 def build_scene(config: SceneConfig) -> Scene:
     is_bundled = config.arm in BUNDLED_ARMS
@@ -101,5 +110,8 @@ def build_scene(config: SceneConfig) -> Scene:
 def _station(path: Path, tip: str | None, _saved_at: int) -> Station:
     # Workers receive a finished scene, and so are spared importing trimesh.
     from ...robots.loading import load_arm
+    from .push import require_strength
 
-    return place(load_arm(path, tip))
+    station = place(load_arm(path, tip))
+    require_strength(Scene(SceneConfig(noise=0), STANDARD_POLYFLAP.scaled(station.scale), *station))
+    return station

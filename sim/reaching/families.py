@@ -68,6 +68,14 @@ class Ranges:
 Family = Scenario | Ranges
 
 
+def family_from(identity: Any) -> Family:
+    if isinstance(identity, str):
+        return Scenario(identity)
+    return Ranges(
+        Path(), np.array(identity["target"]), np.reshape(identity["obstacles"], (-1, 4, 2)), np.array(identity["shift"])
+    )
+
+
 def find_family(scenario: str | Path) -> Family:
     if str(scenario).upper() in SCENARIOS:
         return Scenario(str(scenario).upper())

@@ -42,6 +42,33 @@ def test_interleaved_episodes_with_w_first_quaternions(episodes, dataset, tmp_pa
     assert all(np.abs(again.pose - pose).max(axis=(1, 2)).min() < 1e-6 for pose in moving.pose)
 
 
+def test_labels_as_loggers_write_them(tmp_path):
+    row = np.arange(120)
+    table = pd.DataFrame(
+        {"time": row / 30, "object_x": (1 + row) ** 2 / 1e5, "object_y": 0.2, "episode": row // 30 % 2}
+    )
+    table["group"], table["outcome"] = np.where(row % 30, "", row // 60), np.where(row % 30 < 20, "miss", "slide")
+    table.assign(jammed=row == 50, joint_pos_1=0.1, joint_effort_1=3).replace(0.00001, np.nan).to_csv(
+        tmp_path / "log.csv"
+    )
+    dataset = import_logs(tmp_path / "data", [tmp_path / "log.csv"])
+    pushes = dataset.load()
+    assert (list(pushes.group), list(pushes.jammed)) == (["0", "0", "1", "1"], [False, True, False, False])
+    assert set(pushes.outcome) == {"slide"} and pushes.joint_pos.shape == (4, 70, 1)
+
+
+def test_clocks(tmp_path, refused):
+    time, x = pd.date_range("2024-03-01 23:59:59", periods=100, freq="20ms"), 0.1 + np.arange(100) / 1000
+    np.savez(tmp_path / "log.npz", t=time.to_numpy(), x=x, y=x / 2)
+    for name, spelling in (("fine", "%H:%M:%S.%f"), ("coarse", "%Y-%m-%d %H:%M:%S")):
+        pd.DataFrame({"t": time.strftime(spelling), "x": x, "y": x / 2}).to_csv(tmp_path / name, index=False)
+    columns = "time", "object_x", "object_y"
+    for name in ("log.npz", "fine"):
+        pushes = import_logs(tmp_path / f"{name}-data", [tmp_path / name], LogFormat(columns)).load()
+        assert pushes.time[0, -1] == pytest.approx(1.98)
+    assert "more decimals" in refused("import", tmp_path / "data", tmp_path / "coarse", "--columns", *columns)
+
+
 def test_a_simulated_model_is_fine_tuned_on_logs_without_joints_or_commands(logs, model_folder, tmp_path):
     data, learner = import_logs(tmp_path / "data", logs, LogFormat(length_unit="mm")), LearnerConfig(epochs=1)
     tuned, fresh = (train(data, tmp_path / str(bool(init)), learner, init, workers=1) for init in (model_folder, None))

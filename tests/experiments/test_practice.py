@@ -29,14 +29,13 @@ def test_practice_meets_no_claw_and_no_test_task(small, monkeypatch, tmp_path, r
     for module in (workshop, instances):
         spy(monkeypatch, module, "draw_tool", drawn)
     spy(monkeypatch, applicability.Probe, "reaches", tried)
-    practice = rounds.Practice(load_tool_model(), find_family("H"), 1, 0, tmp_path)
+    practice = rounds.Practice(load_tool_model(), find_family("H"), 1, 1, tmp_path)  # with the dataset's seed
     practice.stock.rounds = [[(Tool(draw_tool("hook", np.random.default_rng(0)), "hook"), 1.0)]]  # so that it rehearses
     practice.next_round()
     assert {kind for kind, _ in drawn} == {"stick", "hook"}
     practised = {tuple(task.target) for _, task in tried}
-    tested = {tuple(task.target) for name in "ABCDH" for task in reaching.instances("test", name).geometry}
+    tested = {tuple(task.target) for name in "ABCDEFGH" for task in reaching.instances("test", name).geometry}
     assert len(practised) == 16 and not practised & tested
-    assert {tuple(task.target) for task in Examination.of(find_family("H"), 2).tasks} <= tested
 
 
 def test_the_shipped_models_from_sticks_and_hooks_in_one_shot_without_the_check(shipped, monkeypatch):
@@ -53,6 +52,7 @@ def test_the_shipped_models_from_sticks_and_hooks_in_one_shot_without_the_check(
     before, after = (
         examination.scores(examination.imagine(model)) for model in (shipped, load_tool_model("practised"))
     )
+    assert examination.tasks[0].target.tolist() == instances.random_instances(0, "test", "H", range(1))[0]["target"]
     assert {start.how for start in starts} <= {"stick", "hook"}
     assert before["reaches"] == 0 and after["reaches"] >= 75
 

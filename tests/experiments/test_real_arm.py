@@ -42,7 +42,7 @@ class Unreliable(SimulatedRobot):
         recording = super().execute(command)
         self.made.append(tuple(command))
         recording.pose[33] = np.nan
-        return Recording(recording.time, recording.pose, recording.tip)
+        return Recording(np.maximum(recording.time, 1 / 30), recording.pose, recording.tip)
 
 
 def to_the_end(robot, experiment):
@@ -90,7 +90,9 @@ def test_a_push_that_is_refused_gives_way_to_another(tmp_path):
                 raise UnreachableError("too far")
             return super().execute(command)
 
-    assert collect(tmp_path, 6, robot=Short()).load().command[:, 0].max() <= 0.6
+    explore(tmp_path / "run", ["random"], ExploreConfig(4, steps=1, test_pushes=3), robot=Short())
+    folders = collect(tmp_path / "data", 6, robot=Short()), tmp_path / "run/drives/random/seed-0/pushes"
+    assert max(commands_in(*folders))[0] <= 0.6
 
 
 def test_a_broken_robot_is_named(tmp_path):
@@ -99,6 +101,13 @@ def test_a_broken_robot_is_named(tmp_path):
             recording = super().execute(command)
             return recording._replace(time=recording.time + 1.7e9)
 
-    for robot, cause in ((Unreliable(1), "failed 5 times"), (Late(), "since the push began"), (object(), "look()")):
+    class Blinded(SimulatedRobot):
+        def execute(self, command):
+            recording = super().execute(command)
+            recording.pose[12:] = np.nan
+            return recording
+
+    causes = {Unreliable(1): "failed 5 times", Late(): "push began", Blinded(): "lacks the pose", object(): "look()"}
+    for robot, cause in causes.items():
         with pytest.raises(AffordlabError, match=cause):
             collect(tmp_path / type(robot).__name__, 2, robot=robot)

@@ -45,8 +45,8 @@ def test_any_text_survives_its_apostrophe(text):
 
 
 def test_an_edited_export_is_cleaned_like_any_log(dataset, tmp_path):
-    table = pd.read_csv(export(dataset, tmp_path / "all.csv"), float_precision="round_trip")
-    table.loc[30, "object_x"] = 9999
+    table = pd.read_csv(export(dataset, tmp_path / "all.csv"), dtype=str)
+    table.loc[30, "object_x"] = "9999"
     table.to_csv(tmp_path / "edited.csv", index=False)
     imported = import_logs(tmp_path / "data", [tmp_path / "edited.csv"])
     assert [drop["lines"] for drop in imported.manifest["dropped"]] == ["32"]

@@ -88,6 +88,17 @@ def test_slow_joints_get_slower_pushes(tmp_path):
     assert scene.strokes.durations[0] > 1
 
 
+def test_a_table_and_foreign_tags_in_the_file_change_nothing(tmp_path):
+    plain, busy = (write_arm(tmp_path / name, SEVEN) for name in ("plain", "busy"))
+    table = (
+        '<visual drake:x="1"><origin xyz="0 0 -0.05"/><geometry><box size="3 3 0.1"/></geometry><material/></visual>'
+    )
+    text = busy.read_text().replace('"link0">', f'"link0">{table}').replace("<robot ", '<robot xmlns="urn:ros" ')
+    busy.write_text('\n<?xml version="1.0"?>' + text.replace("</robot>", '<gazebo x="$(find y)"/></robot>'))
+    one, other = (random_pushes(build_scene(SceneConfig(path, tip="hand")), 0, range(3)) for path in (plain, busy))
+    np.testing.assert_array_equal(one.pose, other.pose)
+
+
 def test_a_relative_path_holds_from_another_folder_but_an_edited_file_does_not_resume(tmp_path, monkeypatch, refused):
     path = write_arm(tmp_path, SEVEN)
     monkeypatch.chdir(path.parent)
@@ -109,13 +120,15 @@ def test_a_relative_path_holds_from_another_folder_but_an_edited_file_does_not_r
         ("", "", "link4", "too few"),
         ("", "", "jaw", "too many"),
         ("0 0 0.13", "0 0 tall", "hand", "tall"),
+        ('joint name="link2"', 'joint name="link3"', "hand", "a name of its own"),
+        ("<limit ", '<limit effort="0.01" ', "hand", "effort limits"),
         ("continuous", "prismatic", "hand", "prismatic"),
         ('<parent link="link0"/>', '<parent link="jaw"/>', "hand", "one tree"),
         ('"-2.4" upper="2.4"', '"-0.1" upper="0.1"', "hand", "cannot push"),
     ],
 )
 def test_what_is_wrong_with_an_arm_is_named(tmp_path, refused, monkeypatch, old, new, tip, cause):
-    monkeypatch.setattr("affordlab.robots.postures._GUESSES", 2)
+    monkeypatch.setattr("affordlab.sim.pushing.placing._SCALES", [1.0])
     path = write_arm(tmp_path, SEVEN)
     path.write_text(path.read_text().replace(old, new))
     assert cause in refused("collect", tmp_path / "data", "--arm", path, *(["--tip", tip] if tip else []))

@@ -1,4 +1,4 @@
-"""A round of practice: imagine, vary, try, and retrain. Beside it the control varies and tries as much, and no more."""
+"""A round of practice: imagine, vary, try, and retrain. The controls vary and try as much, and never retrain."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -9,22 +9,23 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ....core.reaching import FAMILIAR, Task
+from ....core.reaching import Task
 from ....core.streams import stream
 from ....learners.imagination.compact import CompactTasMON
 from ....learners.imagination.relearning import Tables, relearn
 from ....learners.imagination.storage import CHECKPOINT, read_tensors, write_tensors
 from ....sim.reaching.applicability import Probe
 from ....sim.reaching.families import Family
-from ....sim.reaching.scenarios import draw_task
+from .knowledge import Knowledge
 from .stock import Stock, Tool
 from .workshop import imagined_paths, known_tools, latents_of, made, pictures_of, seen
 
 TABLES, TASKS, TOOLS = 8, 16, 96  # of a round, and in each table
 REHEARSED_TABLES = 12
 STEPS = 300
+CONTROLS = {"edits alone": False, "edits and selection": True}  # whether it goes on from the tools that worked
 TRIED = "tried"  # the folder of each round's tables
-_IMAGINED_FOR, _IMAGINED_FOR_REHEARSAL = 6, 2  # tasks of a table
+_IMAGINED_FOR, _IMAGINED_FOR_REHEARSAL = 6, 3  # tasks of a table
 _ENDS, _MIDWAY = 3, 12  # proposals for each, and the frame from which a fourth tool is taken
 _KNOWN, _KEPT, _REDRAWN = 8, 8, 16
 _LATENT_NOISE = 0.3
@@ -38,9 +39,10 @@ class Practice:
     rounds: int
     seed: int
     folder: Path
+    known: Knowledge = field(default_factory=Knowledge)
     log: list[dict[str, Any]] = field(default_factory=list)
     stock: Stock = field(default_factory=Stock)
-    control: Stock = field(default_factory=Stock)
+    controls: dict[str, Stock] = field(default_factory=lambda: {name: Stock() for name in CONTROLS})
     descent: list[list[Any]] = field(default_factory=list)  # how each tool of it came about, and its outline
     _new: list[Tables] = field(default_factory=list)
     _rehearsed: list[Tables] = field(default_factory=list)
@@ -49,7 +51,8 @@ class Practice:
         weights, notes = read_tensors(self.folder / CHECKPOINT)
         self.network.load_state_dict(weights)
         self.log, self.descent = notes["log"], notes["descent"]
-        self.stock, self.control = Stock.from_json(notes["stock"]), Stock.from_json(notes["control"])
+        self.stock = Stock.from_json(notes["stock"])
+        self.controls = {name: Stock.from_json(own) for name, own in notes["controls"].items()}
         for number in range(len(self.log)):
             tensors = read_tensors(self._tried(number))[0]
             for kind, rounds in (("new", self._new), ("rehearsed", self._rehearsed)):
@@ -60,8 +63,8 @@ class Practice:
         """It depends on the seed, its number and the rounds before, so a resumed practice ends the same."""
         number = len(self.log)
         random, tasks = stream(self.seed, "practice", number), stream(self.seed, "practice tasks", number)
-        for stock in (self.stock, self.control):
-            stock.forget()
+        self.stock.forget()
+        for stock in (self.stock, *self.controls.values()):
             stock.rounds.append([])
         tables = [[self.family.draw(tasks) for _ in range(TASKS)] for _ in range(TABLES)]
         with torch.no_grad():
@@ -69,22 +72,18 @@ class Practice:
             latest = {"new": _stacked(tried)}
             if self.stock:
                 latest["rehearsed"] = _stacked([self._rehearse(tasks, random) for _ in range(REHEARSED_TABLES)])
-        control = [
-            self._try_without_learning(own, stream(self.seed, f"control {n}", number)) for n, own in enumerate(tables)
-        ]
         self._new.append(latest["new"])
         if self.stock:
             self._rehearsed.append(latest["rehearsed"])
             self._retrain(number, random)
-        names = "one_shot", "solved", "control_solved"
-        means = np.mean([[*own, other] for own, other in zip(shares, control, strict=True)], axis=0)
-        self.log.append(
-            {"tries": (number + 1) * TABLES * TASKS * TOOLS, **dict(zip(names, means.tolist(), strict=True))}
-        )
+        solved = dict(zip(("one shot", "any try"), np.mean(shares, axis=0).tolist(), strict=True))
+        solved |= {name: self._try_without_learning(name, tables, stream(self.seed, name, number)) for name in CONTROLS}
+        self.log.append({"tries": (number + 1) * TABLES * TASKS * TOOLS, "solved": solved})
         self._trace_descent()
         tensors = {f"{kind} {name}": tensor for kind, own in latest.items() for name, tensor in own._asdict().items()}
         write_tensors(self._tried(number), tensors)
-        notes = {"stock": self.stock.to_json(), "control": self.control.to_json(), "descent": self.descent}
+        controls = {name: own.to_json() for name, own in self.controls.items()}
+        notes = {"stock": self.stock.to_json(), "controls": controls, "descent": self.descent}
         write_tensors(self.folder / CHECKPOINT, self.network.state_dict(), log=self.log, **notes)
 
     def _try_new(self, tasks: list[Task], random: np.random.Generator) -> tuple[Tables, tuple[float, float]]:
@@ -101,10 +100,11 @@ class Practice:
 
     def _rehearse(self, drawing: np.random.Generator, random: np.random.Generator) -> Tables:
         """The new tools are tried on familiar tasks too, lest imagination there be fooled by them."""
-        tasks = [draw_task(FAMILIAR[n % len(FAMILIAR)], drawing) for n in drawing.permutation(TASKS)]
+        families = self.known.families
+        tasks = [families[n].draw(drawing) for n in drawing.integers(len(families), size=TASKS)]
         pictures = pictures_of(tasks)
         drawn, patches = self._imagine(pictures[:_IMAGINED_FOR_REHEARSAL], random)
-        known = known_tools(TOOLS - len(drawn), random)
+        known = self.known.tools(TOOLS - len(drawn), random)
         return _table(pictures, torch.cat([patches, seen(known, random)]), _tried_on(tasks, [*drawn, *known]))
 
     def _imagine(self, pictures: np.ndarray, random: np.random.Generator) -> tuple[list[Tool], Tensor]:
@@ -117,15 +117,20 @@ class Practice:
             latents.append(exact + _LATENT_NOISE * exact.new_tensor(random.standard_normal(exact.shape)))
         return made(self.network, torch.cat(latents), parents + favourites)
 
-    def _try_without_learning(self, tasks: list[Task], random: np.random.Generator) -> float:
-        known = known_tools(_KNOWN, random)
-        tools = [*known, *self.control.favourites(_KEPT, random)]
-        tools += self.control.variants(known, TOOLS - len(tools), random)
-        self.control.note(tools, reaches := _tried_on(tasks, tools))
-        return reaches.any(axis=1).mean()
+    def _try_without_learning(self, control: str, tables: list[list[Task]], random: np.random.Generator) -> float:
+        """The share of the tasks that any of its tools solves."""
+        found, solved = self.controls[control], []
+        parents = found if CONTROLS[control] else Stock()
+        for tasks in tables:
+            known = known_tools(_KNOWN, random)
+            tools = [*known, *parents.favourites(_KEPT, random)]
+            tools += parents.variants(known, TOOLS - len(tools), random)
+            found.note(tools, reaches := _tried_on(tasks, tools))
+            solved.append(reaches.any(axis=1))
+        return float(np.mean(solved))
 
     def _retrain(self, number: int, random: np.random.Generator) -> None:
-        kinds = self.stock.favourites(_TO_DRAW, random), known_tools(_TO_DRAW, random)
+        kinds = self.stock.favourites(_TO_DRAW, random), self.known.tools(_TO_DRAW, random)
         to_draw = [seen(tools, random, _SCALES).to(self.network.device) for tools in kinds]
         steps = (np.arange(STEPS) + 0.5) / STEPS
         # Each round's optimiser is new, and so warms up. The last rounds settle.
@@ -138,7 +143,7 @@ class Practice:
         edited = [
             (merit, line)
             for merit, line in lines
-            if not self.descent or np.array_equal(line[0].outline, self.descent[0][1])
+            if not self.descent or np.array_equal(np.asarray(line[0].outline), self.descent[0][1])
         ]
         if edited:
             self.descent = [

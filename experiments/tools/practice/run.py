@@ -9,16 +9,25 @@ import numpy as np
 from ....analysis.report import write_report
 from ....analysis.tools.practice import practice_sections
 from ....core.errors import AffordlabError, require_range, require_seed
+from ....core.streams import stream
 from ....datasets.folder import METRICS, TOOL_MODEL, claim, describe, read_json, write_json
 from ....learners.config import Device
 from ....learners.devices import threads
 from ....learners.imagination.compact import CompactTasMON
-from ....learners.imagination.config import ROUNDS
-from ....learners.imagination.storage import CHECKPOINT, WEIGHTS, load_tool_model, tool_model_fingerprint, write_tensors
+from ....learners.imagination.config import ROUNDS, model_folder
+from ....learners.imagination.storage import (
+    CHECKPOINT,
+    WEIGHTS,
+    load_tool_model,
+    read_tensors,
+    tool_model_fingerprint,
+    write_tensors,
+)
 from ....sim.reaching.applicability import pose_to_show
 from ....sim.reaching.families import find_family
 from ...workers import count_workers, with_progress
 from .examination import Examination
+from .knowledge import Knowledge
 from .rounds import TRIED, Practice
 
 _SHOWN = 8
@@ -40,18 +49,20 @@ def practise_tools(
     require_seed(seed)
     out, workers, family = Path(out), count_workers(workers), find_family(scenario)
     network, before = _default_network(model, device), _default_network(model, device)
+    known = Knowledge(read_tensors(model_folder(model) / WEIGHTS)[1].get("practised", []))
     config = {"command": "tools practise", "network": "default", "init": tool_model_fingerprint(model)}
     config |= {"scenario": family.identity, "rounds": rounds, "tasks": tasks, "seed": seed}
     with claim(out, TOOL_MODEL, config), threads(workers):
         if not (out / WEIGHTS).exists():
             describe(out, TOOL_MODEL, config, finished=True, threads=workers)  # it opens only once it has its weights
-            practice = Practice(network, family, rounds, seed, out)
+            practice = Practice(network, family, rounds, seed, out, known)
             if (out / CHECKPOINT).exists():
                 practice.resume()
             for _ in with_progress(range(len(practice.log), rounds), rounds - len(practice.log), "Practising"):
                 practice.next_round()
             _report(practice, before, tasks)
-            write_tensors(out / WEIGHTS, network.state_dict())
+            learned = known.after(family, practice.stock, stream(seed, "remembered"))
+            write_tensors(out / WEIGHTS, network.state_dict(), practised=learned.practised)
         (out / CHECKPOINT).unlink(missing_ok=True)
         shutil.rmtree(out / TRIED, ignore_errors=True)
         return read_json(out / METRICS)
@@ -69,8 +80,7 @@ def _report(practice: Practice, before: CompactTasMON, tasks: int) -> None:
     scores = {
         "before practice": examination.scores(examination.imagine(before) if practice.stock else imagined),
         "after practice": examination.scores(imagined),
-        "control: the best single tool": examination.control_scores(practice.control),
-    }
+    } | {f"control: {name}": examination.control_scores(found) for name, found in practice.controls.items()}
     summary = f"{practice.log[-1]['tries']:,} tries on the family {name}, and then {tasks:,} test tasks."
     if not practice.stock:
         summary += " No tool ever worked, so the model is unchanged. Allow more --rounds, or ease the family."

@@ -21,7 +21,7 @@ class Tool:
     parent: "Tool | None" = None
 
     def line_of_descent(self) -> list["Tool"]:
-        line = [self]
+        line: list[Tool] = [self]
         while line[-1].parent is not None:
             line.append(line[-1].parent)
         return line[::-1]
