@@ -93,7 +93,8 @@ class World:
 
     def load(self, urdf: str | Path, *, fixed: bool) -> int:
         """Add a body from a URDF's text or file, with the inertias that it states."""
-        urdf = self.as_file(urdf, ".urdf") if isinstance(urdf, str) else urdf
+        # PyBullet breaks a line at its 8,192nd character, even within a name or a number.
+        urdf = self.as_file(urdf.replace("><", ">\n<"), ".urdf") if isinstance(urdf, str) else urdf
         flags = _bullet.URDF_USE_INERTIA_FROM_FILE
         body = _bullet.loadURDF(str(urdf), useFixedBase=fixed, flags=flags, **self._server)
         _bullet.changeDynamics(body, -1, linearDamping=0, angularDamping=0, **self._server)

@@ -80,3 +80,12 @@ def test_a_spinning_polyflap_keeps_the_angular_momentum_of_its_true_inertia():
             world.advance_frame()
     assert np.ptp(spins, axis=0).max() > 0.3
     assert np.ptp(momenta, axis=0).max() < 0.02 * np.linalg.norm(momenta[0])
+
+
+def test_a_urdf_on_one_long_line_loads_whole(world):
+    names = [f"{n}{'x' * 500}" for n in range(20)]
+    parts = (
+        f'<link name="{n}"/><joint name="{n}" type="fixed"><parent link="a"/><child link="{n}"/></joint>' for n in names
+    )
+    body = world.load(f'<robot name="r"><link name="a"/>{"".join(parts)}</robot>', fixed=True)
+    assert world.indices(body, names) == list(range(20))
