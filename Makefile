@@ -15,8 +15,9 @@ demo: install
 	$(BIN)/affordlab demo
 
 # Not `python -m pytest`, under which this folder's datasets/ would shadow an installed package of that name.
+# One thread for each process, since they already share the cores.
 test: install
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .

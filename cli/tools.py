@@ -145,7 +145,7 @@ class Practise:
     scenario: Annotated[str, arg(metavar="NAME|FILE.toml", help="One of A to H, or a task's TOML with ranges.")]
     out: Annotated[Path, arg(metavar="MODEL2", help="The folder for the practised model and its report.")]
     rounds: int = ROUNDS
-    """The budget. Each round has 12,288 tries, and takes a minute or so."""
+    """The budget. Each round has 12,288 tries, and takes a minute or two."""
     tasks: int = 250
     """How many test tasks the report has."""
     seed: Seed = 0

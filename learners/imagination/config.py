@@ -7,7 +7,7 @@ from typing import Literal
 from ...core.errors import require_range
 
 MOST_STEPS = 100_000_000
-ROUNDS = 12  # of practice
+ROUNDS = 10  # of practice
 SHIPPED, SHIPPED_FOLDER = ("default", "practised"), Path(__file__).with_name("shipped")
 
 

@@ -13,8 +13,8 @@ from .network import divergence_from_prior, sample
 from .predictor import TaskView
 from .shapes import BETA
 
-_TABLES, _TASKS, _TOOLS = 4, 8, 24  # in a batch, from the new family and again from the familiar ones
-_DRAWN = 48  # tools that worked, and as many old ones, for the VAE
+_TABLES, _TASKS, _TOOLS = 3, 8, 24  # in a batch, from each kind of task
+_DRAWN = 36  # from each kind of tool, for the VAE
 _RATES = 1e-3, 2e-3, 5e-3  # of the VAE, the grid judges and the polar judges
 
 

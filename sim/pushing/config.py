@@ -41,7 +41,7 @@ class SceneConfig:
     @staticmethod
     def within(config: dict[str, Any]) -> "SceneConfig":
         """The scene among the settings of a dataset."""
-        return SceneConfig(**{field.name: config[field.name] for field in fields(SceneConfig)})
+        return SceneConfig(**{field.name: config.get(field.name, field.default) for field in fields(SceneConfig)})
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ def small(monkeypatch):
     sizes = {"TABLES": 1, "TASKS": 8, "REHEARSED_TABLES": 1, "STEPS": 2, "_TO_DRAW": 8}
     for name, size in (sizes | {"_IMAGINED_FOR": 1, "_IMAGINED_FOR_REHEARSAL": 1}).items():
         monkeypatch.setattr(rounds, name, size)
+    monkeypatch.setattr("affordlab.experiments.tools.practice.knowledge.SCENARIOS", "GH")
     monkeypatch.setattr("affordlab.learners.imagination.careful.STEPS", 12)
 
 

@@ -21,11 +21,11 @@ from .stock import Stock, Tool
 from .workshop import imagined_paths, known_tools, latents_of, made, pictures_of, seen
 
 TABLES, TASKS, TOOLS = 8, 16, 96  # of a round, and in each table
-REHEARSED_TABLES = 12
+REHEARSED_TABLES = 2  # for each family that it knows
 STEPS = 300
 CONTROLS = {"edits alone": False, "edits and selection": True}  # whether it goes on from the tools that worked
 TRIED = "tried"  # the folder of each round's tables
-_IMAGINED_FOR, _IMAGINED_FOR_REHEARSAL = 6, 3  # tasks of a table
+_IMAGINED_FOR, _IMAGINED_FOR_REHEARSAL = 5, 4  # tasks of a table
 _ENDS, _MIDWAY = 3, 12  # proposals for each, and the frame from which a fourth tool is taken
 _KNOWN, _KEPT, _REDRAWN = 8, 8, 16
 _LATENT_NOISE = 0.3
@@ -71,7 +71,10 @@ class Practice:
             tried, shares = zip(*(self._try_new(own, random) for own in tables), strict=True)
             latest = {"new": _stacked(tried)}
             if self.stock:
-                latest["rehearsed"] = _stacked([self._rehearse(tasks, random) for _ in range(REHEARSED_TABLES)])
+                families = self.known.families * REHEARSED_TABLES
+                latest["rehearsed"] = _stacked(
+                    [self._rehearse([f.draw(tasks) for _ in range(TASKS)], random) for f in families]
+                )
         self._new.append(latest["new"])
         if self.stock:
             self._rehearsed.append(latest["rehearsed"])
@@ -98,10 +101,8 @@ class Practice:
         table = _table(pictures, torch.cat([patches, seen(others, random)]), reaches)
         return table, (reaches.diagonal()[:_IMAGINED_FOR].mean(), reaches.any(axis=1).mean())
 
-    def _rehearse(self, drawing: np.random.Generator, random: np.random.Generator) -> Tables:
+    def _rehearse(self, tasks: list[Task], random: np.random.Generator) -> Tables:
         """The new tools are tried on familiar tasks too, lest imagination there be fooled by them."""
-        families = self.known.families
-        tasks = [families[n].draw(drawing) for n in drawing.integers(len(families), size=TASKS)]
         pictures = pictures_of(tasks)
         drawn, patches = self._imagine(pictures[:_IMAGINED_FOR_REHEARSAL], random)
         known = self.known.tools(TOOLS - len(drawn), random)
@@ -135,7 +136,8 @@ class Practice:
         steps = (np.arange(STEPS) + 0.5) / STEPS
         # Each round's optimiser is new, and so warms up. The last rounds settle.
         paces = np.minimum(steps / 0.1, 1) * np.minimum(1.5 * (1 - (number + steps) / self.rounds), 1)
-        relearn(self.network, [self._new, self._rehearsed], to_draw, paces, random)
+        # What it knew counts double, having far more to keep.
+        relearn(self.network, [self._new, *[self._rehearsed] * 2], [*to_draw, to_draw[1]], paces, random)
 
     def _trace_descent(self) -> None:
         """That of this round's best tool among those that owe their first success to an edit."""
