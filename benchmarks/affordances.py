@@ -34,14 +34,17 @@ def model_of(out: Path, name: str) -> Path:
     return model
 
 
-def test_of(out: Path, name: str) -> Path:
-    affordlab("collect", out / f"{name}-test", "--episodes", TEST, "--seed", TEST_SEED, *SCENES[name])
-    return out / f"{name}-test"
+def test_of(out: Path, name: str, episodes: int = TEST) -> Path:
+    affordlab(
+        "collect", test := out / f"{name}-test-{episodes}", "--episodes", episodes, "--seed", TEST_SEED, *SCENES[name]
+    )
+    return test
 
 
 def predict(out: Path) -> None:
-    for name, floor in (("fixed", 0.11), ("moved", 0.4), ("shapes", 0.4)):
-        affordlab("evaluate", model_of(out, name), test_of(out, name), "--out", out / f"{name}-scores")
+    # The first floor lies within a standard error of 2,000 pushes.
+    for name, floor, episodes in (("fixed", 0.11, 5 * TEST), ("moved", 0.4, TEST), ("shapes", 0.4, TEST)):
+        affordlab("evaluate", model_of(out, name), test_of(out, name, episodes), "--out", out / f"{name}-scores")
         metrics = metrics_of(out / f"{name}-scores")
         rollout, sure = metrics["rollout"], metrics["certainty"]
         check(f"{name}: rollout against no motion", ratio(rollout, "final_error_mm", "no_motion"), at_most=floor)

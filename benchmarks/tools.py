@@ -41,6 +41,14 @@ def floors(run: Path, model: str) -> None:
         check(f"snug, {scenarios}, points above {control}", lead, at_least=floor)
 
 
+def after_practice(run: Path, before: str, after: str) -> None:
+    scores = pd.read_csv(run / "table.csv").set_index(["method", "metric", "scenario"]).value.sort_index()
+    check("TI-Infeasible, H", scores[after, "TI-Infeasible", "H"], at_least=60)
+    for metric in ("TI-Infeasible", "snug"):
+        losses = (scores[before, metric] - scores[after, metric]).drop("H")
+        check(f"{metric}, the most points lost, in {losses.idxmax()}", losses.max(), at_most=3)
+
+
 def in_hand(dataset: ReachingDataset, run: Path, model: str) -> None:
     imagined = pd.read_parquet(run / "imagined.parquet")
     passing = imagined[(imagined.model == model) & (imagined.metric == "TI-Infeasible") & imagined.passes]
@@ -81,7 +89,10 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path, help="what tools generate wrote")
     parser.add_argument("run", type=Path, help="what tools evaluate wrote for the test split")
     parser.add_argument("--model", default="default")
+    parser.add_argument("--before", help="the model that --model was before it practised on H, if the run has both")
     given = parser.parse_args()
+    if given.before:
+        after_practice(given.run, Path(given.before).name, Path(given.model).name)
     floors(given.run, Path(given.model).name)
     in_hand(ReachingDataset(given.data), given.run, Path(given.model).name)
     with tempfile.TemporaryDirectory() as temporary:

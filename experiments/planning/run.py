@@ -56,9 +56,7 @@ def plan(
     out, workers = Path(out), count_workers(workers if robot is None else 1)
     load_for_commands(model)
     built = build_scene(scene or scene_of(model))
-    _require_goal(goal, pose, model, built)
-    if pose is not None and robot is None:
-        _require_in_reach(pose, built)
+    _require_goal(goal, pose, model, built, robot is None)
     config = {"command": "plan", "model": model_fingerprint(model), "goal": goal, "pose": pose}
     config |= {**identity_of(built, robot), "seed": seed}
     with claim(out, RUN, config):
@@ -91,11 +89,15 @@ def plan(
     return metrics
 
 
-def _require_goal(goal: Goal, pose: tuple[float, float, float] | None, model: str | Path, scene: Scene) -> None:
+def _require_goal(
+    goal: Goal, pose: tuple[float, float, float] | None, model: str | Path, scene: Scene, is_simulated: bool
+) -> None:
     if goal not in get_args(Goal):
         raise AffordlabError(f"--goal is {goal}, but must be one of {', '.join(get_args(Goal))}.")
     if pose is not None and (goal != "pose" or len(pose) != 3 or not all(map(math.isfinite, pose))):
         raise AffordlabError("--pose takes three numbers, x and y in metres and the yaw in radians, with --goal pose.")
+    if pose is not None and is_simulated:
+        _require_in_reach(pose, scene)
     if goal == "pose" and any(
         (each.start, each.actions) != ("random", "continuous") for each in (scene_of(model), scene.config)
     ):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from affordlab import Command, SceneConfig, UnreachableError, push
+from affordlab.core.polyflap import THICKNESS
 from affordlab.core.pose import place
 from affordlab.sim.pushing.filming import frame_episode, photograph
 from affordlab.sim.pushing.push import execute
@@ -39,7 +40,7 @@ def test_noise_has_its_stated_size(episodes):
 
 def test_all_outcomes_occur_and_nothing_sinks_into_the_table(episodes):
     assert set(episodes.outcome) == {"miss", "slide", "tilt", "flip"}
-    assert place(episodes.pose, episodes.shapes.common.corners)[..., 2].min() > -0.003
+    assert place(episodes.pose, episodes.shapes.common.corners)[..., 2].min() > -THICKNESS
 
 
 def test_the_discrete_set_has_18_starts_and_3_speeds(scene):
