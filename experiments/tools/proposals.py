@@ -10,7 +10,7 @@ from ...core.errors import require_range
 from ...core.reaching import Task
 from ...core.streams import stream
 from ...learners.imagination.ascent import plain_ascent
-from ...learners.imagination.careful import STARTS, careful_ascent
+from ...learners.imagination.careful import careful_ascent
 from ...learners.imagination.compact import CompactTasMON
 from ...learners.imagination.network import LATENTS, ToolNetwork, Tools
 from ...sim.reaching.applicability import Probe
@@ -31,11 +31,11 @@ def propose(network: ToolNetwork, tasks: Tensor, latents: Tensor, seed: int, can
         paths = plain_ascent(network, tasks.repeat_interleave(candidates, dim=0), starts.flatten(0, 1))
         return paths.unflatten(1, (-1, candidates))
     # The one-shot ascent's starts come first, whatever the number of candidates.
-    offsets, batches = _offsets(seed, max(candidates, STARTS)), []
+    offsets, batches = _offsets(seed, max(candidates, network.starts)), []
     for own_tasks, own_latents in zip(tasks.split(_BATCH), latents.split(_BATCH), strict=True):
         groups = [
-            careful_ascent(network, own_tasks, own_latents, offsets[first : first + STARTS])
-            for first in range(0, len(offsets), STARTS)
+            careful_ascent(network, own_tasks, own_latents, offsets[first : first + network.starts])
+            for first in range(0, len(offsets), network.starts)
         ]
         batches.append(torch.cat(groups, dim=2)[:, :, :candidates])
     return torch.cat(batches, dim=1)

@@ -8,7 +8,7 @@ from torch.nn import functional
 from .compact import CompactTasMON
 
 # Chosen on the validation split, also with models that had a scenario held out.
-STARTS, STEPS = 6, 60
+STEPS = 60
 SPREAD, RATE = 1.2, 0.2  # of the starts about the chosen tool, and of Adam, in latents
 GOAL = 3.0  # the logit that every opinion is to reach
 CONVINCED = 2.0  # a tool that all opinions put above this is left as it is

@@ -20,6 +20,8 @@ from .shapes import ShapeVAE, patches_of, poses_of
 
 PRETRAINING_STEPS, STEPS = 12_000, 6000
 LAMBDA = 10.0
+# Of imagination. With more kinds of tool, more ascents end on a lesser one.
+STARTS, STARTS_ONCE_PRACTISED = 6, 18
 _COLLAGES, _TOOLS, _TASKS, _TOOLKITS_AT_ONCE = 12, 128, 96, 32  # in a batch
 # Enlarging a task and its tools alike changes no label, and widens what the predictor has seen.
 _SCALES = 0.85, 1.15
@@ -47,6 +49,7 @@ class CompactTasMON(ToolNetwork):
     def __init__(self) -> None:
         super().__init__()
         self.backbone, self.predictor = _Backbone(), Ensemble()
+        self.starts = STARTS
 
     def encode_tasks(self, pictures: Tensor) -> Tensor:
         ones = pictures.new_ones(len(pictures))

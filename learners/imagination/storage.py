@@ -14,7 +14,7 @@ from ...core.errors import AffordlabError
 from ...datasets.folder import TOOL_MODEL, read_description, write_atomically
 from ..config import Device
 from ..devices import choose_device, seeded_weights
-from .compact import CompactTasMON
+from .compact import STARTS_ONCE_PRACTISED, CompactTasMON
 from .config import SHIPPED_FOLDER, model_folder
 from .network import ToolNetwork
 from .tasmon import TasMON
@@ -35,7 +35,8 @@ def load_tool_model(model: str | Path = "default", device: Device = "cpu") -> To
     if name not in _NETWORKS:
         raise AffordlabError(f"{folder / TOOL_MODEL.file} is damaged: it names no known network.")
     network = new_network(name)
-    load_weights(network, folder / WEIGHTS)
+    if load_weights(network, folder / WEIGHTS).get("practised") and isinstance(network, CompactTasMON):
+        network.starts = STARTS_ONCE_PRACTISED
     return network.requires_grad_(False).to(choose_device(device))
 
 
@@ -45,11 +46,14 @@ def load_shipped() -> CompactTasMON:
     return network
 
 
-def load_weights(module: nn.Module, path: Path) -> None:
+def load_weights(module: nn.Module, path: Path) -> dict[str, Any]:
+    """Returns the file's notes."""
+    weights, notes = read_tensors(path)
     try:
-        module.load_state_dict(read_tensors(path)[0])
+        module.load_state_dict(weights)
     except RuntimeError as error:
         raise AffordlabError(f"{path} holds the weights of another network. Restore it from a copy.") from error
+    return notes
 
 
 def tool_model_fingerprint(model: str | Path, file: str = WEIGHTS) -> str:

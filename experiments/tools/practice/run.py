@@ -13,7 +13,7 @@ from ....core.streams import stream
 from ....datasets.folder import METRICS, TOOL_MODEL, claim, describe, read_json, write_json
 from ....learners.config import Device
 from ....learners.devices import threads
-from ....learners.imagination.compact import CompactTasMON
+from ....learners.imagination.compact import STARTS_ONCE_PRACTISED, CompactTasMON
 from ....learners.imagination.config import ROUNDS, model_folder
 from ....learners.imagination.storage import (
     CHECKPOINT,
@@ -60,6 +60,7 @@ def practise_tools(
                 practice.resume()
             for _ in with_progress(range(len(practice.log), rounds), rounds - len(practice.log), "Practising"):
                 practice.next_round()
+            network.starts = STARTS_ONCE_PRACTISED if practice.stock else network.starts
             _report(practice, before, tasks)
             learned = known.after(family, practice.stock, stream(seed, "remembered"))
             write_tensors(out / WEIGHTS, network.state_dict(), practised=learned.practised)
