@@ -33,7 +33,8 @@ def practice_sections(
         ),
         Section(
             "Success against tries",
-            "Each round's fresh practice tasks, before it learns from them. A try is one tool on one task.",
+            "Each round's fresh practice tasks, before it learns from them. A try is one tool on one task. To "
+            "save time, these shots have a third of the starts that the finished model takes.",
             plots=[("success_by_tries", _success(practice["rounds"]))],
         ),
     ]
