@@ -15,8 +15,8 @@ import tyro
 from harness import AFFORDLAB, affordlab, check
 
 # Shards, folds, networks and trials. A manifest or a report is written again on resuming.
-FINISHED = re.compile(r"(frames|instances|parts)/\d+\.parquet$|\.safetensors$|trial\.json$|^out\.(csv|npz)$")
-RESULTS = re.compile(r"(frames|instances)/\d+\.parquet$|model\.safetensors$|predictions|curves\.csv$|^out\.(csv|npz)$")
+FINISHED = re.compile(r"(frames|instances|parts)/.+\.parquet$|\.safetensors$|trial\.json$|^out\.(csv|npz)$")
+RESULTS = re.compile(r"(frames|instances)/.+\.parquet$|model\.safetensors$|predictions|curves\.csv$|^out\.(csv|npz)$")
 COMMANDS = [
     "collect out --episodes 200 --seed 2",
     "import out {0}/log.csv",
@@ -37,10 +37,13 @@ def files_in(folder: Path, wanted: re.Pattern[str]) -> dict[str, bytes]:
 
 
 def is_lost(name: str, content: bytes, now: dict[str, bytes], command: str) -> bool:
-    """A checkpoint gives way to a later one or to its model, and a shard that is still filling to a fuller one."""
+    """A checkpoint gives way to its model, a filling shard to a fuller one, and the best weights so far to better."""
     if "checkpoint" in name:
         return not any(each.startswith(name.partition("checkpoint")[0]) and ".safetensors" in each for each in now)
-    return name not in now or (now[name] != content and not (command.startswith("explore") and "/pushes/" in name))
+    is_growing = (command.startswith("explore") and "/pushes/" in name) or (
+        command.startswith("tools") and "/model." in name
+    )
+    return name not in now or (now[name] != content and not is_growing)
 
 
 def main(kills: int = 100) -> None:
