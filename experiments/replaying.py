@@ -9,7 +9,7 @@ from ..core.episodes import Episodes
 from ..core.errors import AffordlabError
 from ..datasets.folder import write_new
 from ..datasets.push_dataset import PushDataset
-from ..sim.pushing.config import SceneConfig
+from ..sim.pushing.config import BUNDLED_ARMS, SceneConfig
 from .workers import with_progress
 
 _SIZE = (560, 420)
@@ -26,8 +26,9 @@ def replay(data: str | Path | PushDataset, episode: int, out: str | Path, model:
 
         ghost = load_model(model).roll_out(truth)
     config = dataset.manifest["config"]
-    is_simulated = "arm" in config and "robot" not in config
-    gif = _with_arm(SceneConfig.within(config), truth, ghost) if is_simulated else sketch(truth, ghost, _SIZE)
+    # A dataset may have travelled without its arm's URDF.
+    has_arm = "robot" not in config and (config.get("arm") in BUNDLED_ARMS or Path(config.get("arm", "")).is_file())
+    gif = _with_arm(SceneConfig.within(config), truth, ghost) if has_arm else sketch(truth, ghost, _SIZE)
     write_new(out, gif)
 
 

@@ -6,6 +6,7 @@ from affordlab import inspect, load_tool_model, practise_tools
 from affordlab.experiments.tools.practice import rounds, workshop
 from affordlab.experiments.tools.practice.examination import Examination
 from affordlab.experiments.tools.practice.stock import Stock, Tool
+from affordlab.learners.imagination.storage import read_tensors
 from affordlab.sim.reaching import applicability, instances
 from affordlab.sim.reaching.catalogue import draw_tool
 from affordlab.sim.reaching.families import find_family
@@ -77,6 +78,17 @@ def test_a_stopped_practice_resumes_to_the_same_model(small, monkeypatch, tmp_pa
     changed = {name.split(".")[1] for name in one if not torch.equal(one[name], start[name])}
     assert changed == {"shapes", "grids", "polars"}
     assert "line of descent" in (tmp_path / "whole/report.html").read_text() and inspect(tmp_path / "whole")
+
+
+def test_a_second_practice_rehearses_the_first(small, monkeypatch, tmp_path):
+    rehearsed = []
+    spy(monkeypatch, rounds.Practice, "_rehearse", rehearsed)
+    practise_tools("practised", "A", tmp_path, rounds=1, tasks=1, workers=1)
+    cups = [
+        all(len(task.obstacles) == 3 and np.abs(task.obstacles).max() < 1 for task in own) for _, own, _ in rehearsed
+    ]
+    assert cups == [False, True]
+    assert [each["family"] for each in read_tensors(tmp_path / "model.safetensors")[1]["practised"]] == ["H", "A"]
 
 
 def test_a_family_in_which_nothing_works_ends_and_says_so(small, tmp_path):
