@@ -54,12 +54,12 @@ def crossval(
     if len(episodes) - np.bincount(fold_of).max() < 2:
         raise AffordlabError(f"{dataset.path} has too few episodes: each fold needs 2 others to train on.")
 
-    is_ours, start = isinstance(learner, LearnerConfig), _starting_model(init, learner, episodes)
+    start = _starting_model(init, learner, episodes)
     config = {"command": "crossval", "data": fingerprint(episodes), "folds": folds, **_settings(learner)}
     config |= {"init": None if init is None else model_fingerprint(init), "seed": seed}
     with hiring(workers, scheduler) as hired, claim(out, RUN, config):
         describe(out, RUN, config, source=dataset.manifest["config"])
-        is_done = is_saved if is_ours else is_foreseen
+        is_done = is_saved if isinstance(learner, LearnerConfig) else is_foreseen
         unfinished = [fold for fold in range(folds) if not is_done(fold_folder(out, fold))]
         if isinstance(learner, LearnerConfig):
             jobs = [(episodes, fold_of, fold, learner, start, seed, device) for fold in unfinished]

@@ -26,13 +26,13 @@ def merge(out: str | Path, datasets: Iterable[str | Path | PushDataset]) -> Push
     sources = [PushDataset(each) for each in datasets]
     if not sources:
         raise AffordlabError("There is no dataset to merge. Name one or more after the output folder.")
-    for other in sources:
+    ungrouped = list(map(_is_ungrouped, sources))
+    for other in sources[1:]:
         _require_alike(sources[0], other)
     known, group_of, listed = set[int](), dict[bytes, str](), []
     with Draft() as draft:
-        for source in with_progress(sources, len(sources), "Merging"):
-            is_ungrouped, first, prints, groups = _is_ungrouped(source), len(draft), set[int](), dict[bytes, str]()
-            renamed = dict[str, str]()
+        for source, is_ungrouped in with_progress(zip(sources, ungrouped, strict=True), len(sources), "Merging"):
+            first, prints, groups, renamed = len(draft), set[int](), dict[bytes, str](), dict[str, str]()
             for episode in (each for shard in source.shards() for each in shard.chunks(1)):
                 prints.add(fingerprint := int(episode_fingerprints(episode)[0]))
                 if fingerprint not in known:
@@ -51,14 +51,13 @@ def merge(out: str | Path, datasets: Iterable[str | Path | PushDataset]) -> Push
 
 def _is_ungrouped(dataset: PushDataset) -> bool:
     """Whether each group is named after the first episode in it, and not by a user."""
+    names = Stream(dataset).group  # which also refuses an unfinished dataset
     if dataset.manifest["config"].get("group") or "group" in dataset.manifest.get("columns_read", []):
         return False
-    names = Stream(dataset).group
     return all(name == str(first) for name, first in zip(*np.unique(names, return_index=True), strict=True))
 
 
 def _require_alike(first: PushDataset, other: PushDataset) -> None:
-    other.require_whole(sum(map(len, other.shards())))
     one, two = first.episode(0), other.episode(0)
     joints = [each.manifest.get("joints", {}).get("names") for each in (first, other)]
     if one.frames != two.frames:

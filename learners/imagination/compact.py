@@ -24,7 +24,7 @@ LAMBDA = 10.0
 STARTS, STARTS_ONCE_PRACTISED = 6, 18
 _COLLAGES, _TOOLS, _TASKS, _TOOLKITS_AT_ONCE = 12, 128, 96, 32  # in a batch
 # Enlarging a task and its tools alike changes no label, and widens what the predictor has seen.
-_SCALES = 0.85, 1.15
+SCALES = 0.85, 1.15
 _ABSENT = -30.0  # the logit of an empty slot
 
 
@@ -119,7 +119,7 @@ class CompactTasMON(ToolNetwork):
 
     def _reconstruct(self, segmented: _Segmented, random: np.random.Generator) -> dict[str, Tensor]:
         tools = segmented.numbers.new_tensor(random.integers(len(segmented.masks), size=_TOOLS))
-        patches = segmented.patches(tools, segmented.poses.new_tensor(random.uniform(*_SCALES, _TOOLS)))
+        patches = segmented.patches(tools, segmented.poses.new_tensor(random.uniform(*SCALES, _TOOLS)))
         mean, log_variance = self.backbone.shapes.encode(patches)
         return self.backbone.shapes.losses(patches, mean, log_variance, sample(mean, log_variance, random))
 
@@ -127,7 +127,7 @@ class CompactTasMON(ToolNetwork):
         self, triplets: Triplets, pairs: np.ndarray, segmented: _Segmented, frozen: bool, random: np.random.Generator
     ) -> dict[str, Tensor]:
         rows, as_tensor = pairs[random.integers(len(pairs), size=_TASKS)], segmented.poses.new_tensor
-        scale, mirror = as_tensor(random.uniform(*_SCALES, _TASKS)), as_tensor(random.choice([-1, 1], _TASKS))
+        scale, mirror = as_tensor(random.uniform(*SCALES, _TASKS)), as_tensor(random.choice([-1, 1], _TASKS))
         codes = self.predictor.encode(
             TaskView(self.as_input(triplets.tasks[triplets.task_index[rows[:, 0]]]), scale, mirror)
         )

@@ -49,9 +49,8 @@ def portrait(
         if goal is not None:
             add_polyflap(world, setup.polyflap, goal, "0.35 0.6 0.9")
         _add_arm(world, scene)(angles)
-        return world.render(Camera.framing(np.append(scene.centre, 0) + around, _direction(scene), size))[
-            ..., :3
-        ].copy()
+        camera = Camera.framing(np.append(scene.centre, 0) + around, _direction(scene), size)
+        return world.render(camera)[..., :3].copy()
 
 
 def _add_arm(world: World, scene: Scene) -> Callable[[np.ndarray], None]:

@@ -10,7 +10,7 @@ from ...core.errors import AffordlabError
 from ...core.reaching import SCENARIOS, VIEW, Task
 from ..toml_files import numbers, read_entries
 from .scenarios import draw_task
-from .task_file import MOST_OBSTACLES, checked_boxes, checked_task
+from .task_file import checked_boxes, checked_task, listed_obstacles
 
 _EXAMPLE = (
     "such as target = [0, [0.2, 0.3]], obstacles = [[[-0.1, -0.05], 0.1, 0.1, 0.15]] and shift = [[-0.1, 0.1], 0]"
@@ -82,9 +82,7 @@ def find_family(scenario: str | Path) -> Family:
     if not (path := Path(scenario)).is_file():
         raise AffordlabError(f"--scenario is {scenario}, but must be one of A to H, or a TOML file that exists.")
     entries, per_metre = read_entries(path, ("target",), ("obstacles", "shift"), _EXAMPLE)
-    listed = entries.get("obstacles", [])
-    if not isinstance(listed, list) or len(listed) > MOST_OBSTACLES:
-        raise AffordlabError(f"{path}: obstacles must be a list of at most {MOST_OBSTACLES:,} boxes, {_EXAMPLE}.")
+    listed = listed_obstacles(entries, path, _EXAMPLE)
     boxes = [_ranges(box, "x0, y0, x1, y1", f"{path}: obstacle {n}") for n, box in enumerate(listed, start=1)]
     target, shift = (_ranges(entries.get(name, [0, 0]), "x, y", f"{path}: {name}") for name in ("target", "shift"))
     family = Ranges(path, target / per_metre, np.reshape(boxes, (-1, 4, 2)) / per_metre, shift / per_metre)

@@ -1,6 +1,7 @@
 """A user's own task, in TOML."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -16,12 +17,17 @@ def read_task(path: str | Path) -> Task:
     """The task in a TOML file. An obstacle that meets the picture's edge goes on beyond it."""
     path = Path(path)
     entries, per_metre = read_entries(path, ("target",), ("obstacles",), _EXAMPLE)
-    listed = entries.get("obstacles", [])
-    if not isinstance(listed, list) or len(listed) > MOST_OBSTACLES:
-        raise AffordlabError(f"{path}: obstacles must be a list of at most {MOST_OBSTACLES:,} boxes, {_EXAMPLE}.")
+    listed = listed_obstacles(entries, path, _EXAMPLE)
     target = numbers(entries["target"], "x, y", f"{path}: target") / per_metre
     corners = [numbers(box, "x0, y0, x1, y1", f"{path}: obstacle {n}") for n, box in enumerate(listed, start=1)]
     return checked_task(target, checked_boxes(np.array(corners) / per_metre, str(path)), str(path))
+
+
+def listed_obstacles(entries: dict[str, Any], path: Path, example: str) -> list[Any]:
+    listed = entries.get("obstacles", [])
+    if not isinstance(listed, list) or len(listed) > MOST_OBSTACLES:
+        raise AffordlabError(f"{path}: obstacles must be a list of at most {MOST_OBSTACLES:,} boxes, {example}.")
+    return listed
 
 
 def checked_boxes(corners: np.ndarray, name: str) -> np.ndarray:

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from ....core.reaching import Task
 from ....core.streams import stream
-from ....learners.imagination.compact import CompactTasMON
+from ....learners.imagination.compact import SCALES, CompactTasMON
 from ....learners.imagination.relearning import Tables, relearn
 from ....learners.imagination.storage import CHECKPOINT, read_tensors, write_tensors
 from ....sim.reaching.applicability import Probe
@@ -29,7 +29,7 @@ _IMAGINED_FOR, _IMAGINED_FOR_REHEARSAL = 5, 4  # tasks of a table
 _ENDS, _MIDWAY = 3, 12  # proposals for each, and the frame from which a fourth tool is taken
 _KNOWN, _KEPT, _REDRAWN = 8, 8, 16
 _LATENT_NOISE = 0.3
-_TO_DRAW, _SCALES = 512, (0.85, 1.15)
+_TO_DRAW = 512
 
 
 @dataclass
@@ -132,7 +132,7 @@ class Practice:
 
     def _retrain(self, number: int, random: np.random.Generator) -> None:
         kinds = self.stock.favourites(_TO_DRAW, random), self.known.tools(_TO_DRAW, random)
-        to_draw = [seen(tools, random, _SCALES).to(self.network.device) for tools in kinds]
+        to_draw = [seen(tools, random, SCALES).to(self.network.device) for tools in kinds]
         steps = (np.arange(STEPS) + 0.5) / STEPS
         # Each round's optimiser is new, and so warms up. The last rounds settle.
         paces = np.minimum(steps / 0.1, 1) * np.minimum(1.5 * (1 - (number + steps) / self.rounds), 1)
@@ -140,16 +140,16 @@ class Practice:
         relearn(self.network, [self._new, *[self._rehearsed] * 2], [*to_draw, to_draw[1]], paces, random)
 
     def _trace_descent(self) -> None:
-        """That of this round's best tool among those that owe their first success to an edit."""
+        """That of this round's best tool among those that descend from where the first success began."""
         lines = [(merit, tool.line_of_descent()) for tool, merit in self.stock.rounds[-1]]
-        edited = [
+        kin = [
             (merit, line)
             for merit, line in lines
             if not self.descent or np.array_equal(np.asarray(line[0].outline), self.descent[0][1])
         ]
-        if edited:
+        if kin:
             self.descent = [
-                [tool.how, np.asarray(tool.outline).tolist()] for tool in max(edited, key=lambda each: each[0])[1]
+                [tool.how, np.asarray(tool.outline).tolist()] for tool in max(kin, key=lambda each: each[0])[1]
             ]
 
     def _tried(self, number: int) -> Path:
