@@ -18,7 +18,7 @@ Run = Annotated[Path, arg(metavar="RUN", help="The folder for the results and th
 class Categorise:
     """Extract a machine from pushes, without their labels. A push's category is the state in which it ends.
 
-    Example: affordlab categorise runs/model runs/pushes --out runs/categories
+    Example: affordlab categorise runs/shape-model runs/shapes --out runs/categories
     """
 
     model: PushModel
@@ -44,7 +44,9 @@ class Categorise:
 class Map:
     """Draw where a push makes a polyflap slide, tilt or flip, as the model believes and as the simulator finds.
 
-    Example: affordlab map runs/model --out runs/map --polyflap kite.toml
+    The polyflap lies in its usual place and the pushes are a grid, whatever --start and --actions say.
+
+    Example: affordlab map runs/shape-model --out runs/map --polyflap examples/kite.toml
     """
 
     model: PushModel
@@ -66,12 +68,12 @@ class Map:
 class Plan:
     """Search the model for pushes that reach a goal, and carry them out. Repeat the command to resume or extend.
 
-    Example: affordlab plan runs/model --goal flip --out runs/flips
+    Example: affordlab plan runs/shape-model --goal flip --out runs/flips
     """
 
     model: PushModel
     goal: Goal
-    """An outcome of one push, or a pose to reach in at most six."""
+    """An outcome of one push, or a pose to reach in at most six, with a model of pushes from --start random."""
     out: Run
     trials: int = 50
     """How many times to try, each from a random position and heading."""

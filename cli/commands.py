@@ -45,7 +45,7 @@ class Demo:
 class Collect:
     """Simulate random pushes into a dataset. Repeat the command to resume, or with more episodes to extend.
 
-    Example: affordlab collect runs/pushes --episodes 500 --actions discrete
+    Example: affordlab collect runs/discrete --episodes 500 --actions discrete
     """
 
     out: NewData
@@ -67,7 +67,7 @@ class Collect:
 class Import:
     """Clean a real robot's logs, split them into pushes, and store those as a dataset.
 
-    Example: affordlab import runs/real logs/*.csv --length-unit mm --split-gap 1
+    Example: affordlab import runs/logged logs/*.csv --length-unit mm --split-gap 1
     """
 
     out: NewData
@@ -125,12 +125,12 @@ class Replay:
 class Crossval:
     """Cross-validate an LSTM beside the trivial predictors. Repeat the command to resume.
 
-    Example: affordlab crossval runs/pushes --out runs/crossval --network paper --features object
+    Example: affordlab crossval runs/pushes --out runs/paper --network paper --features object
     """
 
     data: PushData
     out: Run
-    folds: Annotated[int | None, arg(metavar="INT", help="10 unless given, or as many as there are groups.")] = None
+    folds: Annotated[int | None, arg(metavar="INT", help="10 unless given, or fewer for fewer groups.")] = None
     learner: OmitArgPrefixes[LearnerConfig] = field(default_factory=LearnerConfig)
     init: Init = None
     seed: Seed = 0
@@ -172,7 +172,7 @@ class Train:
 class Evaluate:
     """Score a trained model on a dataset, beside the trivial predictors.
 
-    Example: affordlab evaluate runs/model runs/other-pushes --out runs/evaluation
+    Example: affordlab evaluate runs/model runs/test --out runs/evaluation
     """
 
     model: PushModel
@@ -190,7 +190,7 @@ class Evaluate:
 class Explore:
     """Let drives pick the robot's pushes, and compare how fast it learns. Repeat the command to resume or extend.
 
-    Example: affordlab explore --out runs/explore --drive curiosity progress random touching --seeds 3
+    Example: affordlab explore --out runs/plain --drive curiosity progress random touching --seeds 3
     """
 
     out: Annotated[Path, arg(metavar="RUN", help="The folder for the curves, datasets, models and report.")]
@@ -223,7 +223,7 @@ class Explore:
 class Report:
     """Redraw runs side by side. Explorations that differ only in their seeds are pooled.
 
-    Example: affordlab report runs/explore runs/explore-noisy --out runs/both
+    Example: affordlab report runs/plain runs/noisy --out runs/both
     """
 
     runs: Annotated[

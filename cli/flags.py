@@ -17,4 +17,4 @@ DeviceFlag = Annotated[Device, arg(help="Where to compute; auto takes a GPU when
 Scheduler = Annotated[
     str | None, arg(metavar="ADDRESS", help="Run on this Dask scheduler's workers, such as tcp://host:8786.")
 ]
-Init = Annotated[Path | None, arg(metavar="MODEL", help="Start from this model's weights, whatever it was trained on.")]
+Init = Annotated[Path | None, arg(metavar="MODEL", help="Start from the weights of this model, of the same --network.")]

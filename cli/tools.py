@@ -22,7 +22,7 @@ Films = Annotated[bool, arg(help="Whether to make GIFs, which take most of the t
 class Generate:
     """Render reaching tasks and toolkits into a dataset. Repeat the command to resume, or with more to extend.
 
-    Example: affordlab tools generate runs/reaching --instances 5200
+    Example: affordlab tools generate runs/a-tenth --instances 5200
     """
 
     out: NewData
@@ -49,7 +49,7 @@ class Train:
     data: Data
     out: NewModel
     learner: OmitArgPrefixes[ToolLearnerConfig] = field(default_factory=ToolLearnerConfig)
-    init: Annotated[Path | None, arg(metavar="MODEL", help="Take this model's pre-training in place of one.")] = None
+    init: Annotated[Path | None, arg(metavar="MODEL", help="Skip pre-training, and take this model's.")] = None
     seed: Seed = 0
     workers: Threads = None
     device: DeviceFlag = "auto"
@@ -94,7 +94,7 @@ class Evaluate:
 class Imagine:
     """Imagine a tool for each task, as an outline, an STL, a URDF and a GIF.
 
-    Example: affordlab tools imagine --task gap.toml wall.png --toolkit kit.png --out runs/imagined
+    Example: affordlab tools imagine --task gap.toml wall.png --toolkit kit.png --out runs/two-tools
     """
 
     task: Annotated[tuple[Path, ...], arg(metavar="FILE...", help="Tasks, as pictures or TOML.")]

@@ -160,7 +160,10 @@ def _require_same_work(folder: Path, kind: Format, config: dict[str, Any]) -> No
         return
     if not any((folder / known.file).is_file() for known in FORMATS):
         raise AffordlabError(f"{folder} holds other files. Choose a new or empty folder.")
-    stored, wanted = read_description(folder, kind)["config"], json.loads(json.dumps(config))
+    found, description = identify(folder)
+    if found != kind:
+        raise AffordlabError(f"{folder} already holds a {found.kind}. Choose a new or empty folder.")
+    stored, wanted = description["config"], json.loads(json.dumps(config))
     changes = [
         f"{name} is {stored.get(name)} there and {wanted.get(name)} now"
         for name in (["command"] if stored.get("command") != wanted.get("command") else stored | wanted)

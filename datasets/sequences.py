@@ -4,6 +4,7 @@ import torch
 from torch.utils.data import Dataset
 
 from ..core.episodes import Episodes
+from ..core.errors import require_choice
 from .features import FeatureSet, Normaliser, control_features, frame_features
 
 
@@ -14,6 +15,7 @@ class PushSequences(Dataset[tuple[torch.Tensor, torch.Tensor]]):
     """
 
     def __init__(self, episodes: Episodes, features: FeatureSet = "all", like: "PushSequences | None" = None) -> None:
+        require_choice("features", features, FeatureSet)
         frames, controls = frame_features(episodes, features), control_features(episodes)
         self.frame_normaliser = Normaliser.fit(frames) if like is None else like.frame_normaliser
         self.control_normaliser = Normaliser.fit(controls) if like is None else like.control_normaliser

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..analysis.categories import category_metrics, category_sections, to_dot
 from ..analysis.report import write_report
-from ..core.errors import AffordlabError, require_range, require_seed
+from ..core.errors import require_choice, require_range, require_seed
 from ..datasets.fingerprints import fingerprint
 from ..datasets.folder import METRICS, RUN, claim, describe, write_atomically, write_json
 from ..datasets.push_dataset import PushDataset
@@ -19,13 +19,14 @@ from ..learners.machines.extraction import extract_machine
 from ..learners.machines.pushes import SIZES, clusters, sequences_of
 
 MOST_STATES, MOST_EPISODES = 100, 100_000
+Origin = Literal["hidden", "sensorimotor"]
 
 
 def categorise(
     model: str | Path,
     data: str | Path | PushDataset,
     out: str | Path,
-    source: Literal["hidden", "sensorimotor"] = "hidden",
+    source: Origin = "hidden",
     states: int = 12,
     episodes: int = 5000,
     seed: int = 0,
@@ -35,8 +36,7 @@ def categorise(
     require_range("--states", states, 2, MOST_STATES)
     require_range("--episodes", episodes, 2, MOST_EPISODES)
     require_seed(seed)
-    if source not in ("hidden", "sensorimotor"):
-        raise AffordlabError(f"--source is {source}, but must be hidden or sensorimotor.")
+    require_choice("--source", source, Origin)
     out, loaded, stream = Path(out), load_model(model, device), Stream(PushDataset(data))
     pushes = sample(stream, episodes)
     loaded.require_fit(pushes)

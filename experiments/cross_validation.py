@@ -100,7 +100,10 @@ def _starting_model(init: str | Path | None, learner: LearnerConfig | Predictor,
         raise AffordlabError("Only our own networks start from `init`.")
     model = load_model(init)
     if seen := model.has_seen(episodes).sum():
-        raise AffordlabError(f"{init} was trained on {seen:,} of these pushes, so no fold could test on them fairly.")
+        raise AffordlabError(
+            f"{init} was trained on {seen:,} of these pushes, so no fold could test on them fairly. "
+            "Start from a model of other pushes."
+        )
     continued(model, episodes, learner, 0)  # refuses what does not fit, before anything is written
     return model
 

@@ -24,8 +24,12 @@ def export(data: str | Path | PushDataset, out: str | Path, format: Literal["csv
     dataset, out = PushDataset(data), Path(out)
     ending = out.suffix.lower().lstrip(".")
     wanted = format or ending
-    if wanted not in _WRITERS or ending in _WRITERS.keys() - {wanted} or out.is_dir():
-        raise AffordlabError(f"OUT is {out}, but must be a file that ends in .csv or .npz, as --format says.")
+    if out.is_dir():
+        raise AffordlabError(f"{out} is a folder. Name a file, such as {out / 'pushes.csv'}.")
+    if wanted not in _WRITERS:
+        raise AffordlabError(f"{out} cannot be written as {wanted!r}. Give it the ending, or --format, csv or npz.")
+    if ending in _WRITERS.keys() - {wanted}:
+        raise AffordlabError(f"{out} ends in .{ending}, but --format is {wanted}. Change one of them.")
     with writing_new(out) as file:
         _WRITERS[wanted](dataset, file)
     return out

@@ -23,8 +23,10 @@ def inspect(path: str | Path, out: str | Path | None = None) -> list[Table]:
     """
     folder = model_folder(path)
     kind, description = identify(folder)
-    if out is not None and (kind != REACHING_DATASET or Path(out).suffix.lower() != ".png"):
-        raise AffordlabError(f"--out is {out}, but must be a .png file, for a reaching dataset's contact sheet.")
+    if out is not None and kind != REACHING_DATASET:
+        raise AffordlabError(f"--out is for a reaching dataset's contact sheet, and {path} is a {kind.kind}.")
+    if out is not None and Path(out).suffix.lower() != ".png":
+        raise AffordlabError(f"--out is {out}, but must be a .png file.")
     settings = [[in_words(name), _text(value)] for name, value in description["config"].items() if value is not None]
     tables = [Table(f"{folder}: a {kind.kind}, format version {description['format_version']}", [], settings)]
     if kind == PUSH_DATASET:

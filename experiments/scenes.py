@@ -3,16 +3,15 @@
 from pathlib import Path
 
 from ..core.errors import AffordlabError
-from ..datasets.folder import MODEL, read_description
 from ..learners.config import Device
 from ..learners.dynamics.model import Model
-from ..learners.dynamics.storage import load_model
+from ..learners.dynamics.storage import load_model, model_description
 from ..sim.pushing.config import SceneConfig
 
 
 def scene_of(model: str | Path | None) -> SceneConfig:
     """The default scene, where there is no model or it was trained on imported logs."""
-    source = {} if model is None else read_description(Path(model), MODEL).get("source", {})
+    source = {} if model is None else model_description(model).get("source", {})
     return SceneConfig.within(source) if "arm" in source else SceneConfig()
 
 

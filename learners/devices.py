@@ -5,11 +5,12 @@ from contextlib import contextmanager
 
 import torch
 
-from ..core.errors import AffordlabError
+from ..core.errors import AffordlabError, require_choice
 from .config import Device
 
 
 def choose_device(device: Device) -> torch.device:
+    require_choice("--device", device, Device)
     if device == "cuda" and not torch.cuda.is_available():
         raise AffordlabError("--device is cuda, but torch finds no GPU here. Use --device cpu or auto.")
     return torch.device("cuda" if device != "cpu" and torch.cuda.is_available() else "cpu")

@@ -34,7 +34,8 @@ Block = tuple[dict[str, Any], np.ndarray]  # some rows of each column that is us
 def read_log(path: Path, log_format: LogFormat, file: RowFile) -> tuple[Cleaner, list[str]]:
     """The log in its own units, ready to be cleaned; and the names of its foreign columns."""
     if not path.is_file():
-        raise AffordlabError(f"{path} {'is not a file' if path.exists() else 'does not exist'}. Check the path.")
+        cause = f"is not a file. Name the logs, such as {path / '*.csv'}" if path.exists() else "does not exist"
+        raise AffordlabError(f"{path} {cause}.")
     if path.stat().st_size > MOST_BYTES:
         raise AffordlabError(f"{path} is larger than {MOST_BYTES // 10**9} GB. Split it into several logs.")
     parser = CellParser(path)

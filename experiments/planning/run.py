@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from ...analysis.planning import planning_metrics, planning_sections
 from ...analysis.report import write_report
 from ...core.command import FRAMES
 from ...core.episodes import Episodes
-from ...core.errors import AffordlabError, UnreachableError, require_range, require_seed
+from ...core.errors import AffordlabError, UnreachableError, require_choice, require_range, require_seed
 from ...core.goals import FARTHEST, MOST_PUSHES, Goal
 from ...core.robot import Robot
 from ...datasets.columns import from_table, to_table
@@ -92,8 +92,7 @@ def plan(
 def _require_goal(
     goal: Goal, pose: tuple[float, float, float] | None, model: str | Path, scene: Scene, is_simulated: bool
 ) -> None:
-    if goal not in get_args(Goal):
-        raise AffordlabError(f"--goal is {goal}, but must be one of {', '.join(get_args(Goal))}.")
+    require_choice("--goal", goal, Goal)
     if pose is not None and (goal != "pose" or len(pose) != 3 or not all(map(math.isfinite, pose))):
         raise AffordlabError("--pose takes three numbers, x and y in metres and the yaw in radians, with --goal pose.")
     if pose is not None and is_simulated:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from ...core.errors import require_range
+from ...core.errors import require_choices, require_range
 
 
 @dataclass(frozen=True)
@@ -18,5 +18,6 @@ class LearnerConfig:
     """Passes over the training data. By default, fewer as the data grows."""
 
     def __post_init__(self) -> None:
+        require_choices(self)
         if self.epochs is not None:
             require_range("--epochs", self.epochs, 1, 100_000)

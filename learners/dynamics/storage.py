@@ -12,6 +12,7 @@ from ...core.errors import AffordlabError
 from ...datasets.folder import MODEL, describe, read_description, write_atomically
 from ...datasets.shards import damaged
 from ..config import Device
+from ..imagination.config import model_folder
 from .config import LearnerConfig
 from .model import Model
 from .training import Checkpoint
@@ -46,9 +47,14 @@ def is_saved(folder: Path) -> bool:
     return (folder / WEIGHTS).is_file()
 
 
+def model_description(path: str | Path) -> dict[str, Any]:
+    if model_folder(path) != Path(path):
+        raise AffordlabError(f"{path} is a shipped tool model. This needs a model of pushing, which train writes.")
+    return read_description(Path(path), MODEL)
+
+
 def load_model(path: str | Path, device: Device = "cpu") -> Model:
-    folder = Path(path)
-    description = read_description(folder, MODEL)
+    folder, description = Path(path), model_description(path)
     if not is_saved(folder):
         raise AffordlabError(f"{folder} lacks its {WEIGHTS}. Repeat the command that wrote it, to finish it.")
     weights = (folder / WEIGHTS).read_bytes()
@@ -70,7 +76,7 @@ def load_model(path: str | Path, device: Device = "cpu") -> Model:
 
 
 def model_fingerprint(path: str | Path) -> str:
-    return f"weights {read_description(Path(path), MODEL)['weights_sha256'][:16]}"
+    return f"weights {model_description(path)['weights_sha256'][:16]}"
 
 
 def save_network(model: Model, name: str, folder: Path) -> None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from ...core.errors import require_range
+from ...core.errors import require_choices, require_range
 
 MOST_STEPS = 100_000_000
 ROUNDS = 10  # of practice
@@ -27,6 +27,7 @@ class ToolLearnerConfig:
     """Leave this scenario out of training and validation, to see how a model meets a new one."""
 
     def __post_init__(self) -> None:
+        require_choices(self)
         for flag, steps in (("--pretraining-steps", self.pretraining_steps), ("--steps", self.steps)):
             if steps is not None:
                 require_range(flag, steps, 1, MOST_STEPS)

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from ...core.errors import AffordlabError, require_range
+from ...core.errors import AffordlabError, require_choices, require_range
 
 # Beyond this, pushes start inside the polyflap and friction may be drawn below zero.
 MOST_NOISE = 3
@@ -27,11 +27,12 @@ class SceneConfig:
     actions: Actions = "continuous"
     """Start anywhere on a ring about the polyflap, or at one of the paper's 18 points."""
     noise: float = 1.0
-    """Scales the noise on the start, the heading and the table's friction; 0 turns it off."""
+    """Scales the noise on the start, the heading and the table's friction, from 0 to 3."""
     tip: str | None = None
     """For FILE.urdf, the link at the end of the arm. The finger is mounted beyond it, and beyond any gripper."""
 
     def __post_init__(self) -> None:
+        require_choices(self)
         require_range("--noise", self.noise, 0, MOST_NOISE)
         is_bundled = str(self.arm).lower() in BUNDLED_ARMS
         # An absolute path, so that a model finds its arm from any working folder.
@@ -49,11 +50,17 @@ class SceneChanges:
     """As for collect. What is not given is that of the model's scene or, without a model, collect's default."""
 
     arm: str | None = None
+    """iiwa, panda, xarm6, or FILE.urdf."""
     polyflap: str | None = None
+    """standard, random, or FILE.toml."""
     start: Start | None = None
+    """How the polyflap lies at first."""
     actions: Actions | None = None
+    """Start anywhere on a ring about the polyflap, or at one of the paper's 18 points."""
     noise: float | None = None
+    """Scales the noise, from 0 to 3."""
     tip: str | None = None
+    """For FILE.urdf, the link at the end of the arm."""
 
     def applied_to(self, scene: SceneConfig) -> SceneConfig:
         changes = {name: value for name, value in asdict(self).items() if value is not None}

@@ -97,7 +97,7 @@ def build_scene(config: SceneConfig) -> Scene:
     is_bundled = config.arm in BUNDLED_ARMS
     path = BUNDLED_MODELS / BUNDLED_ARMS[config.arm] if is_bundled else Path(config.arm)
     if not path.is_file():
-        raise AffordlabError(f"--arm is {path}, but must be {', '.join(BUNDLED_ARMS)}, or a URDF file that exists.")
+        raise AffordlabError(f"--arm must be {', '.join(BUNDLED_ARMS)}, or a URDF file, and there is none at {path}.")
     # In a user's file, the last joint that turns may be a jaw's.
     station = _station(path, config.tip or (None if is_bundled else ""), path.stat().st_mtime_ns)
     if config.polyflap == "random":

@@ -77,7 +77,7 @@ def test_a_lost_fold_alone_is_trained_again_with_the_same_result(run, dataset, t
 def test_other_settings_are_refused(run, dataset, model_folder, refused):
     assert "folds is 3 there and 4 now" in refused("crossval", dataset.path, "--out", run, "--epochs", 4, "--folds", 4)
     assert "command is crossval there" in refused("evaluate", model_folder, dataset.path, "--out", run)
-    assert "is a run, but a model" in refused("train", dataset.path, "--out", run)
+    assert "already holds a run" in refused("train", dataset.path, "--out", run)
     flags = ["--init", model_folder, "--network", "paper"]
     assert "--network default" in refused("train", dataset.path, "--out", run.parent / "new", *flags)
 

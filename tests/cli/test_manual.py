@@ -1,0 +1,36 @@
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from affordlab.cli.commands import COMMANDS
+from affordlab.cli.main import main
+from affordlab.cli.tools import TOOL_COMMANDS
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def anchors_in(page):
+    titles = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_and_named_files_exist(page):
+    text = page.read_text()
+    for file, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", text):
+        target = page.parent / file if file else page
+        assert target.is_file() and (not anchor or anchor in anchors_in(target)), (file, anchor)
+    for file in re.findall(r"\b(?:examples|benchmarks|sim|learners)/[\w/]+\.\w+", text):
+        assert (ROOT / file).is_file(), file
+
+
+def test_every_command_in_the_manual_parses(monkeypatch):
+    ran = []
+    for command in (*COMMANDS, *TOOL_COMMANDS):
+        monkeypatch.setattr(command, "run", lambda self: ran.append(self), raising=False)
+    text = "".join(page.read_text() for page in PAGES).replace("\\\n", "")
+    lines = re.findall(r"^affordlab ((?!is ).*)", text, re.MULTILINE)
+    assert [main(shlex.split(line, comments=True)) for line in lines] == [0] * len(ran) and len(ran) > 30
