@@ -24,17 +24,17 @@ def practice_sections(
     sections = [
         Section(
             "On test tasks",
-            "The model starts from a stick or a hook, and has one shot, without the check. The controls make the same "
-            "edits and as many tries, and retrain nothing. One edits sticks and hooks alone; the other goes on from "
-            "the tools that worked, as practice does. Each one's best single tool is chosen in hindsight, for each "
-            "score.",
+            "The model starts from a stick or a hook, and has one shot, without the check, by the same search before "
+            "and after practice. The controls make the same edits and as many tries, and retrain nothing. One edits "
+            "sticks and hooks alone; the other goes on from the tools that worked, as practice does. Each one's best "
+            "single tool is chosen in hindsight, for each score.",
             [practice_table(practice)],
             [("imagined", _imagined(shown))] if shown else [],
         ),
         Section(
             "Success against tries",
-            "Each round's fresh practice tasks, before it learns from them. A try is one tool on one task. To "
-            "save time, these shots have a third of the starts that the finished model takes.",
+            "Each round's fresh practice tasks, before it learns from them. A try is one tool on one task. These "
+            "shots have only as many starts as the model took before it practised.",
             plots=[("success_by_tries", _success(practice["rounds"]))],
         ),
     ]

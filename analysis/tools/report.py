@@ -31,7 +31,7 @@ def evaluation_sections(metrics: dict[str, Any], pictures: dict[str, ModelPictur
         ),
         Section(
             "Table 2: seeing, judging and choosing tools",
-            "A slot counts as a tool where their IoU is at least 0.8. A to D are the scenarios of training.",
+            "A slot counts as a tool where their IoU is at least 0.8. Without practice, a model has seen A to D only.",
             score_tables(metrics["table"], JUDGEMENT),
         ),
         Section(

@@ -28,14 +28,15 @@ class Mean(NamedTuple):
 
 def mean_over(rows: list[dict[str, Any]]) -> Mean:
     """Of one method and metric, with each scenario weighing the same."""
-    # With one success and one failure added, so that a few trials that all agree do not look certain.
-    shares = [((row["value"] * row["n"] + 100) / (row["n"] + 2), row["n"] + 2) for row in rows]
-    error = (
-        math.sqrt(sum(share * (100 - share) / n for share, n in shares)) / len(rows)
-        if rows[0]["metric"] in _SHARES
-        else None
-    )
+    is_share = rows[0]["metric"] in _SHARES
+    error = math.hypot(*(_error_of_share(row["value"], row["n"]) for row in rows)) / len(rows) if is_share else None
     return Mean(sum(row["value"] for row in rows) / len(rows), error)
+
+
+def _error_of_share(per_cent: float, trials: int) -> float:
+    """With one success and one failure added, so that a few trials that all agree do not look certain."""
+    share = (per_cent * trials + 100) / (trials + 2)
+    return math.sqrt(share * (100 - share) / (trials + 2))
 
 
 def score_tables(rows: list[dict[str, Any]], metrics: dict[str, str]) -> list[Table]:
@@ -103,7 +104,7 @@ def practice_table(practice: dict[str, Any]) -> Table:
     def cell(name: str, value: float | None) -> str:
         if value is None or name == "length_cm":
             return "" if value is None else f"{value:.1f}"
-        return f"{value:.1f} ± {math.sqrt(value * (100 - value) / practice['tasks']):.1f}"
+        return f"{value:.1f} ± {_error_of_share(value, practice['tasks']):.1f}"
 
     headings = {"reaches": "reaches, %", "snug": "snug, %", "length_cm": "mean length of those that reach, cm"}
     names = [name for name in headings if name in practice["scores"]["after practice"]]

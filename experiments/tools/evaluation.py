@@ -31,7 +31,7 @@ from ...datasets.spreadsheets import as_text
 from ...learners.config import Device
 from ...learners.devices import choose_device, one_thread
 from ...learners.imagination.config import model_folder
-from ...learners.imagination.storage import load_tool_model, tool_model_fingerprint
+from ...learners.imagination.storage import load_tool_model, practised_families, tool_model_fingerprint
 from ..workers import count_workers, run_jobs
 from .affordances import study_directions
 from .proposals import require_candidates
@@ -148,6 +148,12 @@ def _conclude(out: Path, plan: _Plan, names: list[str], scenarios: Sequence[str]
         f"{', '.join(names)} on the {plan.split} split of {plan.dataset.path}. The published figures follow the "
         "same protocol on other tasks, since the paper's were never released."
     )
+    for name, folder in zip(names, plan.models, strict=True):
+        if families := practised_families(folder):
+            summary += (
+                f" Set {name} apart: in practice on {' and '.join(families)}, and in rehearsing A to G, it learned "
+                "from the check, so none of those is new to it."
+            )
     metrics = {"summary": summary, "table": rows, "directions": directions}
     table = pd.DataFrame(rows)
     table["method"] = table["method"].map(as_text)

@@ -15,7 +15,7 @@ from ...datasets.reaching_dataset import ReachingDataset
 from ...learners.config import Device
 from ...learners.devices import choose_device, threads
 from ...learners.imagination import storage
-from ...learners.imagination.config import SHIPPED_FOLDER, ToolLearnerConfig, model_folder
+from ...learners.imagination.config import SHIPPED_FOLDER, ToolLearnerConfig, model_folder, require_apart
 from ...learners.imagination.judging import judge
 from ...learners.imagination.network import ToolNetwork
 from ...learners.imagination.training import Training
@@ -35,6 +35,8 @@ def train_tools(
 ) -> ToolNetwork:
     """Train into the model folder `out`, or resume. With `init`, take that model's pre-training in place of one."""
     require_seed(seed)
+    if init is not None:
+        require_apart(init, out)
     target, out, workers, dataset = choose_device(device), Path(out), count_workers(workers), ReachingDataset(data)
     network = storage.new_network(learner.network, seed).to(target)
     config = {
@@ -52,7 +54,9 @@ def train_tools(
             training = Training(network, stages[-1:] if init else stages, out, seed, partial(_validate, validation))
             if (out / storage.CHECKPOINT).exists():
                 training.resume()
-            record = partial(describe, out, TOOL_MODEL, config, source=dataset.manifest["config"], threads=workers)
+            facts = {"source": dataset.manifest["config"], "threads": workers}
+            facts["inherited"] = [] if init is None else storage.practised_families(init)
+            record = partial(describe, out, TOOL_MODEL, config, **facts)
             record(finished=False, log=training.log)
             logged = len(training.log)
             for _ in with_progress(training.steps(), training.remaining, "Training"):

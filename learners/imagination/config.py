@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from ...core.errors import require_choices, require_range
+from ...core.errors import AffordlabError, require_choices, require_range
 
 MOST_STEPS = 100_000_000
 ROUNDS = 10  # of practice
@@ -36,3 +36,9 @@ class ToolLearnerConfig:
 def model_folder(model: str | Path) -> Path:
     """The names in SHIPPED are models of the package, unless a folder has that name."""
     return SHIPPED_FOLDER / model if str(model) in SHIPPED and not Path(model).exists() else Path(model)
+
+
+def require_apart(model: str | Path, out: str | Path) -> None:
+    """A new folder with a shipped model's name would hide that model from the command that is to resume."""
+    if Path(model).resolve() == Path(out).resolve():
+        raise AffordlabError(f"--out is {out}, the model to start from. Choose another folder for the new one.")

@@ -56,6 +56,14 @@ def load_weights(module: nn.Module, path: Path) -> dict[str, Any]:
     return notes
 
 
+def practised_families(model: str | Path) -> list[str]:
+    """Those that it has practised on, and those of the model whose pre-training it took."""
+    folder = model_folder(model)
+    own = [each["family"] for each in read_tensors(folder / WEIGHTS)[1].get("practised", [])]
+    names = [family if isinstance(family, str) else "a user's family" for family in own]
+    return list(dict.fromkeys(read_description(folder, TOOL_MODEL).get("inherited", []) + names))
+
+
 def tool_model_fingerprint(model: str | Path, file: str = WEIGHTS) -> str:
     return f"weights {_checksum(*read_tensors(model_folder(model) / file))[:16]}"
 

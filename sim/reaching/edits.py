@@ -9,7 +9,7 @@ from shapely import affinity
 
 from ...core.reaching import longest_chord
 
-_THINNEST, _LONGEST = 0.019, 0.46  # metres; what is left of an edit must be printable, and fit a picture
+_THINNEST, LONGEST = 0.019, 0.46  # metres; what is left of an edit must be printable, and fit a picture
 _BAR = (0.02, 0.02), (0.14, 0.04)  # the least length and width, and the most
 _FAR = 2.0
 
@@ -25,7 +25,7 @@ def edit(outline: np.ndarray, other: np.ndarray, random: np.random.Generator) ->
         piece: Any = max(shapely.get_parts(thick), key=shapely.area, default=shapely.Polygon())
         if not piece.is_empty:
             result = shapely.get_coordinates(shapely.Polygon(piece.exterior).simplify(0.0008))[:-1]
-            if longest_chord(result) <= _LONGEST and shapely.Polygon(result).is_valid:
+            if longest_chord(result) <= LONGEST and shapely.Polygon(result).is_valid:
                 return name, result - result.mean(axis=0)
         elif name == "stretch":  # too thin to begin with
             return name, outline

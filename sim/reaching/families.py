@@ -1,5 +1,7 @@
 """A family of tasks: one of the scenarios, or a user's own, as a task's TOML with ranges in place of numbers."""
 
+from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,12 +12,12 @@ from ...core.errors import AffordlabError
 from ...core.reaching import SCENARIOS, VIEW, Task
 from ..toml_files import numbers, read_entries
 from .scenarios import draw_task
-from .task_file import checked_boxes, checked_task, listed_obstacles
+from .task_file import checked_boxes, checked_task, listed_obstacles, require_in_picture
 
 _EXAMPLE = (
     "such as target = [0, [0.2, 0.3]], obstacles = [[[-0.1, -0.05], 0.1, 0.1, 0.15]] and shift = [[-0.1, 0.1], 0]"
 )
-_MOST_DRAWS = 2000
+_TRIAL_DRAWS, _FEWEST_TASKS = 400, 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,20 +51,39 @@ class Ranges:
 
     def draw(self, random: np.random.Generator) -> Task:
         """Half the tasks are mirrored. One that is no task, as when the target lies in an obstacle, is drawn again."""
-        problem = None
-        for _ in range(_MOST_DRAWS):
-            target, corners, shift = (
-                random.uniform(a[..., 0], a[..., 1]) for a in (self.target, self.obstacles, self.shift)
+        while True:
+            with suppress(AffordlabError):
+                return self._attempt(random)
+
+    def require_drawable(self) -> None:
+        if not any(np.ptp(each, axis=-1).any() for each in (self.target, self.obstacles, self.shift)):
+            raise AffordlabError(
+                f"{self.path} has no range, so the test would repeat the task of practice. Write some, {_EXAMPLE}."
             )
-            # A wall that meets the picture's edge stays there.
-            at_edge = np.abs(corners - np.tile(np.add(VIEW[:2], VIEW[2:]) / 2, 2)) >= (VIEW[2] - VIEW[0]) / 2 - 1e-9
-            side = np.array([random.choice([-1, 1]), 1])
-            corners = np.tile(side, 2) * (corners + np.tile(shift, 2) * ~at_edge)
+        if self.shift.any() and not np.ptp(self.shift, axis=-1).any():
+            raise AffordlabError(f"{self.path}: shift is a fixed [x, y]. For a range in x, write [[least, most], 0].")
+        for farthest in (self.target + self.shift).T:
+            require_in_picture(farthest, f"{self.path}: with any shift, the target may be")
+        random, problems = np.random.default_rng(0), Counter[str]()
+        for _ in range(_TRIAL_DRAWS):
             try:
-                return checked_task(side * (target + shift), checked_boxes(corners, str(self.path)), str(self.path))
+                self._attempt(random)
             except AffordlabError as error:
-                problem = error
-        raise AffordlabError(f"No task can be drawn from this family. In the last of {_MOST_DRAWS:,} tries, {problem}")
+                problems[str(error)] += 1
+        if (tasks := _TRIAL_DRAWS - problems.total()) < _FEWEST_TASKS:
+            raise AffordlabError(
+                f"Only {tasks} of {_TRIAL_DRAWS} draws are tasks. Most often, in {problems.most_common(1)[0][0]}"
+            )
+
+    def _attempt(self, random: np.random.Generator) -> Task:
+        target, corners, shift = (
+            random.uniform(a[..., 0], a[..., 1]) for a in (self.target, self.obstacles, self.shift)
+        )
+        # A wall that meets the picture's edge stays there.
+        at_edge = np.abs(corners - np.tile(np.add(VIEW[:2], VIEW[2:]) / 2, 2)) >= (VIEW[2] - VIEW[0]) / 2 - 1e-9
+        side = np.array([random.choice([-1, 1]), 1])
+        corners = np.tile(side, 2) * (corners + np.tile(shift, 2) * ~at_edge)
+        return checked_task(side * (target + shift), checked_boxes(corners, str(self.path)), str(self.path))
 
 
 Family = Scenario | Ranges
@@ -86,7 +107,7 @@ def find_family(scenario: str | Path) -> Family:
     boxes = [_ranges(box, "x0, y0, x1, y1", f"{path}: obstacle {n}") for n, box in enumerate(listed, start=1)]
     target, shift = (_ranges(entries.get(name, [0, 0]), "x, y", f"{path}: {name}") for name in ("target", "shift"))
     family = Ranges(path, target / per_metre, np.reshape(boxes, (-1, 4, 2)) / per_metre, shift / per_metre)
-    family.draw(np.random.default_rng(0))
+    family.require_drawable()
     return family
 
 
@@ -95,7 +116,9 @@ def _ranges(listed: Any, names: str, what: str) -> np.ndarray:
         raise AffordlabError(f"{what} is {str(listed)[:80]}, but must be [{names}], each a number or a range.")
     ranges = []
     for name, value in zip(names.split(", "), listed, strict=True):
-        ranges.append(numbers(value if isinstance(value, list) else [value] * 2, "least, most", f"{what}'s {name}"))
+        ranges.append(
+            numbers([value] * 2 if isinstance(value, int | float) else value, "least, most", f"{what}'s {name}")
+        )
         if ranges[-1][0] > ranges[-1][1]:
             raise AffordlabError(f"{what}'s {name} is the empty range {value}. Write the least first.")
     return np.array(ranges)

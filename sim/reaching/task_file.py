@@ -41,13 +41,19 @@ def checked_boxes(corners: np.ndarray, name: str) -> np.ndarray:
     return boxes
 
 
-def checked_task(target: np.ndarray, boxes: np.ndarray, name: str) -> Task:
+def require_in_picture(target: np.ndarray, what: str) -> None:
     x, y = target
     if not (abs(x) <= RIGHT - TARGET_RADIUS and 0 < y <= TOP - TARGET_RADIUS):
         raise AffordlabError(
-            f"{name}: the target is at ({x:g}, {y:g}) m, but must be wholly in the picture and beyond the line: x "
-            f'within ±{RIGHT - TARGET_RADIUS:g}, y from 0 to {TOP - TARGET_RADIUS:g}. For centimetres, add unit = "cm".'
+            f"{what} at ({x:g}, {y:g}) m, but must be wholly in the picture and beyond the line: x within "
+            f"±{RIGHT - TARGET_RADIUS:g}, y from 0 to {TOP - TARGET_RADIUS:g}."
+            + ' For centimetres, add unit = "cm".'
+            * bool(np.abs(target).max() > 5)
         )
+
+
+def checked_task(target: np.ndarray, boxes: np.ndarray, name: str) -> Task:
+    require_in_picture(target, f"{name}: the target is")
     outward = np.array([-1, -1, 1, 1])
     boxes = np.where(outward * (boxes - VIEW) > -1e-9, np.tile(target, 2) + outward * BEYOND, boxes)
     covering = ((boxes[:, :2] <= target) & (target <= boxes[:, 2:])).all(axis=1)

@@ -45,6 +45,7 @@ def test_help_and_typos_import_neither_torch_nor_pybullet(arguments, status, tmp
         ("tools generate data --instances 0", "--instances is 0"),
         ("tools train data --out model --steps 0", "--steps is 0"),
         ("tools imagine --task a.png b.png c.png --toolkit a.png b.png --out run", "3 tasks and 2 toolkits"),
+        ("tools practise practised --scenario H --out practised", "the model to start from"),
         ("tools reach absent", "absent does not exist"),
     ],
 )

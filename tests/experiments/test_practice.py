@@ -1,12 +1,14 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
 
-from affordlab import inspect, load_tool_model, practise_tools
+from affordlab import AffordlabError, inspect, load_tool_model, practise_tools
 from affordlab.experiments.tools.practice import rounds, workshop
 from affordlab.experiments.tools.practice.examination import Examination
 from affordlab.experiments.tools.practice.stock import Stock, Tool
-from affordlab.learners.imagination.storage import read_tensors
+from affordlab.learners.imagination.storage import practised_families, read_tensors
 from affordlab.sim.reaching import applicability, instances
 from affordlab.sim.reaching.catalogue import draw_tool
 from affordlab.sim.reaching.families import find_family
@@ -26,36 +28,31 @@ def spy(monkeypatch, owner, name, notes):
     monkeypatch.setattr(owner, name, lambda *arguments: (notes.append(arguments), original(*arguments))[1])
 
 
-def test_practice_meets_no_claw_and_no_test_task(small, monkeypatch, tmp_path, reaching):
-    drawn, tried = [], []
+@pytest.mark.parametrize("scenario", ["H", Path(__file__).parents[2] / "examples/crank.toml"], ids=["H", "crank"])
+def test_practice_meets_no_claw_and_no_test_task(scenario, small, monkeypatch, tmp_path):
+    family, drawn, tried = find_family(scenario), [], []
+    tested = [task for own in (family, find_family("G")) for task in Examination.of(own, 8).tasks]
     for module in (workshop, instances):
         spy(monkeypatch, module, "draw_tool", drawn)
     spy(monkeypatch, applicability.Probe, "reaches", tried)
-    practice = rounds.Practice(load_tool_model(), find_family("H"), 1, 1, tmp_path)  # with the dataset's seed
+    practice = rounds.Practice(load_tool_model(), family, 1, 0, tmp_path)  # with the test tasks' own seed
     practice.stock.rounds = [[(Tool(draw_tool("hook", np.random.default_rng(0)), "hook"), 1.0)]]  # so that it rehearses
     practice.next_round()
     assert {kind for kind, _ in drawn} == {"stick", "hook"}
-    practised = {tuple(task.target) for _, task in tried}
-    tested = {tuple(task.target) for name in "ABCDEFGH" for task in reaching.instances("test", name).geometry}
-    assert len(practised) == 16 and not practised & tested
+    practised = {task.target[1] for _, task in tried}
+    assert len(practised) == 16 and not practised & {task.target[1] for task in tested}
 
 
 def test_the_shipped_models_from_sticks_and_hooks_in_one_shot_without_the_check(shipped, monkeypatch):
-    examination, starts = Examination.of(find_family("H"), 8), []
-    module = "affordlab.experiments.tools.practice.examination"
-
-    def unchecked(network, pictures, own, *rest):
-        starts.extend(own)
-        with monkeypatch.context() as patch:
-            patch.setattr(applicability, "search_poses", None)
-            return workshop.imagined_paths(network, pictures, own, *rest)
-
-    monkeypatch.setattr(f"{module}.imagined_paths", unchecked)
-    before, after = (
-        examination.scores(examination.imagine(model)) for model in (shipped, load_tool_model("practised"))
-    )
+    examination = Examination.of(find_family("H"), 8)
     assert examination.tasks[0].target.tolist() == instances.random_instances(0, "test", "H", range(1))[0]["target"]
-    assert {start.how for start in starts} <= {"stick", "hook"}
+    starts = examination.starts()
+    assert {start.how for start in starts[0]} <= {"stick", "hook"} and examination.count_trivial() == 0
+    with monkeypatch.context() as patch:
+        patch.setattr(Examination, "starts", lambda _: starts)
+        patch.setattr(applicability, "search_poses", None)
+        imagined = [examination.imagine(model) for model in (shipped, load_tool_model("practised"))]
+    before, after = map(examination.scores, imagined)
     assert before["reaches"] == 0 and after["reaches"] >= 75
 
 
@@ -72,6 +69,11 @@ def test_a_stopped_practice_resumes_to_the_same_model(small, monkeypatch, tmp_pa
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(rounds.Practice, "next_round", stopping)
         practise("stopped")
+    tried = tmp_path / "stopped/tried/0.safetensors"
+    tried.rename(aside := tried.with_suffix(".aside"))
+    with pytest.raises(AffordlabError, match=r"Delete .*checkpoint"):
+        practise("stopped")
+    aside.rename(tried)
     assert practise("stopped") == whole
     one, other, start = (model.state_dict() for model in (*map(load_tool_model, tmp_path.iterdir()), shipped))
     assert all(torch.equal(one[name], other[name]) for name in one)
@@ -89,12 +91,13 @@ def test_a_second_practice_rehearses_the_first(small, monkeypatch, tmp_path):
     ]
     assert cups == [False, True]
     assert [each["family"] for each in read_tensors(tmp_path / "model.safetensors")[1]["practised"]] == ["H", "A"]
+    assert practised_families(tmp_path) == ["H", "A"] and practised_families("default") == []
 
 
 def test_a_family_in_which_nothing_works_ends_and_says_so(small, tmp_path):
     walled = tmp_path / "<script>.toml"
     walled.write_text("target = [0, [0.2, 0.3]]\nobstacles = [[-0.32, 0.1, 0.32, 0.12]]")
-    assert "No tool ever worked" in practise_tools("default", walled, tmp_path / "model", 2, 2, workers=1)["summary"]
+    assert "ever worked" in practise_tools("default", walled, tmp_path / "model", 2, 2, workers=1)["summary"]
     assert "<script>" not in (tmp_path / "model/report.html").read_text()
 
 

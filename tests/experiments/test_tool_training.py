@@ -12,7 +12,7 @@ from affordlab import ToolLearnerConfig, train_tools
 from affordlab.cli.main import main
 from affordlab.experiments.tools import training
 from affordlab.learners.imagination import ascent, careful, compact, tasmon
-from affordlab.learners.imagination.storage import read_tensors
+from affordlab.learners.imagination.storage import practised_families, read_tensors
 from affordlab.sim.reaching import controls
 
 QUICK = ToolLearnerConfig(pretraining_steps=12, steps=4)
@@ -84,6 +84,11 @@ def test_init_shares_a_pretraining_and_frozen_keeps_it(data, trained, tmp_path):
         assert all(torch.equal(t, pretrained[name]) for name, t in network.backbone.state_dict().items()) == same
 
 
+def test_a_practised_models_pretraining_is_not_forgotten(data, tmp_path):
+    train_tools(data, tmp_path, ToolLearnerConfig(steps=1), "practised", **ONE_CORE)
+    assert practised_families(tmp_path) == ["H"]
+
+
 def test_it_learns_from_triplets_alone_and_needs_no_simulator(data, trained, tmp_path):
     program = f"""
 import sys
@@ -152,7 +157,11 @@ def test_evaluating_both_kinds_of_model(data, tmp_path, monkeypatch, capsys):
 
     before = (run / "table.csv").read_bytes()
     (run / "parts/0-D.json").unlink()
+    assert "apart" not in (run / "report.html").read_text()
+    description = tmp_path / "=<paper>/config.json"
+    description.write_text(json.dumps(json.loads(description.read_text()) | {"inherited": ["H"]}))
     assert main([*command, "--workers", "1", "--candidates", "2"]) == 0 and (run / "table.csv").read_bytes() == before
+    assert "Set =&lt;paper&gt; apart: in practice on H" in (run / "report.html").read_text()
     assert affordlab.report([run], tmp_path / "report")["runs"][run.as_posix()] == json.loads(
         (run / "metrics.json").read_text()
     )

@@ -15,7 +15,7 @@ from ....sim.reaching.controls import SNUG, best_of, try_tool
 from ....sim.reaching.families import Family, Scenario
 from ....sim.reaching.instances import task_to_test_on
 from ....sim.world import World
-from .stock import Stock
+from .stock import Stock, Tool
 from .workshop import imagined_paths, known_tools, made, pictures_of
 
 _MOST_DRAWS = 100
@@ -38,14 +38,22 @@ class Examination(NamedTuple):
         tasks = [family.draw(stream(0, "test family", n)) for n in range(count)]
         return Examination(tasks, pictures_of(tasks), None)
 
-    @torch.no_grad()
-    def imagine(self, network: CompactTasMON) -> list[np.ndarray | None]:
-        """From a stick or a hook that fails, wherever one does."""
+    def starts(self) -> tuple[list[Tool], np.random.Generator]:
+        """A stick or a hook that fails, wherever one does; and the stream that they came from."""
         random, starts = stream(0, "test starts"), []
         for task in self.tasks:
             draws = (known_tools(1, random)[0] for _ in range(_MOST_DRAWS))
-            failing = (tool for tool in draws if not Probe(np.asarray(tool.outline)).reaches(task))
+            failing = (tool for tool in draws if not _reaches(tool, task))
             starts.append(next(failing, None) or known_tools(1, random)[0])
+        return starts, random
+
+    def count_trivial(self) -> int:
+        """The tasks on which no failing start was found."""
+        return sum(map(_reaches, self.starts()[0], self.tasks))
+
+    @torch.no_grad()
+    def imagine(self, network: CompactTasMON) -> list[np.ndarray | None]:
+        starts, random = self.starts()
         ends = imagined_paths(network, self.pictures, starts, 1, random)[-1, :, 0]
         return [tool.outline for tool in made(network, ends, starts)[0]]
 
@@ -58,13 +66,15 @@ class Examination(NamedTuple):
 
     def control_scores(self, control: Stock) -> dict[str, Any]:
         """For each score its best single tool, chosen in hindsight on these very tasks, which favours it."""
-        found = sorted(
-            {tool: merit for own in control.rounds for tool, merit in own}.items(), key=lambda each: -each[1]
-        )
-        outlines = [np.asarray(tool.outline) for tool, _ in found]
+        found = {np.asarray(tool.outline).tobytes(): (tool, merit) for own in control.rounds for tool, merit in own}
+        outlines = [np.asarray(tool.outline) for tool, _ in sorted(found.values(), key=lambda each: -each[1])]
         limits = {"reaches": np.full(len(self.tasks), np.inf)}
         limits |= {} if self.shortest is None else {"snug": SNUG * self.shortest}
         scores = {
             name: self.scores([best_of(outlines, self.tasks, own)[0]] * len(self.tasks)) for name, own in limits.items()
         }
         return scores["reaches"] | {name: own[name] for name, own in scores.items()}
+
+
+def _reaches(tool: Tool, task: Task) -> bool:
+    return Probe(np.asarray(tool.outline)).reaches(task)

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ....core.errors import AffordlabError
 from ....core.reaching import Task
 from ....core.streams import stream
 from ....learners.imagination.compact import SCALES, CompactTasMON
@@ -52,9 +53,15 @@ class Practice:
         self.network.load_state_dict(weights)
         self.log, self.descent = notes["log"], notes["descent"]
         self.stock = Stock.from_json(notes["stock"])
-        self.controls = {name: Stock.from_json(own) for name, own in notes["controls"].items()}
         for number in range(len(self.log)):
-            tensors = read_tensors(self._tried(number))[0]
+            try:
+                tensors, found = read_tensors(self._tried(number))
+            except AffordlabError as error:
+                raise AffordlabError(
+                    f"{self._tried(number)} is missing or damaged. Delete {self.folder / CHECKPOINT} to begin again."
+                ) from error
+            for name, control in self.controls.items():
+                control.rounds.append([(Tool(np.array(outline), name), merit) for outline, merit in found[name]])
             for kind, rounds in (("new", self._new), ("rehearsed", self._rehearsed)):
                 if f"{kind} tasks" in tensors:
                     rounds.append(Tables(*(tensors[f"{kind} {name}"] for name in Tables._fields)))
@@ -84,9 +91,13 @@ class Practice:
         self.log.append({"tries": (number + 1) * TABLES * TASKS * TOOLS, "solved": solved})
         self._trace_descent()
         tensors = {f"{kind} {name}": tensor for kind, own in latest.items() for name, tensor in own._asdict().items()}
-        write_tensors(self._tried(number), tensors)
-        controls = {name: own.to_json() for name, own in self.controls.items()}
-        notes = {"stock": self.stock.to_json(), "controls": controls, "descent": self.descent}
+        # The controls never forget, so what they find stays out of the checkpoint, which would grow with every round.
+        found = {
+            name: [[np.asarray(tool.outline).tolist(), merit] for tool, merit in control.rounds[-1]]
+            for name, control in self.controls.items()
+        }
+        write_tensors(self._tried(number), tensors, **found)
+        notes = {"stock": self.stock.to_json(), "descent": self.descent}
         write_tensors(self.folder / CHECKPOINT, self.network.state_dict(), log=self.log, **notes)
 
     def _try_new(self, tasks: list[Task], random: np.random.Generator) -> tuple[Tables, tuple[float, float]]:

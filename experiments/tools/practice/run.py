@@ -1,6 +1,7 @@
 """`tools practise`: the practised model's folder, with its report."""
 
 import shutil
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,16 +15,18 @@ from ....datasets.folder import METRICS, TOOL_MODEL, claim, describe, read_json,
 from ....learners.config import Device
 from ....learners.devices import threads
 from ....learners.imagination.compact import STARTS_ONCE_PRACTISED, CompactTasMON
-from ....learners.imagination.config import ROUNDS, model_folder
+from ....learners.imagination.config import ROUNDS, model_folder, require_apart
 from ....learners.imagination.storage import (
     CHECKPOINT,
     WEIGHTS,
     load_tool_model,
+    practised_families,
     read_tensors,
     tool_model_fingerprint,
     write_tensors,
 )
 from ....sim.reaching.applicability import pose_to_show
+from ....sim.reaching.edits import LONGEST
 from ....sim.reaching.families import find_family
 from ...workers import count_workers, with_progress
 from .examination import Examination
@@ -47,6 +50,7 @@ def practise_tools(
     require_range("--rounds", rounds, 1, 200)
     require_range("--tasks", tasks, 1, 10_000)
     require_seed(seed)
+    require_apart(model, out)
     out, workers, family = Path(out), count_workers(workers), find_family(scenario)
     network, before = _default_network(model, device), _default_network(model, device)
     known = Knowledge(read_tensors(model_folder(model) / WEIGHTS)[1].get("practised", []))
@@ -54,15 +58,17 @@ def practise_tools(
     config |= {"scenario": family.identity, "rounds": rounds, "tasks": tasks, "seed": seed}
     with claim(out, TOOL_MODEL, config), threads(workers):
         if not (out / WEIGHTS).exists():
-            describe(out, TOOL_MODEL, config, finished=True, threads=workers)  # it opens only once it has its weights
+            record = partial(describe, out, TOOL_MODEL, config, threads=workers, inherited=practised_families(model))
+            record(finished=False)
             practice = Practice(network, family, rounds, seed, out, known)
             if (out / CHECKPOINT).exists():
                 practice.resume()
             for _ in with_progress(range(len(practice.log), rounds), rounds - len(practice.log), "Practising"):
                 practice.next_round()
-            network.starts = STARTS_ONCE_PRACTISED if practice.stock else network.starts
+            network.starts = before.starts = STARTS_ONCE_PRACTISED if practice.stock else network.starts
             _report(practice, before, tasks)
             learned = known.after(family, practice.stock, stream(seed, "remembered"))
+            record(finished=True)  # first, since it is the weights that tell a repeated command to stop
             write_tensors(out / WEIGHTS, network.state_dict(), practised=learned.practised)
         (out / CHECKPOINT).unlink(missing_ok=True)
         shutil.rmtree(out / TRIED, ignore_errors=True)
@@ -84,7 +90,14 @@ def _report(practice: Practice, before: CompactTasMON, tasks: int) -> None:
     } | {f"control: {name}": examination.control_scores(found) for name, found in practice.controls.items()}
     summary = f"{practice.log[-1]['tries']:,} tries on the family {name}, and then {tasks:,} test tasks."
     if not practice.stock:
-        summary += " No tool ever worked, so the model is unchanged. Allow more --rounds, or ease the family."
+        summary += (
+            f" No tool of up to {100 * LONGEST:.0f} cm ever worked, so the model is unchanged. Ease the family, or "
+            "practise into a new folder with more --rounds."
+        )
+    elif trivial := examination.count_trivial():
+        summary += f" On {trivial:,} of those, nearly any stick or hook works, so the model began with one that does."
+    elif scores["after practice"]["reaches"] <= scores["before practice"]["reaches"]:
+        summary += " Its tools reach no more often than before."
     metrics = {"summary": summary, "practice": {"tasks": tasks, "scores": scores, "rounds": practice.log}}
     shown = [
         (picture, outline, *pose_to_show(task, outline))
