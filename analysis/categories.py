@@ -16,6 +16,7 @@ from .tables import Table, category_tables
 
 _LEAST_DRAWN = 0.1  # of the steps out of a state
 _FILM_SIZE, _MOST_FILMS = (280, 210), 24
+_BULGE = 0.2  # of an arrow, over its length
 
 
 def category_metrics(categories: np.ndarray, by_k_means: np.ndarray, outcome: np.ndarray | None) -> dict[str, Any]:
@@ -71,15 +72,18 @@ def _drawing(machine: dict[str, Any], outcomes: dict[str, dict[str, int]]) -> Fi
     for edge in (edge for edge in machine["transitions"] if edge["from"] != edge["to"]):
         steps[edge["from"], edge["to"]] += edge["count"]
         out_of[edge["from"]] += edge["count"]
+    taken = list(places)
     for (start, end), count in steps.items():
         if (share := count / out_of[start]) >= _LEAST_DRAWN:
-            style = {"arrowstyle": "-|>", "connectionstyle": "arc3,rad=0.15", "shrinkA": 26, "shrinkB": 26}
+            # Bulging outwards, an arrow to the next state but one would cross the one between.
+            bulge = -2.5 * _BULGE if (start - end) % len(places) == 2 else _BULGE
+            style = {"arrowstyle": "-|>", "connectionstyle": f"arc3,rad={bulge}", "shrinkA": 26, "shrinkB": 26}
             panel.annotate(
                 "", places[end], places[start], arrowprops={**style, "color": "0.4", "lw": 0.5 + 2.5 * share}
             )
-            x, y = places[end] - places[start]
-            label = places[start] + 0.4 * np.array([x, y]) + 0.072 * np.array([y, -x])
-            panel.text(*label, f"{share:.0%}", size=8, ha="center", va="center", backgroundcolor="white")
+            taken.append(_clearest_spot(places[start], places[end], bulge, np.array(taken)))
+            backing = {"boxstyle": "square,pad=0.05", "color": "white"}
+            panel.text(*taken[-1], f"{share:.0%}", size=7, ha="center", va="center", bbox=backing, zorder=4)
     for state, place in zip(machine["states"], places, strict=True):
         if counts := outcomes.get(str(state["state"])):
             panel.pie(list(counts.values()), center=place, radius=size, colors=[OUTCOME_COLOURS[n] for n in counts])
@@ -89,6 +93,13 @@ def _drawing(machine: dict[str, Any], outcomes: dict[str, dict[str, int]]) -> Fi
     panel.set(xlim=(-1.4, 1.4), ylim=(-1.4, 1.4), aspect="equal")
     panel.axis("off")
     return with_outcome_legend(figure) if outcomes else figure
+
+
+def _clearest_spot(start: np.ndarray, end: np.ndarray, bulge: float, taken: np.ndarray) -> np.ndarray:
+    """On the arrow's arc, the farthest from the states and the other labels."""
+    (x, y), along = end - start, np.linspace(0.2, 0.5, 7)[:, None]
+    spots = start + along * [x, y] + 2 * along * (1 - along) * bulge * np.array([y, -x])
+    return spots[np.linalg.norm(spots[:, None] - taken, axis=2).min(axis=1).argmax()]
 
 
 def _symbol_tables(machine: dict[str, Any]) -> list[Table]:
