@@ -46,10 +46,8 @@ def test_practice_meets_no_claw_and_no_test_task(scenario, small, monkeypatch, t
 def test_the_shipped_models_from_sticks_and_hooks_in_one_shot_without_the_check(shipped, monkeypatch):
     examination = Examination.of(find_family("H"), 8)
     assert examination.tasks[0].target.tolist() == instances.random_instances(0, "test", "H", range(1))[0]["target"]
-    starts = examination.starts()
-    assert {start.how for start in starts[0]} <= {"stick", "hook"} and examination.count_trivial() == 0
+    assert {start.how for start in examination.starts} <= {"stick", "hook"} and examination.count_trivial() == 0
     with monkeypatch.context() as patch:
-        patch.setattr(Examination, "starts", lambda _: starts)
         patch.setattr(applicability, "search_poses", None)
         imagined = [examination.imagine(model) for model in (shipped, load_tool_model("practised"))]
     before, after = map(examination.scores, imagined)
@@ -97,7 +95,8 @@ def test_a_second_practice_rehearses_the_first(small, monkeypatch, tmp_path):
 def test_a_family_in_which_nothing_works_ends_and_says_so(small, tmp_path):
     walled = tmp_path / "<script>.toml"
     walled.write_text("target = [0, [0.2, 0.3]]\nobstacles = [[-0.32, 0.1, 0.32, 0.12]]")
-    assert "ever worked" in practise_tools("default", walled, tmp_path / "model", 2, 2, workers=1)["summary"]
+    summary = practise_tools("default", walled, tmp_path / "model", 2, 2, workers=1)["summary"]
+    assert "No tool of up to 46 cm ever worked" in summary
     assert "<script>" not in (tmp_path / "model/report.html").read_text()
 
 

@@ -1,6 +1,7 @@
 """After practice: one-shot imagination on test tasks, from sticks and hooks, beside the control."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,6 +26,8 @@ class Examination(NamedTuple):
     tasks: list[Task]
     pictures: np.ndarray
     shortest: np.ndarray | None  # each task's shortest tool from the catalogue, which only a scenario has
+    starts: list[Tool]
+    random: np.random.Generator  # every model gets a copy, and so the same search
 
     @staticmethod
     def of(family: Family, count: int) -> "Examination":
@@ -34,26 +37,21 @@ class Examination(NamedTuple):
                 tasks, pictures, tools = zip(
                     *(task_to_test_on(world, family.name, n) for n in range(count)), strict=True
                 )
-            return Examination(list(tasks), np.array(pictures), np.array(list(map(longest_chord, tools))))
-        tasks = [family.draw(stream(0, "test family", n)) for n in range(count)]
-        return Examination(tasks, pictures_of(tasks), None)
-
-    def starts(self) -> tuple[list[Tool], np.random.Generator]:
-        """A stick or a hook that fails, wherever one does; and the stream that they came from."""
-        random, starts = stream(0, "test starts"), []
-        for task in self.tasks:
-            draws = (known_tools(1, random)[0] for _ in range(_MOST_DRAWS))
-            failing = (tool for tool in draws if not _reaches(tool, task))
-            starts.append(next(failing, None) or known_tools(1, random)[0])
-        return starts, random
+            shortest = np.array(list(map(longest_chord, tools)))
+        else:
+            tasks = [family.draw(stream(0, "test family", n)) for n in range(count)]
+            pictures, shortest = pictures_of(tasks), None
+        random = stream(0, "test starts")
+        starts = [_start_for(task, random) for task in tasks]
+        return Examination(list(tasks), np.array(pictures), shortest, starts, random)
 
     def count_trivial(self) -> int:
         """The tasks on which no failing start was found."""
-        return sum(map(_reaches, self.starts()[0], self.tasks))
+        return sum(map(_reaches, self.starts, self.tasks))
 
     @torch.no_grad()
     def imagine(self, network: CompactTasMON) -> list[np.ndarray | None]:
-        starts, random = self.starts()
+        starts, random = self.starts, deepcopy(self.random)
         ends = imagined_paths(network, self.pictures, starts, 1, random)[-1, :, 0]
         return [tool.outline for tool in made(network, ends, starts)[0]]
 
@@ -74,6 +72,12 @@ class Examination(NamedTuple):
             name: self.scores([best_of(outlines, self.tasks, own)[0]] * len(self.tasks)) for name, own in limits.items()
         }
         return scores["reaches"] | {name: own[name] for name, own in scores.items()}
+
+
+def _start_for(task: Task, random: np.random.Generator) -> Tool:
+    """A stick or a hook that fails, if one does."""
+    draws = (known_tools(1, random)[0] for _ in range(_MOST_DRAWS))
+    return next((tool for tool in draws if not _reaches(tool, task)), None) or known_tools(1, random)[0]
 
 
 def _reaches(tool: Tool, task: Task) -> bool:
