@@ -1,0 +1,72 @@
+"""What a release wrote opens whole, and predicts the same."""
+
+import json
+import runpy
+import tarfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import affordlab
+
+HERE = Path(__file__).parent
+HUNDREDTH_OF_A_MILLIMETRE = 1e-5
+FOLDERS = [
+    *("collected", "varied", "imported", "reaching"),
+    *("direct", "feedback", "paper", "logged", "tools-default", "tools-paper"),
+    *("crossval", "explore", "imagined"),
+]
+
+
+@pytest.fixture(autouse=True)
+def in_the_releases_folder(tmp_path, monkeypatch):
+    with tarfile.open(HERE / "version-1.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    monkeypatch.chdir(tmp_path)
+
+
+def stored_metrics(run):
+    return json.loads(Path(run, "metrics.json").read_text())
+
+
+def test_everything_holds_and_predicts_what_it_did():
+    now = runpy.run_path(str(HERE / "write_examples.py"))["predictions"]()
+    with np.load("predictions.npz") as then:
+        assert set(now) == set(then)
+        for name, values in then.items():
+            if values.dtype.kind != "f" or name.split()[0] in ("collected", "varied", "imported"):
+                np.testing.assert_array_equal(now[name], values, err_msg=name)
+            elif name.endswith(("rollout", "next", "radius")):
+                np.testing.assert_allclose(now[name], values, rtol=0, atol=HUNDREDTH_OF_A_MILLIMETRE, err_msg=name)
+            else:
+                np.testing.assert_allclose(now[name], values, rtol=1e-4, atol=1e-4, err_msg=name)
+
+
+def test_every_folder_can_be_inspected_and_every_run_reported():
+    for folder in FOLDERS:
+        assert "format version 1" in affordlab.inspect(folder)[0].title
+    together = affordlab.report(["crossval", "explore", "imagined"], "report")
+    assert together["runs"]["crossval"] == stored_metrics("crossval")
+    assert together["drives"]["curiosity"]["final_error_mm"]["by_seed"] == [
+        stored_metrics("explore")["drives"]["curiosity"]["final_error_mm"]["mean"]
+    ]
+
+
+def test_the_commands_that_wrote_them_find_them_finished():
+    weights = {path: path.read_bytes() for path in Path().rglob("*.safetensors")}
+    before = stored_metrics("crossval")["rollout"]["model"]["final_error_mm"]["by_fold"]
+    brief = affordlab.LearnerConfig(epochs=20)
+    affordlab.train("collected", "direct", brief, workers=1)
+    again = affordlab.crossval("collected", "crossval", 2, brief, workers=1)
+    affordlab.explore("explore", ["curiosity"], affordlab.ExploreConfig(pushes=25, steps=20, test_pushes=5), workers=1)
+    assert again["rollout"]["model"]["final_error_mm"]["by_fold"] == pytest.approx(before, abs=0.01)
+    assert {path: path.read_bytes() for path in Path().rglob("*.safetensors")} == weights
+
+
+def test_a_dataset_extends_and_an_export_imports():
+    before = affordlab.PushDataset("collected").load()
+    np.testing.assert_allclose(affordlab.collect("collected", 26, workers=1).load().pose[:24], before.pose, atol=1e-3)
+    np.testing.assert_array_equal(
+        affordlab.import_logs("again", ["few.csv"]).load().pose, affordlab.PushDataset("few").load().pose
+    )
