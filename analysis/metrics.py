@@ -9,19 +9,14 @@ from ..core.episodes import Episodes
 from ..core.outcome import OUTCOMES, predicted_outcomes
 from ..core.pose import angle_between
 from ..core.shapes import pose_error
-from ..datasets.features import Normaliser, frame_features
-
-# The scaling of Roa and Kruijff's program, which makes their SSE and ours comparable.
-_SSE_LENGTH = 0.7
+from ..datasets.features import POSE_FEATURES, SSE_LENGTH, Normaliser, frame_features, sse_units
 
 
 def error_mm(truth: Episodes, predicted: Episodes) -> np.ndarray:
     return 1000 * pose_error(truth.shapes, truth.pose, predicted.pose)
 
 
-def score_episodes(
-    truth: Episodes, predicted: Episodes, mode: str, normaliser: Normaliser, speed_limits: np.ndarray | None
-) -> dict[str, np.ndarray]:
+def score_episodes(truth: Episodes, predicted: Episodes, mode: str, normaliser: Normaliser) -> dict[str, np.ndarray]:
     """Each metric, for each episode. Frame 0 is given, so it is not scored; joints are where predicted."""
     errors = {} if truth.shapes is None else {"error_mm": error_mm(truth, predicted)}
     errors["position_mm"] = 1000 * np.linalg.norm(truth.pose[..., :3] - predicted.pose[..., :3], axis=-1)
@@ -34,14 +29,12 @@ def score_episodes(
 
     guessed = frame_features(predicted, "all")
     count = guessed.shape[-1]
-    deviations = (guessed - frame_features(truth, "all")[..., :count]) / normaliser.deviation[:count]
+    true = frame_features(truth, "all")[..., :count]
+    deviations = (guessed - true) / normaliser.deviation[:count]
     scores["mse"] = np.square(deviations[:, 1:]).mean(axis=(1, 2))
 
-    scaled = [errors["position_mm"] / (1000 * _SSE_LENGTH), errors["angle_deg"] / 180]
-    if predicted.joint_pos is not None:
-        scaled.append((predicted.joint_pos - truth.joint_pos) / np.pi)
-    if predicted.joint_vel is not None:
-        scaled.append((predicted.joint_vel - truth.joint_vel) / (np.pi if speed_limits is None else speed_limits))
+    joint_errors = (guessed - true)[..., POSE_FEATURES:] / sse_units(truth, "all")[POSE_FEATURES:count]
+    scaled = [errors["position_mm"] / (1000 * SSE_LENGTH), errors["angle_deg"] / 180, joint_errors]
     scores["sse"] = np.square(np.dstack(scaled)[:, 1:]).sum(axis=(1, 2)) / 2
     return scores
 

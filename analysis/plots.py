@@ -44,7 +44,7 @@ def learning_curves(models: Sequence[Mapping[str, Curve]]) -> Figure:
             epoch, training, validation = np.array(curve).T
             panel.plot(epoch, validation, color=COLOURS[1], linewidth=0.8, alpha=0.6)
             panel.plot(epoch, training, color=COLOURS[0], linewidth=0.8, alpha=0.6)
-        panel.set(title=f"{kind} network", xlabel="epoch", ylabel="loss", yscale="log")
+        panel.set(title=f"{kind} network", xlabel="epoch", ylabel="loss (logarithmic axis)", yscale="log")
         panel.legend(["validation", "training"], frameon=False)
     return figure
 

@@ -36,7 +36,7 @@ def prediction_sections(
         Section(
             "Against the trivial predictors",
             "Means over episodes. The standard error takes each group as one observation. "
-            "In a rollout, MSE and SSE cover the pose alone.",
+            "In a rollout, the SSE covers the pose alone.",
             tables=prediction_tables(metrics),
         ),
         Section(

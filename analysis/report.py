@@ -2,6 +2,7 @@
 
 import base64
 import io
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +13,8 @@ from matplotlib.figure import Figure
 
 from ..datasets.folder import write_atomically
 from .tables import Table
+
+_SAVING = threading.Lock()  # matplotlib's settings belong to all threads
 
 
 class Film(NamedTuple):
@@ -42,6 +45,6 @@ def write_report(folder: Path, title: str, summary: str, sections: Sequence[Sect
 def _saved(figure: Figure, kind: str, metadata: dict[str, None]) -> bytes:
     content = io.BytesIO()
     # Journals refuse Type 3 fonts. The salt and the absent date make the same run give the same bytes.
-    with matplotlib.rc_context({"pdf.fonttype": 42, "svg.hashsalt": "affordlab"}):
+    with _SAVING, matplotlib.rc_context({"pdf.fonttype": 42, "svg.hashsalt": "affordlab"}):
         figure.savefig(content, format=kind, metadata=metadata)
     return content.getvalue()

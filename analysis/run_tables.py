@@ -17,4 +17,6 @@ def run_tables(metrics: dict[str, Any]) -> list[Table]:
     tables += evaluation_tables(metrics) if "table" in metrics else []
     tables += [imagined_table(metrics["tools"])] if "tools" in metrics else []
     tables += [practice_table(metrics["practice"])] if "practice" in metrics else []
-    return tables + [table for own in metrics.get("runs", {}).values() for table in run_tables(own)]
+    for name, own in metrics.get("runs", {}).items():
+        tables += [Table(f"{name}: {table.title}", table.header, table.rows) for table in run_tables(own)]
+    return tables

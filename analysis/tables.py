@@ -11,7 +11,6 @@ _HEADINGS = {
     "mean_error_mm": "mean corner error, mm",
     "mean_position_mm": "mean position error, mm",
     "mean_angle_deg": "mean angle error, °",
-    "mse": "MSE, normalised features",
     "sse": "SSE, the paper's scaling",
 }
 _TITLES = {"rollout": "Rollout: the whole push from its first frame", "next": "Next: each frame from those before"}
@@ -52,24 +51,28 @@ def prediction_tables(metrics: dict[str, Any]) -> list[Table]:
 
 def exploration_table(metrics: dict[str, Any]) -> Table:
     noisy = any("share_in_noise" in own for own in metrics["drives"].values())
-    header = ["drive", "seeds", "error at first, mm", "at the end, mm", "pushes to match random", "by seed"]
+    header = ["drive", "seeds", "error at first, mm", "at the end, mm", "pushes to match random"]
+    header += ["95% interval", "by seed"]
     rows = []
     for label, own in metrics["drives"].items():
         errors = (
             with_spread(own[name]["mean"], own[name]["deviation"]) for name in ("first_error_mm", "final_error_mm")
         )
-        row = [label, str(len(own["seeds"])), *errors, "", ""]
+        row = [label, str(len(own["seeds"])), *errors, "", "", ""]
         if match := own.get("to_match_random"):
             by_seed = sorted(match["by_seed"], key=lambda pushes: math.inf if pushes is None else pushes)
-            mean, *ends = (
-                f"over {own['pushes']}" if n is None else str(n) for n in (match["pushes"], by_seed[0], by_seed[-1])
-            )
-            row[-2:] = mean, " to ".join(dict.fromkeys(ends))
+            ranges = [match["pushes"]], match.get("interval") or [], [by_seed[0], by_seed[-1]]
+            row[-3:] = (_pushes_range(ends, own["pushes"]) for ends in ranges)
+            row[-2] = row[-2] or "too few seeds"
         if noisy:
             share = own.get("share_in_noise")
             row.append(with_spread(100 * share["mean"], 100 * (share["deviation"] or 0)) if share else "")
         rows.append(row)
     return Table("Means ± standard deviations over seeds", header + ["in the noise, %"] * noisy, rows)
+
+
+def _pushes_range(ends: list[int | None], budget: int) -> str:
+    return " to ".join(dict.fromkeys(f"over {budget}" if pushes is None else str(pushes) for pushes in ends))
 
 
 def certainty_table(own: dict[str, Any]) -> Table:

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"
 
 # Each is imported on first use, so that training needs no pybullet and collecting no torch.
 _HOMES = {
@@ -57,6 +57,7 @@ _HOMES = {
     "train_tools": "experiments.tools.training",
     "working_pose": "sim.reaching.applicability",
 }
+__all__ = list(_HOMES)  # pyright: ignore[reportUnsupportedDunderAll]
 
 
 def __getattr__(name: str) -> Any:

@@ -6,6 +6,8 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 
 from .command import FRAME_TIMES, planned_path
+from .errors import NoSuchEpisodeError
+from .origin import Origin
 from .polyflap import Polyflap
 from .shapes import Shapes
 
@@ -30,11 +32,14 @@ class Episodes:
     radius: np.ndarray | None = None  # (N, F), which the error stays within nine times in ten
     probability: np.ndarray | None = None  # (N, 4), of each of OUTCOMES
     familiar: np.ndarray | None = None  # (N,); false where the shape or the push lies far outside its training
+    origin: Origin | None = None  # the arm and its scene
 
     @staticmethod
-    def planned(commands: np.ndarray, start_pose: np.ndarray, polyflap: Polyflap) -> "Episodes":
+    def planned(
+        commands: np.ndarray, start_pose: np.ndarray, polyflap: Polyflap, times: np.ndarray = FRAME_TIMES
+    ) -> "Episodes":
         """The openings of pushes (N, 6) that have not been carried out, from poses (N, 7) or one for all."""
-        ids, time = np.arange(len(commands)), np.tile(FRAME_TIMES, (len(commands), 1))
+        ids, time = np.arange(len(commands)), np.tile(times, (len(commands), 1))
         pose = np.broadcast_to(start_pose[..., None, :], (*time.shape, 7))
         shapes = Shapes.of(polyflap, len(commands))
         return Episodes(ids, ids.astype(str), time, pose, command=commands, shapes=shapes).opening()
@@ -42,13 +47,26 @@ class Episodes:
     def __len__(self) -> int:
         return len(self.ids)
 
-    def __getitem__(self, which: slice | np.ndarray | list[int]) -> "Episodes":
+    def __getitem__(self, which: int | slice | np.ndarray | list[int]) -> "Episodes":
+        """A number gives Episodes of that one, so every array keeps its axes."""
+        if isinstance(which, tuple):
+            raise NoSuchEpisodeError("Episodes have one axis. To choose frames, index an array such as .pose.")
+        if not isinstance(which, slice):
+            try:
+                which = np.arange(len(self))[which].ravel()
+            except (IndexError, TypeError, ValueError) as error:
+                raise NoSuchEpisodeError(f"These are {len(self):,} episodes: {error}.") from None
         shapes = None if self.shapes is None else self.shapes[which]
         return replace(self, shapes=shapes, **{name: array[which] for name, array in self._arrays().items()})
 
     @property
     def frames(self) -> int:
         return self.time.shape[1]
+
+    @property
+    def frame_interval(self) -> np.ndarray:
+        """(N,), the seconds from one frame to the next."""
+        return self.time[:, -1] / (self.frames - 1)
 
     def chunks(self, size: int = 256) -> Iterator["Episodes"]:
         return (self[start : start + size] for start in range(0, len(self), size))
@@ -57,7 +75,8 @@ class Episodes:
     def concatenate(parts: Sequence["Episodes"]) -> "Episodes":
         arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in parts[0]._arrays()}
         shapes = [part.shapes for part in parts if part.shapes is not None]
-        return replace(parts[0], shapes=Shapes.concatenate(shapes) if shapes else None, **arrays)
+        origin = Origin.shared_by([part.origin for part in parts])
+        return replace(parts[0], shapes=Shapes.concatenate(shapes) if shapes else None, origin=origin, **arrays)
 
     def pusher_path(self) -> np.ndarray:
         """The path (N, F, 3) that a predictor may know beforehand: as commanded or, failing that, as logged."""

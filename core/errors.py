@@ -13,6 +13,10 @@ class UnreachableError(AffordlabError):
     """The arm cannot carry out a command."""
 
 
+class NoSuchEpisodeError(AffordlabError, IndexError):
+    """An index lies outside the episodes."""
+
+
 def require_range(flag: str, value: float, lowest: float, highest: float = math.inf) -> None:
     if not (lowest <= value <= highest and value != math.inf):
         allowed = f"{lowest:,} or more" if highest == math.inf else f"between {lowest:,} and {highest:,}"

@@ -1,26 +1,37 @@
-"""A push dataset in the making, whose size and identity are known only at its end."""
+"""A push dataset in the making, whose copies, groups and identity are known only at its end."""
 
 import tempfile
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import pyarrow as pa
 
 from ..core.episodes import Episodes
-from .columns import to_table
+from ..core.origin import Origin
+from .columns import from_table, to_table
+from .copies import originals, samples_of
 from .fingerprints import episode_fingerprints, fingerprint_of_all
-from .folder import PUSH_DATASET, claim, describe, write_atomically
+from .folder import PUSH_DATASET, claim, describe
+from .groups import grouped
 from .push_dataset import SHARD_EPISODES, UNITS, PushDataset
-from .shards import shard_bytes, shard_path
+from .repeats import Pushes, first_of_each
 
 
 class Draft:
-    """Its shards wait in a file without a name, so an error or a kill leaves nothing behind."""
+    """Its episodes wait in a file without a name, so an error or a kill leaves nothing behind."""
 
     def __enter__(self) -> Self:
-        self._file, self._sizes, self._waiting = tempfile.TemporaryFile(), list[int](), list[Episodes]()
-        self._fingerprints, self._groups, self._frames = list[int](), list[str](), 0
+        self._file = tempfile.TemporaryFile()
+        self._sizes: list[int] = []
+        self._waiting: list[Episodes] = []
+        self._groups: list[str] = []
+        self._fingerprints: list[np.ndarray] = []
+        self._samples: list[np.ndarray] = []
+        self._pushes: list[Pushes] = []
+        self._frames = 0
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -29,30 +40,69 @@ class Draft:
     def __len__(self) -> int:
         return len(self._groups)
 
-    def add(self, episode: Episodes) -> None:
-        """It gets the next number."""
-        self._waiting.append(replace(episode, ids=np.array([len(self)])))
-        self._fingerprints.append(int(episode_fingerprints(episode)[0]))
-        self._groups.append(str(episode.group[0]))
-        self._frames = episode.frames
-        if len(self._waiting) == SHARD_EPISODES:
+    @property
+    def groups(self) -> np.ndarray:
+        """(N,), as they were added."""
+        return np.array(self._groups)
+
+    def add(self, episodes: Episodes) -> None:
+        self._waiting.append(episodes)
+        self._groups += episodes.group.tolist()
+        self._frames = episodes.frames
+        if sum(map(len, self._waiting)) >= SHARD_EPISODES:
             self._flush()
 
-    def fingerprint(self) -> str:
-        return fingerprint_of_all(np.array(self._fingerprints), np.array(self._groups))
-
-    def publish(self, out: Path, config: dict[str, Any], **facts: Any) -> PushDataset:
+    def originals(self) -> np.ndarray:
+        """For each episode (N,), the first that it is a copy of, or else itself."""
         self._flush()
-        self._file.seek(0)
+        return originals(np.concatenate(self._samples))
+
+    def settle(self, kept: np.ndarray, groups: np.ndarray, named: np.ndarray) -> str:
+        """Choose the episodes to publish, and group the repeats among those not `named`. Returns their fingerprint.
+
+        Each argument has a row for each episode that was added.
+        """
+        self._flush()
+        self._kept = kept
+        first_of_push = first_of_each(Pushes.concatenate(self._pushes))
+        # A copy may be all that ties two groups together, so it is left out only afterwards.
+        rows = np.arange(len(self))
+        together = grouped(groups, named, first_of_push, rows)[kept]
+        _, first, group_of = np.unique(together, return_index=True, return_inverse=True)
+        self._final_groups = np.where(np.isin(together, groups[named]), together, first[group_of].astype(str))
+        return fingerprint_of_all(np.concatenate(self._fingerprints)[kept], self._final_groups)
+
+    def publish(self, out: Path, config: dict[str, Any], origin: Origin | None, **facts: Any) -> PushDataset:
+        if origin is not None:
+            config = config | origin.scene
+            facts = facts | origin.facts
+        episodes = len(self._final_groups)
         with claim(out, PUSH_DATASET, config):
-            describe(out, PUSH_DATASET, config, episodes=len(self), frames=self._frames, units=UNITS, **facts)
-            for index, size in enumerate(self._sizes):
-                content, path = self._file.read(size), shard_path(out / "frames", index)
-                if not path.exists() or path.read_bytes() != content:
-                    write_atomically(path, content)
-        return PushDataset(out)
+            describe(out, PUSH_DATASET, config, episodes=episodes, frames=self._frames, units=UNITS, **facts)
+            dataset = PushDataset(out)
+            dataset.write_all(self._kept_episodes())
+        return dataset
+
+    def _kept_episodes(self) -> Iterator[Episodes]:
+        self._file.seek(0)
+        read = written = 0
+        for size in self._sizes:
+            added = from_table(pa.ipc.open_stream(self._file.read(size)).read_all(), self._frames)
+            kept = added[self._kept[read : read + len(added)]]
+            yield replace(kept, group=self._final_groups[written : written + len(kept)])
+            read += len(added)
+            written += len(kept)
 
     def _flush(self) -> None:
-        if self._waiting:
-            self._sizes.append(self._file.write(shard_bytes(to_table(Episodes.concatenate(self._waiting)))))
-            self._waiting.clear()
+        if not self._waiting:
+            return
+        episodes = Episodes.concatenate(self._waiting)
+        self._waiting.clear()
+        self._fingerprints.append(episode_fingerprints(episodes))
+        self._samples.append(samples_of(episodes))
+        self._pushes.append(Pushes.of(episodes))
+        table = to_table(episodes)
+        content = pa.BufferOutputStream()
+        with pa.ipc.new_stream(content, table.schema, options=pa.ipc.IpcWriteOptions(compression="lz4")) as stream:
+            stream.write_table(table)
+        self._sizes.append(self._file.write(content.getvalue()))

@@ -10,6 +10,7 @@ from ..core.pose import make_pose, nearest_rotation, rotation_of
 
 FeatureSet = Literal["all", "object"]
 POSE_FEATURES = 12
+SSE_LENGTH = 0.7  # metres
 _CONSTANT = 1e-6  # a smaller deviation is rounding, which must not be magnified
 
 
@@ -31,6 +32,20 @@ def joint_features(episodes: Episodes, features: FeatureSet) -> np.ndarray:
 
 def frame_features(episodes: Episodes, features: FeatureSet) -> np.ndarray:
     return np.concatenate([pose_features(episodes.pose), joint_features(episodes, features)], axis=-1)
+
+
+def sse_units(episodes: Episodes, features: FeatureSet) -> np.ndarray:
+    """What Roa and Kruijff's program divides each of a frame's features by, which makes their SSE and ours comparable.
+
+    A small turn changes a rotation matrix by √2 times its angle.
+    """
+    units = [np.full(3, SSE_LENGTH), np.full(9, np.sqrt(2) * np.pi)]
+    if features == "all" and episodes.joint_pos is not None:
+        units.append(np.full(episodes.joint_pos.shape[-1], np.pi))
+    if features == "all" and episodes.joint_vel is not None:
+        limits = None if episodes.origin is None else episodes.origin.joint_speed_limits
+        units.append(np.full(episodes.joint_vel.shape[-1], np.pi) if limits is None else limits)
+    return np.concatenate(units)
 
 
 def control_features(episodes: Episodes) -> np.ndarray:

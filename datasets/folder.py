@@ -22,11 +22,12 @@ class Format(NamedTuple):
     version: int
 
 
-PUSH_DATASET = Format("push dataset", "manifest.json", 1)
-MODEL = Format("model", "config.json", 1)
-RUN = Format("run", "config.json", 1)
-REACHING_DATASET = Format("reaching dataset", "manifest.json", 1)
-TOOL_MODEL = Format("tool model", "config.json", 1)
+VERSION = 2
+PUSH_DATASET = Format("push dataset", "manifest.json", VERSION)
+MODEL = Format("model", "config.json", VERSION)
+RUN = Format("run", "config.json", VERSION)
+REACHING_DATASET = Format("reaching dataset", "manifest.json", VERSION)
+TOOL_MODEL = Format("tool model", "config.json", VERSION)
 FORMATS = (PUSH_DATASET, MODEL, RUN, REACHING_DATASET, TOOL_MODEL)
 METRICS = "metrics.json"  # of a run
 
@@ -125,7 +126,10 @@ def read_description(folder: Path, expected: Format) -> dict[str, Any]:
 def describe(folder: Path, kind: Format, config: dict[str, Any], **facts: Any) -> None:
     """Write the folder's description. `config` is its identity: every setting that changes its results."""
     libraries = {d.name: d.version for name in sorted(_LIBRARIES) for d in metadata.distributions(name=name)}
-    header = {"kind": kind.kind, "format_version": kind.version, "config": config}
+    version = kind.version
+    if kind in (PUSH_DATASET, REACHING_DATASET) and (folder / kind.file).is_file():
+        version = read_description(folder, kind)["format_version"]  # that of the shards that it already holds
+    header = {"kind": kind.kind, "format_version": version, "config": config}
     write_json(folder / kind.file, {**header, **facts, "libraries": libraries})
 
 

@@ -23,8 +23,6 @@ def assign_folds(groups: np.ndarray, folds: int, seed: int) -> np.ndarray:
 
 def hold_out(groups: np.ndarray, seed: int) -> np.ndarray:
     """The tenth of the episodes that chooses checkpoints and calibrates: whole groups, where there are several."""
-    if len(groups) < 2:
-        raise AffordlabError("Training needs at least 2 episodes, one of them to choose the checkpoint.")
     units = groups if len(set(groups)) > 1 else np.arange(len(groups))
     names, unit_of = np.unique(units, return_inverse=True)
     tenths = np.array_split(np.random.default_rng(seed).permutation(len(names)), min(10, len(names)))

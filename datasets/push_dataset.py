@@ -1,15 +1,18 @@
 """A push dataset on disk: `manifest.json` and `frames/*.parquet`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from ..core.arguments import checked, converted
 from ..core.episodes import Episodes
 from ..core.errors import AffordlabError
+from ..core.origin import Origin
 from .columns import from_table, to_table
 from .folder import PUSH_DATASET, read_description
-from .shards import damaged, read_shard, shard_path, write_shard
+from .shards import damaged, read_own_shard, shard_path, stamped, write_shard
 
 SHARD_EPISODES = 50
 UNITS = {"length": "m", "angle": "rad", "time": "s"}
@@ -19,7 +22,7 @@ class PushDataset:
     """The folder that `collect` or `import` wrote. Shard i holds the episodes from 50 i on."""
 
     def __init__(self, path: "str | Path | PushDataset") -> None:
-        self.path = path.path if isinstance(path, PushDataset) else Path(path)
+        self.path = path.path if isinstance(path, PushDataset) else Path(converted("The dataset", path, str | Path))
         self.manifest = read_description(self.path, PUSH_DATASET)
         if not all(isinstance(self.manifest.get(name), int) for name in ("episodes", "frames")):
             raise AffordlabError(f"{self.path / PUSH_DATASET.file} is damaged: it lacks 'episodes' or 'frames'.")
@@ -28,9 +31,8 @@ class PushDataset:
         return self.manifest["episodes"]
 
     @property
-    def joint_speed_limits(self) -> np.ndarray | None:
-        joints = self.manifest.get("joints")
-        return np.array(joints["max_speed"]) if joints else None
+    def origin(self) -> Origin | None:
+        return Origin.within(self.manifest["config"], self.manifest)
 
     def load(self) -> Episodes:
         """Every episode, in memory."""
@@ -45,6 +47,7 @@ class PushDataset:
                 f"Repeat the {self.manifest['config']['command']} command that wrote it, to finish it."
             )
 
+    @checked
     def episode(self, number: int) -> Episodes:
         path = shard_path(self.path / "frames", number // SHARD_EPISODES)
         shard = self._read(path) if path.exists() else None
@@ -63,17 +66,31 @@ class PushDataset:
         return [ids for ids in wanted if ids not in held]
 
     def write(self, shard: Episodes) -> None:
-        write_shard(shard_path(self.path / "frames", shard.ids[0] // SHARD_EPISODES), to_table(shard))
+        path = shard_path(self.path / "frames", shard.ids[0] // SHARD_EPISODES)
+        write_shard(path, stamped(to_table(shard), self.manifest))
+
+    def write_all(self, parts: Iterable[Episodes]) -> None:
+        """Number the episodes through, and write them a shard at a time."""
+        waiting: list[Episodes] = []
+        written = 0
+        for part in parts:
+            waiting.append(part)
+            while sum(map(len, waiting)) >= min(SHARD_EPISODES, len(self) - written) > 0:
+                ready = Episodes.concatenate([each for each in waiting if len(each)])
+                shard = ready[:SHARD_EPISODES]
+                self.write(replace(shard, ids=written + np.arange(len(shard))))
+                written += len(shard)
+                waiting = [ready[SHARD_EPISODES:]]
 
     def _files(self) -> list[Path]:
         return sorted((self.path / "frames").glob("[!._]*.parquet"))
 
     def _read(self, path: Path) -> Episodes:
         try:
-            shard = from_table(read_shard(path), self.manifest["frames"])
+            shard = from_table(read_own_shard(path, self.manifest), self.manifest["frames"])
             index = shard.ids[0] // SHARD_EPISODES
         except (ValueError, LookupError) as error:
             raise damaged(path, str(error)) from error
         if path != shard_path(path.parent, index) or (shard.ids - index * SHARD_EPISODES != range(len(shard))).any():
             raise damaged(path, "it holds other episodes than its name says")
-        return shard
+        return replace(shard, origin=self.origin)

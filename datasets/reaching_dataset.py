@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
+from ..core.arguments import checked, converted
 from ..core.errors import AffordlabError
 from ..core.reaching import FAMILIAR, SCENARIOS, SPLITS
 from .folder import REACHING_DATASET, read_description
 from .instances import SCHEMA, Instances, Triplets, to_table
-from .shards import damaged, read_shard, write_shard
+from .shards import damaged, read_own_shard, stamped, write_shard
 
 SHARD_TASKS = 100
 # The paper's Table 3 in its lowest terms: tasks for each scenario of a split. A task gives two instances.
@@ -33,7 +34,7 @@ class ReachingDataset:
     """The folder that `tools generate` wrote."""
 
     def __init__(self, path: "str | Path | ReachingDataset") -> None:
-        self.path = path.path if isinstance(path, ReachingDataset) else Path(path)
+        self.path = path.path if isinstance(path, ReachingDataset) else Path(converted("The dataset", path, str | Path))
         self.manifest = read_description(self.path, REACHING_DATASET)
         if not isinstance(self.manifest.get("instances"), int):
             raise AffordlabError(f"{self.path / REACHING_DATASET.file} is damaged: it lacks 'instances'.")
@@ -41,9 +42,11 @@ class ReachingDataset:
     def __len__(self) -> int:
         return self.manifest["instances"]
 
+    @checked
     def triplets(self, split: str = "train", scenarios: Sequence[str] = SCENARIOS) -> Triplets:
         return Triplets.from_table(self._table(split, scenarios))
 
+    @checked
     def instances(self, split: str, scenarios: Sequence[str] = SCENARIOS) -> Instances:
         return Instances.from_table(self._table(split, scenarios))
 
@@ -71,10 +74,10 @@ class ReachingDataset:
         return ((shard, table) for shard in self.planned() if (table := self._read(shard)) is not None)
 
     def write(self, shard: Shard, rows: list[dict[str, Any]]) -> None:
-        write_shard(self.path / "instances" / shard.name, to_table(rows))
+        write_shard(self.path / "instances" / shard.name, stamped(to_table(rows), self.manifest))
 
     def _table(self, split: str, scenarios: Sequence[str]) -> pa.Table:
-        wanted = set(scenarios) & set(self.scenarios(split))
+        wanted = set("".join(scenarios)) & set(self.scenarios(split))
         if not wanted:
             raise AffordlabError(f"The {split} split has scenarios {', '.join(self.scenarios(split))} only.")
         tables = []
@@ -93,7 +96,7 @@ class ReachingDataset:
         path = self.path / "instances" / shard.name
         if not path.exists():
             return None
-        table = read_shard(path)
+        table = read_own_shard(path, self.manifest)
         if not table.schema.equals(SCHEMA):
             raise damaged(path, "its columns are not those of a reaching dataset")
         held = list(zip(*(table[name].to_pylist() for name in ("split", "scenario", "task_number")), strict=True))

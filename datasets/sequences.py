@@ -3,8 +3,10 @@
 import torch
 from torch.utils.data import Dataset
 
+from ..core.arguments import converted
 from ..core.episodes import Episodes
-from ..core.errors import require_choice
+from ..core.errors import AffordlabError
+from ..core.validation import checked_episodes
 from .features import FeatureSet, Normaliser, control_features, frame_features
 
 
@@ -15,8 +17,12 @@ class PushSequences(Dataset[tuple[torch.Tensor, torch.Tensor]]):
     """
 
     def __init__(self, episodes: Episodes, features: FeatureSet = "all", like: "PushSequences | None" = None) -> None:
-        require_choice("features", features, FeatureSet)
+        episodes = checked_episodes(episodes)
+        features = converted("features", features, FeatureSet)
+        like = converted("like", like, PushSequences | None)
         frames, controls = frame_features(episodes, features), control_features(episodes)
+        if like is not None and (frames.shape[2], controls.shape[2]) != (like.frames.shape[2], like.controls.shape[2]):
+            raise AffordlabError("`like` has other features. Give both the same `features`, and data of one kind.")
         self.frame_normaliser = Normaliser.fit(frames) if like is None else like.frame_normaliser
         self.control_normaliser = Normaliser.fit(controls) if like is None else like.control_normaliser
         self.frames = torch.from_numpy(self.frame_normaliser.apply(frames)).float()

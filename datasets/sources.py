@@ -2,26 +2,35 @@
 
 from collections.abc import Iterator
 from itertools import islice
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ..core.episodes import Episodes
+from ..core.validation import checked_episodes
 from .fingerprints import episode_fingerprints
+from .groups import are_named, grouped, with_repeats_grouped
 from .push_dataset import PushDataset
+from .repeats import Pushes, first_of_each
 
 _SHARDS_IN_A_CHUNK = 5
 
 
 class Stream:
-    """A whole dataset, of which only each episode's group, fingerprint and command stay in memory."""
+    """A whole dataset, of which only each episode's group, fingerprint and push stay in memory."""
 
     def __init__(self, dataset: PushDataset) -> None:
         self._dataset = dataset
-        parts = [(chunk.group, episode_fingerprints(chunk), chunk.command) for chunk in self.chunks()]
+        parts = [(chunk.group, episode_fingerprints(chunk), Pushes.of(chunk)) for chunk in self.chunks()]
         dataset.require_whole(sum(len(group) for group, *_ in parts))
-        groups, fingerprints, commands = zip(*parts, strict=True)
-        self.group, self.fingerprints = np.concatenate(groups), np.concatenate(fingerprints)
-        self.command = None if commands[0] is None else np.concatenate(commands)
+        groups, fingerprints, pushes = zip(*parts, strict=True)
+        self.ids = np.arange(len(dataset))
+        self.origin = dataset.origin
+        self.fingerprints = np.concatenate(fingerprints)
+        self.pushes = Pushes.concatenate(pushes)
+        stored = np.concatenate(groups)
+        self.group = grouped(stored, are_named(stored, self.ids), first_of_each(self.pushes), self.ids)
 
     def __len__(self) -> int:
         return len(self.group)
@@ -33,10 +42,36 @@ class Stream:
 
 
 Source = Episodes | Stream
+Data = str | Path | PushDataset | Episodes  # as users give it
+
+
+def open_source(data: Data) -> Source:
+    """With the repeats of each push in one group."""
+    return load_episodes(data) if isinstance(data, Episodes) else Stream(PushDataset(data))
+
+
+def load_episodes(data: Data) -> Episodes:
+    """The same, in memory."""
+    return with_repeats_grouped(checked_episodes(data) if isinstance(data, Episodes) else PushDataset(data).load())
+
+
+def name_of(data: Data) -> str:
+    return "the given episodes" if isinstance(data, Episodes) else PushDataset(data).path.resolve().name
+
+
+def settings_of(data: Data) -> dict[str, Any]:
+    """How the data came about, for the record."""
+    if isinstance(data, Episodes):
+        return {} if data.origin is None else data.origin.scene
+    return PushDataset(data).manifest["config"]
 
 
 def fingerprints_of(source: Source) -> np.ndarray:
     return source.fingerprints if isinstance(source, Stream) else episode_fingerprints(source)
+
+
+def pushes_of(source: Source) -> Pushes:
+    return source.pushes if isinstance(source, Stream) else Pushes.of(source)
 
 
 def with_flags(source: Source, flags: np.ndarray) -> Iterator[tuple[Episodes, np.ndarray]]:

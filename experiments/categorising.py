@@ -8,11 +8,11 @@ import pandas as pd
 
 from ..analysis.categories import category_metrics, category_sections, to_dot
 from ..analysis.report import write_report
-from ..core.errors import require_choice, require_range, require_seed
+from ..core.arguments import checked
+from ..core.errors import require_range, require_seed
 from ..datasets.fingerprints import fingerprint
 from ..datasets.folder import METRICS, RUN, claim, describe, write_atomically, write_json
-from ..datasets.push_dataset import PushDataset
-from ..datasets.sources import Stream, sample
+from ..datasets.sources import Data, open_source, sample
 from ..learners.config import Device
 from ..learners.dynamics.storage import load_model, model_fingerprint
 from ..learners.machines.extraction import extract_machine
@@ -22,9 +22,10 @@ MOST_STATES, MOST_EPISODES = 100, 100_000
 Origin = Literal["hidden", "sensorimotor"]
 
 
+@checked
 def categorise(
     model: str | Path,
-    data: str | Path | PushDataset,
+    data: Data,
     out: str | Path,
     source: Origin = "hidden",
     states: int = 12,
@@ -36,10 +37,9 @@ def categorise(
     require_range("--states", states, 2, MOST_STATES)
     require_range("--episodes", episodes, 2, MOST_EPISODES)
     require_seed(seed)
-    require_choice("--source", source, Origin)
-    out, loaded, stream = Path(out), load_model(model, device), Stream(PushDataset(data))
+    out, loaded, stream = Path(out), load_model(model, device), open_source(data)
     pushes = sample(stream, episodes)
-    loaded.require_fit(pushes)
+    loaded.require_fit(pushes, with_joints=False)
     config = {"command": "categorise", "model": model_fingerprint(model), "data": fingerprint(pushes)}
     config |= {"source": source, "states": states, "seed": seed}
     with claim(out, RUN, config):

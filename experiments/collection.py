@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from ..core.arguments import checked
 from ..core.command import FRAMES
 from ..core.errors import AffordlabError, require_range, require_seed
 from ..core.robot import Robot
@@ -17,6 +18,7 @@ from .workers import hiring, run_jobs
 MOST_EPISODES = 10_000_000
 
 
+@checked
 def collect(
     out: str | Path,
     episodes: int = 500,

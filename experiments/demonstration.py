@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..analysis.metrics import error_mm
+from ..core.arguments import checked
 from ..learners.config import Device
 from ..learners.devices import choose_device
 from ..learners.dynamics.storage import load_model
@@ -18,6 +19,7 @@ EPISODES = 500
 FOLDS = 4
 
 
+@checked
 def demo(
     out: str | Path = "runs/demo", seed: int = 0, workers: int | None = None, device: Device = "auto"
 ) -> dict[str, Any]:

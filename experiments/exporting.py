@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
+from ..core.arguments import checked
 from ..core.errors import AffordlabError
 from ..datasets.columns import COMMAND_COLUMNS, to_table
 from ..datasets.fingerprints import checksums
@@ -19,6 +20,7 @@ from ..datasets.spreadsheets import as_text
 from .workers import with_progress
 
 
+@checked
 def export(data: str | Path | PushDataset, out: str | Path, format: Literal["csv", "npz"] | None = None) -> Path:
     """Write the file `out`, in the format that its name ends in unless one is given."""
     dataset, out = PushDataset(data), Path(out)
@@ -40,7 +42,12 @@ def _tables(dataset: PushDataset) -> Iterator[pa.Table]:
     for shard in with_progress(dataset.shards(), -(-len(dataset) // SHARD_EPISODES), "Exporting"):
         held += len(shard)
         table = to_table(shard)
-        yield table.append_column("checksum", pa.array(np.repeat(checksums(shard), shard.frames)))
+        table = table.append_column("checksum", pa.array(np.repeat(checksums(shard), shard.frames)))
+        if shard.origin is not None:
+            # It is long, so it stands on each episode's first row alone.
+            cells = [shard.origin.to_json(), *[""] * (shard.frames - 1)] * len(shard)
+            table = table.append_column("collected_with", pa.array(cells))
+        yield table
     dataset.require_whole(held)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..analysis.run_tables import run_tables
 from ..analysis.tables import Table, in_words
+from ..core.arguments import checked
 from ..core.errors import AffordlabError
 from ..datasets.folder import METRICS, MODEL, PUSH_DATASET, REACHING_DATASET, TOOL_MODEL, identify, read_json
 from ..datasets.push_dataset import PushDataset
@@ -16,6 +17,7 @@ from ..learners.imagination.config import model_folder
 from .tools.inspection import reaching_tables, tool_model_tables
 
 
+@checked
 def inspect(path: str | Path, out: str | Path | None = None) -> list[Table]:
     """Summarise a folder. Every shard of a dataset is read, so damage shows.
 
@@ -51,7 +53,7 @@ def _dataset_tables(dataset: PushDataset) -> list[Table]:
         labels.update({} if shard.jammed is None else {"jammed": int(shard.jammed.sum())})
         moved.append(1000 * np.linalg.norm(shard.pose[:, -1, :3] - shard.pose[:, 0, :3], axis=1))
         lasted.append(shard.time[:, -1].copy())
-        recorded = [name for name, value in vars(shard).items() if value is not None and name != "ids"]
+        recorded = [name for name, value in vars(shard).items() if value is not None and name not in ("ids", "origin")]
     whole = held == len(dataset)
     rows = [
         ["episodes", f"{held:,}" if whole else f"{held:,} of {len(dataset):,}; repeat the command to finish"],
@@ -98,11 +100,15 @@ def _model_tables(folder: Path) -> list[Table]:
             kept = kept_checkpoint(curve)
             row[2:] = f"{kept.epoch} of {curve[-1].epoch}", *(f"{p.validation_loss:.3g}" for p in (curve[0], kept))
         rows.append(row)
-    needs = [[in_words(name), _text(value)] for name, value in model.signature.items()]
+    needs = [[in_words(name), _text(value)] for name, value in model.signature.items() if name != "frame_rate"]
+    rates = dict.fromkeys(f"{rate:.3g}" for rate in model.signature["frame_rate"] or ())
+    needs.append(["frame rate, Hz", " to ".join(rates) or "not recorded"])
+    needs.append(["arm", "not recorded" if model.origin is None else model.origin.arm])
     header = ["network", "weights", "epoch kept", "validation loss before", "after"]
     return [
         Table("Data that it fits", [], needs),
-        Table(f"Trained on {len(model.trained_on):,} episodes", header, rows),
+        Table(f"It runs {model.architecture}. {model.inheritance}".strip(), [], []),
+        Table(f"Trained on {len(model.memory.trained_on):,} episodes", header, rows),
     ]
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 from ..analysis.maps import map_metrics, map_sections
 from ..analysis.report import write_report
+from ..core.arguments import checked
 from ..core.errors import require_seed
 from ..core.outcome import OUTCOMES
 from ..core.pose import wrapped
@@ -26,12 +27,13 @@ from ..sim.pushing.playground import Playground
 from ..sim.pushing.polyflaps import draw_polyflap
 from ..sim.pushing.scene import build_scene
 from .collection import describe_pushes
-from .scenes import load_for_commands, scene_of
+from .scenes import load_for_commands, note_on_arm, scene_of
 from .workers import count_workers, run_jobs
 
 AIMS, BEARINGS, HEIGHTS = (-20, 0, 20), 36, 10
 
 
+@checked
 def map_outcomes(
     model: str | Path,
     out: str | Path,
@@ -71,6 +73,7 @@ def map_outcomes(
         write_atomically(out / "map.csv", grid.round(5).to_csv(index_label="episode"))
 
         summary = f"{len(grid):,} of the longest pushes at one polyflap, as the model believes and the simulator finds."
+        summary += note_on_arm(loaded, built)
         if strange := (~grid["familiar"]).sum():
             summary += f" {strange:,} of them lie far outside the model's training, so its map is a guess."
         metrics = {"summary": summary, "map": map_metrics(grid)}

@@ -1,6 +1,8 @@
 """A user's own predictor in a cross-validation. It is shown only what our models are shown."""
 
 import copy
+import math
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Protocol
@@ -16,6 +18,8 @@ from ..datasets.features import Normaliser, frame_features
 from ..datasets.shards import read_shard, write_shard
 from .scoring import Contestant
 
+_LONGEST_SETTING = 200  # characters
+
 
 class Predictor(Protocol):
     """It may also have `predict_next(past, frame)`, which returns the poses (N, 7) at that frame."""
@@ -27,9 +31,15 @@ class Predictor(Protocol):
         ...
 
 
-def require_predictor(predictor: object) -> None:
-    if isinstance(predictor, type) or not all(callable(getattr(predictor, name, None)) for name in ("fit", "roll_out")):
-        raise AffordlabError("The learner must be a LearnerConfig, or an object with the methods fit and roll_out.")
+def settings_of_predictor(predictor: Predictor) -> dict[str, Any]:
+    """Its public attributes before it is fitted: numbers and text as they are, and all else in short."""
+    settings = {}
+    for name, value in getattr(predictor, "__dict__", {}).items():
+        value = value.item() if isinstance(value, np.generic) else value
+        is_plain = isinstance(value, int | str | None) or (isinstance(value, float) and math.isfinite(value))
+        if not name.startswith("_"):
+            settings[name] = value if is_plain else re.sub(" at 0x[0-9a-fA-F]+", "", repr(value))[:_LONGEST_SETTING]
+    return settings
 
 
 def foresee(original: Predictor, training: Episodes, test: Episodes) -> dict[str, Episodes]:
@@ -37,6 +47,7 @@ def foresee(original: Predictor, training: Episodes, test: Episodes) -> dict[str
     predictor: Any = copy.deepcopy(original)
     predictor.fit(training)
     poses = {"rollout": _checked(predictor.roll_out(copy.deepcopy(test.opening())), test.pose.shape, "roll_out")}
+    poses["rollout"][:, 0] = test.pose[:, 0]  # it is given, and never scored
     if hasattr(predictor, "predict_next"):
         answers = (predictor.predict_next(_before(test, frame), frame) for frame in range(1, test.frames))
         later = [_checked(answer, (len(test), 7), "predict_next") for answer in answers]
@@ -74,7 +85,10 @@ def _before(episodes: Episodes, frame: int) -> Episodes:
 
 
 def _checked(answer: Any, shape: tuple[int, ...], method: str) -> np.ndarray:
-    pose = np.array(answer, dtype=float)
+    try:
+        pose = np.array(answer, dtype=float)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise AffordlabError(f"The predictor's {method} must return an array of shape {shape} ({error}).") from error
     if pose.shape != shape or not np.isfinite(pose).all() or not pose[..., 3:].any(axis=-1).all():
         raise AffordlabError(
             f"The predictor's {method} must return finite poses of shape {shape}, each x, y, z and a quaternion. "

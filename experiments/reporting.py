@@ -7,11 +7,13 @@ from typing import Any
 from ..analysis.prediction_report import comparison_sections
 from ..analysis.report import Section, write_report
 from ..analysis.run_tables import run_tables
+from ..core.arguments import checked
 from ..core.errors import AffordlabError
 from ..datasets.folder import METRICS, RUN, claim, describe, read_description, read_json, write_json
 from .exploration.records import count_unfinished, gather, read_records, write_curves
 
 
+@checked
 def report(runs: Sequence[str | Path], out: str | Path) -> dict[str, Any]:
     """Overlay runs in the folder `out`, pooling the seeds of explorations that differ in nothing else."""
     out, folders = Path(out), list({Path(run).resolve(): Path(run) for run in runs}.values())
@@ -38,7 +40,7 @@ def report(runs: Sequence[str | Path], out: str | Path) -> dict[str, Any]:
             metrics["runs"] = predictions | others
         sections += comparison_sections(predictions) if predictions else []
         sections += [Section(name, own["summary"], run_tables(own)[1:]) for name, own in others.items()]
-        summary = f"From {', '.join(config['runs'])}."
+        summary = f"From {', '.join([*(folder.as_posix() for folder in explorations), *predictions, *others])}."
         if unfinished := sum(map(count_unfinished, explorations)):
             summary += f" Left out are {unfinished} unfinished trials."
         write_report(out, f"Report {out.resolve().name}", summary, sections)

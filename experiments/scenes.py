@@ -3,16 +3,27 @@
 from pathlib import Path
 
 from ..core.errors import AffordlabError
+from ..core.origin import Origin
 from ..learners.config import Device
 from ..learners.dynamics.model import Model
 from ..learners.dynamics.storage import load_model, model_description
 from ..sim.pushing.config import SceneConfig
+from ..sim.pushing.scene import Scene
 
 
 def scene_of(model: str | Path | None) -> SceneConfig:
     """The default scene, where there is no model or it was trained on imported logs."""
     source = {} if model is None else model_description(model).get("source", {})
     return SceneConfig.within(source) if "arm" in source else SceneConfig()
+
+
+def note_on_arm(model: Model, scene: Scene) -> str:
+    """For a summary. Rollouts read no joints, so a model may act with another arm than it learned with."""
+    acting = Origin(scene.identity, {})
+    if model.origin is not None and model.origin.has_arm_of(acting):
+        return f" The arm is {acting.arm}."
+    learned_with = "one that its logs do not name" if model.origin is None else model.origin.arm
+    return f" The arm is {acting.arm}, and the model learned with {learned_with}."
 
 
 def load_for_commands(path: str | Path, device: Device = "cpu") -> Model:

@@ -36,13 +36,11 @@ class Contestant(NamedTuple):
     def of(model: Model, episodes: Episodes) -> "Contestant":
         if model.learner.features == "object":
             episodes = replace(episodes, joint_pos=None, joint_vel=None)
-        predictors = {"rollout": model.roll_out, "next": model.predict_next}
+        predictors = {"rollout": model.rollouts_of, "next": model.next_frames_of}
         return Contestant(predictors, episodes, model.frame_normaliser, model.curves)
 
 
-def write_scores(
-    out: Path, title: str, summary: str, tests: Sequence[Contestant], speed_limits: np.ndarray | None
-) -> dict[str, Any]:
+def write_scores(out: Path, title: str, summary: str, tests: Sequence[Contestant]) -> dict[str, Any]:
     """Score each fold's model on its test episodes. The metrics are written last, and mark the run as done."""
     truth = Episodes.concatenate([test.episodes for test in tests])
     folds = np.repeat(np.arange(len(tests)), [len(test.episodes) for test in tests])
@@ -54,7 +52,7 @@ def write_scores(
     }
     by_frame, predicted = {}, {}
     for mode in tests[0].predictors:
-        scores, errors, predicted[mode] = _score(mode, tests, speed_limits)
+        scores, errors, predicted[mode] = _score(mode, tests)
         metrics[mode] = {
             predictor: {name: summarise(np.concatenate(parts), truth.group, folds) for name, parts in own.items()}
             for predictor, own in scores.items()
@@ -82,7 +80,7 @@ def write_scores(
 
 
 def _score(
-    mode: str, tests: Sequence[Contestant], speed_limits: np.ndarray | None
+    mode: str, tests: Sequence[Contestant]
 ) -> tuple[dict[str, dict[str, list[np.ndarray]]], dict[str, list[np.ndarray]], Episodes]:
     """For each predictor its scores and its summed error by frame, a chunk at a time; and the model's poses."""
     scores, errors, own = defaultdict(lambda: defaultdict(list)), defaultdict(list), []
@@ -93,7 +91,7 @@ def _score(
             own.append(replace(predictions["model"], tip=None, joint_pos=None, joint_vel=None))
             for predictor, predicted in predictions.items():
                 errors[predictor].append(error_mm(truth, predicted).sum(axis=0))
-                for name, values in score_episodes(truth, predicted, mode, test.normaliser, speed_limits).items():
+                for name, values in score_episodes(truth, predicted, mode, test.normaliser).items():
                     scores[predictor][name].append(values)
     return dict(scores), errors, Episodes.concatenate(own)
 

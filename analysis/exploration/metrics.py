@@ -7,6 +7,9 @@ import numpy as np
 
 from ...core.outcome import OUTCOMES
 
+_RESAMPLES = 2000
+_ROUNDING = 1e-9  # mm, so that the baseline matches itself
+
 
 class Series(NamedTuple):
     """The trials, one a seed, of a drive under one set of settings."""
@@ -41,6 +44,28 @@ def pushes_to_reach(pushes: Sequence[int], errors: np.ndarray, target: float) ->
     return next((count for count, error in zip(pushes, errors, strict=True) if error <= target), None)
 
 
+def bootstrap_interval(series: Series, baseline: Series) -> list[int | None] | None:
+    """The 95% interval of the pushes to match the baseline, by resampling the seeds of both. None is never.
+
+    Drives that ran on the same seeds met the same candidates and noise, so their seeds are drawn in pairs.
+    """
+    errors = series.each("error_mm")
+    finals = baseline.each("error_mm")[:, -1]
+    if min(len(errors), len(finals)) < 2:
+        return None
+    rng = np.random.default_rng(0)
+    own_seeds = rng.integers(len(errors), size=(_RESAMPLES, len(errors)))
+    baseline_seeds = own_seeds
+    if not np.array_equal(series.each("seed"), baseline.each("seed")):
+        baseline_seeds = rng.integers(len(finals), size=(_RESAMPLES, len(finals)))
+    matched = [
+        pushes_to_reach(series.pushes, errors[own].mean(axis=0), finals[theirs].mean() + _ROUNDING)
+        for own, theirs in zip(own_seeds, baseline_seeds, strict=True)
+    ]
+    ends = np.quantile([np.inf if pushes is None else pushes for pushes in matched], [0.025, 0.975], method="nearest")
+    return [int(end) if np.isfinite(end) else None for end in ends]
+
+
 def exploration_metrics(everything: Sequence[Series]) -> dict[str, dict[str, Any]]:
     metrics = {}
     for series in everything:
@@ -57,6 +82,7 @@ def exploration_metrics(everything: Sequence[Series]) -> dict[str, dict[str, Any
             own["to_match_random"] = {
                 "error_mm": target,
                 "pushes": pushes_to_reach(series.pushes, np.array([column.mean() for column in errors.T]), target),
+                "interval": bootstrap_interval(series, baseline),
                 "by_seed": [pushes_to_reach(series.pushes, curve, target) for curve in errors],
             }
         if series.settings["playground"] == "noisy":

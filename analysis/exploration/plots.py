@@ -34,7 +34,8 @@ def learning_curves(everything: Sequence[Series]) -> Figure:
             panel.fill_between(series.pushes, errors.min(axis=0), errors.max(axis=0), color=colour, alpha=0.13, lw=0)
         if (baseline := baseline_of(alike[0], everything)) is not None:
             panel.axhline(baseline.each("error_mm")[:, -1].mean(), color="black", linewidth=0.6, linestyle=":")
-        panel.set(xlabel="pushes", ylabel="final corner error on the test set, mm", yscale="log", xlim=(0, None))
+        panel.set_ylabel("final corner error on the test set, mm\n(logarithmic axis)")
+        panel.set(xlabel="pushes", yscale="log", xlim=(0, None))
         panel.yaxis.set_major_formatter("{x:g}")
         panel.yaxis.set_minor_formatter("{x:g}")
         panel.legend(

@@ -14,7 +14,8 @@ def exploration_sections(everything: Sequence[Series], metrics: dict[str, Any]) 
     comparison = (
         "The error is that of the rollout's last frame, on a fixed, uniformly drawn test set. Before any push, a "
         "learner from scratch predicts no motion. A drive matches random where its mean curve first reaches "
-        "random's mean final error. The control, touching, is told the shape, and draws at random among the pushes "
+        "random's mean final error. Curves are flat there, so mind the interval, a bootstrap over the seeds. The "
+        "control, touching, is told the shape, and draws at random among the pushes "
         "aimed to touch it."
     )
     if absent := [name for name in ("random", "touching") if name not in drives]:

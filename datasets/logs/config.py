@@ -5,7 +5,8 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from ...core.errors import AffordlabError, require_choices, require_range
+from ...core.arguments import check_fields
+from ...core.errors import AffordlabError, require_range
 
 MOST_FRAMES = 2000
 # What each kind of unit is in SI. The keys are also the flags' names.
@@ -37,7 +38,7 @@ class LogFormat:
     """Every episode is resampled to this many evenly spaced frames: 70 unless given, or as many as were exported."""
 
     def __post_init__(self) -> None:
-        require_choices(self)
+        check_fields(self)
         if self.frames is not None:
             require_range("--frames", self.frames, 3, MOST_FRAMES)
         if self.split_gap is not None:

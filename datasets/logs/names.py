@@ -11,7 +11,7 @@ from ..columns import COMMAND_COLUMNS, OBJECT_COLUMNS, TIP_COLUMNS, columns_of_f
 
 SKIP = "skip"
 MOST_COLUMNS = 1000
-LABELS = ("episode", "group", "outcome", "jammed", "polyflap", "checksum")
+LABELS = ("episode", "group", "outcome", "jammed", "polyflap", "checksum", "collected_with")
 QUATERNION = OBJECT_COLUMNS[3:]
 REQUIRED = ["time", "object_x", "object_y"]
 _NAMES = ["time", *OBJECT_COLUMNS, "object_yaw", *TIP_COLUMNS, "tip_yaw", *COMMAND_COLUMNS, *LABELS, "frame", SKIP]
@@ -55,7 +55,7 @@ def names_in_header(header: Sequence[str], where: str) -> list[str]:
     names = [normalised(cell) for cell in header]
 
     def may_be_a_slip(name: str) -> bool:
-        absent = [known for known in _NAMES if known not in (*names, "frame", "checksum", SKIP)]
+        absent = [known for known in _NAMES if known not in (*names, "frame", "checksum", "collected_with", SKIP)]
         is_close = name.startswith(("object_", "tip_", "joint_")) or difflib.get_close_matches(name, absent, 1, 0.85)
         return bool(is_close) and not _OTHER_QUANTITY.fullmatch(name)
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...core.episodes import Episodes
 from ...core.errors import AffordlabError
+from ...core.origin import Origin
 from ...core.outcome import OUTCOMES
 from ...core.polyflap import MOST_VERTICES, Polyflap
 from ...core.resampling import poses_at, values_at
@@ -69,7 +70,28 @@ def _episode(arrays: dict[str, Any], rows: Rows, path: Path) -> Episodes:
             "vertices, a fold across it and an angle."
         ) from error
     arrays |= {"ids": 0, "group": rows.labels("group")[0] if "group" in rows else ""}
-    return Episodes(shapes=shapes, **{name: np.array([values]) for name, values in arrays.items()})
+    origin = _origin_in(rows, where)
+    return Episodes(shapes=shapes, origin=origin, **{name: np.array([values]) for name, values in arrays.items()})
+
+
+def _origin_in(rows: Rows, where: str) -> Origin | None:
+    """`export` writes it on each episode's first row, which an edit may have removed. The file's first then serves."""
+    if "collected_with" not in rows:
+        return None
+    text = rows.labels("collected_with")[0] or next(filter(None, rows.texts["collected_with"]), "")
+    try:
+        origin = _origin(text) if text else None
+    except (ValueError, LookupError, TypeError, RecursionError) as error:
+        raise AffordlabError(
+            f"{where} has a damaged collected_with ({error!r}). Restore it as export wrote it, or delete that column."
+        ) from error
+    joints = count_joints(rows.names)
+    if origin is not None and origin.joint_speed_limits is not None and origin.joint_speed_limits.shape != (joints,):
+        return Origin(origin.scene, {name: fact for name, fact in origin.facts.items() if name != "joints"})
+    return origin
+
+
+_origin = lru_cache(maxsize=64)(Origin.from_json)
 
 
 def _command(rows: Rows, where: str) -> np.ndarray:

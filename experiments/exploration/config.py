@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from ...core.errors import require_choices, require_range
+from ...core.arguments import check_fields
+from ...core.errors import require_range
 
 DEFAULT_DRIVES = ("curiosity", "random", "touching")
 
@@ -22,7 +23,7 @@ class ExploreConfig:
     """The size of the test set."""
 
     def __post_init__(self) -> None:
-        require_choices(self)
+        check_fields(self)
         require_range("--pushes", self.pushes, 2, 20_000)
         require_range("--steps", self.steps, 1, 100_000)
         require_range("--test-pushes", self.test_pushes, 1, 100_000)

@@ -63,6 +63,8 @@ def gather(runs: Sequence[Path]) -> list[Series]:
             raise AffordlabError(
                 f"{run} and an earlier run hold different curves for {label}, seed {record['seed']}. Leave one out."
             )
+    for pooled in series.values():
+        pooled.trials.sort(key=lambda trial: trial["seed"])
     return sorted(series.values(), key=lambda each: (each.test, each.label))
 
 

@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from ...analysis.report import write_report
+from ...core.arguments import checked
 from ...core.errors import AffordlabError, require_range, require_seed
 from ...core.robot import Robot
 from ...datasets.folder import METRICS, PUSH_DATASET, RUN, claim, describe, read_json, write_json
 from ...datasets.push_dataset import PushDataset
 from ...learners.config import Device
-from ...learners.devices import choose_device
+from ...learners.devices import workers_on
 from ...learners.drives.catalogue import NamedDrive, find_drive
 from ...learners.drives.drive import Drive
 from ...learners.dynamics.model import Model
@@ -32,6 +33,7 @@ from .travelling import carry_out_on
 from .trial import Trial
 
 
+@checked
 def explore(
     out: str | Path,
     drives: Sequence[str | type[Drive] | Drive] = DEFAULT_DRIVES,
@@ -52,7 +54,7 @@ def explore(
     """
     require_range("--seeds", seeds, 1, 1000)
     require_seed(seed)
-    choose_device(device)
+    workers = workers_on(device, workers, scheduler)
     out, named = Path(out), _distinct(drives)
     if teacher is None and (asking := [drive.name for drive in named if drive.asks]):
         teacher = terminal_teacher(asking[0], out / "last-push.gif")
@@ -85,6 +87,7 @@ def explore(
             f"{config.pushes:,} {scene.actions} pushes for each drive and seed, in the {config.playground} playground"
             f"{'' if init is None else ', from a trained model'}, scored on {config.test_pushes:,} test pushes."
         )
+        summary += f" The learner runs {load_model(trials[0].folder / 'model').architecture}."
         metrics, sections = write_curves(out, gather([out]))
         write_report(out, f"Exploration {out.resolve().name}", summary, sections)
         write_json(out / METRICS, metrics := {"summary": summary, **metrics})
@@ -92,7 +95,7 @@ def explore(
 
 
 def _distinct(drives: Sequence[str | type[Drive] | Drive]) -> list[NamedDrive]:
-    if not drives or isinstance(drives, str):
+    if not drives:
         raise AffordlabError("Give a list of one or more drives, such as curiosity and random.")
     named: dict[str, NamedDrive] = {}
     for drive in map(find_drive, drives):

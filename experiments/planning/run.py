@@ -1,7 +1,6 @@
 """`plan`: trials of a goal into a run folder."""
 
 import math
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,30 +9,31 @@ import pandas as pd
 
 from ...analysis.planning import planning_metrics, planning_sections
 from ...analysis.report import write_report
+from ...core.arguments import checked
 from ...core.command import FRAMES
-from ...core.episodes import Episodes
-from ...core.errors import AffordlabError, UnreachableError, require_choice, require_range, require_seed
+from ...core.errors import AffordlabError, UnreachableError, require_range, require_seed
 from ...core.goals import FARTHEST, MOST_PUSHES, Goal
 from ...core.robot import Robot
 from ...datasets.columns import from_table, to_table
 from ...datasets.folder import METRICS, RUN, claim, describe, read_json, write_atomically, write_json
-from ...datasets.push_dataset import SHARD_EPISODES, PushDataset
+from ...datasets.push_dataset import PushDataset
 from ...datasets.shards import read_shard, shard_path, write_shard
 from ...learners.config import Device
-from ...learners.devices import choose_device
+from ...learners.devices import workers_on
 from ...learners.dynamics.storage import model_fingerprint
 from ...robots.line_following import solve
 from ...sim.pushing.config import SceneConfig
 from ...sim.pushing.scene import Scene, build_scene
 from ..collection import describe_pushes
 from ..real_arm import identity_of, rig_for
-from ..scenes import load_for_commands, scene_of
+from ..scenes import load_for_commands, note_on_arm, scene_of
 from ..workers import count_workers, run_jobs
 from .trials import Trials
 
 MOST_TRIALS = 100_000
 
 
+@checked
 def plan(
     model: str | Path,
     goal: Goal,
@@ -52,9 +52,8 @@ def plan(
     """
     require_range("--trials", trials, 1, MOST_TRIALS)
     require_seed(seed)
-    choose_device(device)
-    out, workers = Path(out), count_workers(workers if robot is None else 1)
-    load_for_commands(model)
+    out, workers = Path(out), count_workers(workers_on(device, workers if robot is None else 1))
+    loaded = load_for_commands(model)
     built = build_scene(scene or scene_of(model))
     _require_goal(goal, pose, model, built, robot is None)
     config = {"command": "plan", "model": model_fingerprint(model), "goal": goal, "pose": pose}
@@ -75,11 +74,13 @@ def plan(
         table["first_episode"] = table["pushes"].cumsum() - table["pushes"]
         write_atomically(out / "trials.csv", table.round(3).to_csv(index=False))
         describe_pushes(out / "pushes", config, built, int(table["pushes"].sum()))
-        dataset = _gather_pushes(PushDataset(out / "pushes"), [path for path, _ in files])
+        dataset = PushDataset(out / "pushes")
+        dataset.write_all(from_table(read_shard(path), FRAMES) for path, _ in files)
 
         how = f"in at most {MOST_PUSHES} pushes" if goal == "pose" else "with one push"
         start = "a random position and heading" if robot is None else "where the robot found the polyflap"
         summary = f"{trials:,} trials of the goal {goal}, {how}, each from {start}."
+        summary += note_on_arm(loaded, built) if robot is None else ""
         if strange := (~table["familiar"]).sum():
             summary += f" In {strange:,} of them the model met a shape or a push far outside its training."
         metrics = {"summary": summary, **planning_metrics(table)}
@@ -92,8 +93,7 @@ def plan(
 def _require_goal(
     goal: Goal, pose: tuple[float, float, float] | None, model: str | Path, scene: Scene, is_simulated: bool
 ) -> None:
-    require_choice("--goal", goal, Goal)
-    if pose is not None and (goal != "pose" or len(pose) != 3 or not all(map(math.isfinite, pose))):
+    if pose is not None and (goal != "pose" or not all(map(math.isfinite, pose))):
         raise AffordlabError("--pose takes three numbers, x and y in metres and the yaw in radians, with --goal pose.")
     if pose is not None and is_simulated:
         _require_in_reach(pose, scene)
@@ -116,15 +116,3 @@ def _require_in_reach(pose: tuple[float, float, float], scene: Scene) -> None:
                 f"--pose {' '.join(map(str, pose))} is out of reach: the finger must get {around:.3g} m to every "
                 f"side of it. Choose a goal, in metres, nearer to x = {scene.centre[0]}, y = {scene.centre[1]}."
             ) from error
-
-
-def _gather_pushes(dataset: PushDataset, files: list[Path]) -> PushDataset:
-    """Number the trials' pushes through, a shard at a time."""
-    waiting, first = list[Episodes](), 0
-    for path in files:
-        waiting += from_table(read_shard(path), FRAMES).chunks(1)
-        while len(waiting) >= SHARD_EPISODES or (waiting and path == files[-1]):
-            shard, waiting = Episodes.concatenate(waiting[:SHARD_EPISODES]), waiting[SHARD_EPISODES:]
-            dataset.write(replace(shard, ids=first + np.arange(len(shard))))
-            first += len(shard)
-    return dataset

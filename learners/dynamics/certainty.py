@@ -10,11 +10,11 @@ from scipy.special import expit, log_softmax, softmax
 from ...core.episodes import Episodes
 from ...core.outcome import FLIP_LEAN, OUTCOMES, SLIDE_DISTANCE, TILT_LEAN, one_hot
 from ...core.shapes import pose_error
+from .conformal import COVERAGE, conformal_bound, is_enough, tolerance_bound
 from .motion import Body
 from .risk import final_radius, learn_risk
 from .rollout import Opinion
 
-COVERAGE = 0.9
 _SMALL, _TYPICAL = 0.0002, 0.005  # metres
 # What holds before any evidence, and with few held-out pushes still mostly does.
 _PRIOR_SLOPES, _PRIOR_TRUST = np.array([0.35, 0.35, 0, 0, 0]), 3.0
@@ -69,12 +69,30 @@ class Evidence(NamedTuple):
     outcome: np.ndarray  # (N,), empty where it was not recorded
 
 
-def calibrate(parts: list[Evidence], learned: Iterable[Evidence] = ()) -> dict[str, Any]:
-    """`parts` are pushes that the networks have not learned from. Many `learned` ones that touch narrow the radius."""
-    of_error, of_outcome, of_risk, error, outcome = map(np.concatenate, zip(*parts, strict=True))
+def calibrate(
+    parts: list[Evidence], learned: Iterable[Evidence] = (), push_of: np.ndarray | None = None
+) -> dict[str, Any]:
+    """`parts` are episodes that the networks have not learned from. Many `learned` ones that touch narrow the radius.
+
+    `push_of` (N,) gives the repeats of a push one number. With too few pushes, the `offsets` are None.
+    """
+    held = Evidence(*map(np.concatenate, zip(*parts, strict=True)))
+    push_of = np.arange(len(held.error)) if push_of is None else push_of
     # Misses are nearly half of all pushes and easy to foresee, so they would hide a radius that is too small.
-    touched = outcome != "miss" if len(outcome) and (outcome != "miss").any() else slice(None)
-    signs, logs = of_error[touched], np.log(error[touched] + _SMALL)
+    touched = held.outcome != "miss" if len(held.outcome) else np.ones(len(held.error), dtype=bool)
+    pushes = len(set(push_of[touched]))
+    calibration: dict[str, Any] = {"episodes": len(held.error), "pushes": pushes, "offsets": None}
+    if is_enough(pushes):
+        signs = Signs(held.of_error[touched], held.of_outcome[touched], held.of_risk[touched])
+        calibration |= _calibrated_radius(signs, held.error[touched], pushes, learned)
+    if len(held.outcome) and held.of_outcome.size:
+        calibration["outcome_weights"] = _outcome_weights(held.of_outcome, held.outcome).tolist()
+    return calibration
+
+
+def _calibrated_radius(held: Signs, error: np.ndarray, pushes: int, learned: Iterable[Evidence]) -> dict[str, Any]:
+    signs = held.of_error
+    logs = np.log(error + _SMALL)
     # The last frame counts as much as a fifth of the others together.
     frames = np.r_[np.arange(1, error.shape[1], 5), [-1] * 3]
 
@@ -86,22 +104,22 @@ def calibrate(parts: list[Evidence], learned: Iterable[Evidence] = ()) -> dict[s
 
     level = np.quantile(logs[:, frames] - signs[:, frames] @ _PRIOR_SLOPES, COVERAGE)
     slopes = _fitted(pinball, np.r_[level, _PRIOR_SLOPES], _STIFF_SLOPES)[1:]
-    widest = np.quantile(logs, _WIDEST, axis=0) if len(logs) >= _ENOUGH else np.zeros(error.shape[1])
-    calibration: dict[str, Any] = {"episodes": len(error), "slopes": slopes.tolist()}
+    widest = np.quantile(logs, _WIDEST, axis=0) if pushes >= _ENOUGH else np.zeros(error.shape[1])
+    calibration: dict[str, Any] = {"slopes": slopes.tolist(), "widest": widest.tolist()}
     if finals := [(part.of_risk, part.error[:, -1] + _SMALL) for part in learned]:
         traits, errors = map(np.concatenate, zip(*finals, strict=True))
-        calibration["risk"] = learn_risk(traits, errors, of_risk[touched], np.exp(logs[:, -1]), COVERAGE)
-    needed = logs - _expected(Signs(signs, of_outcome[touched], of_risk[touched]), calibration)
-    # The rank at which a further push is covered with the stated probability, as in conformal prediction.
-    rank = min(int(np.ceil(COVERAGE * (len(logs) + 1))), len(logs)) - 1
-    offsets = np.sort(np.where(logs > widest, needed.max(axis=0), needed), axis=0)[rank]
-    calibration |= {"offsets": offsets.tolist(), "widest": widest.tolist()}
-    if len(outcome) and of_outcome.size:
-        calibration["outcome_weights"] = _outcome_weights(of_outcome, outcome).tolist()
-    return calibration
+        calibration["risk"] = learn_risk(traits, errors, held.of_risk, np.exp(logs[:, -1]), COVERAGE)
+    needed = logs - _expected(held, calibration)
+    offsets = conformal_bound(np.where(logs > widest, needed.max(axis=0), needed), pushes)
+    if pushes < _ENOUGH:
+        offsets = np.maximum(offsets, tolerance_bound(needed, pushes))
+    return calibration | {"offsets": offsets.tolist()}
 
 
 def radius_of(signs: Signs, calibration: dict[str, Any]) -> np.ndarray:
+    """(N, F), in metres; infinite where too few pushes were held out to know."""
+    if calibration["offsets"] is None:
+        return np.full(signs.of_error.shape[:2], np.inf)
     logs = np.minimum(_expected(signs, calibration) + calibration["offsets"], calibration["widest"])
     return np.maximum(np.exp(logs) - _SMALL, _SMALL)
 

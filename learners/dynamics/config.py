@@ -1,9 +1,12 @@
 """The settings of a predictor."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
 
-from ...core.errors import require_choices, require_range
+from ...core.arguments import check_fields
+from ...core.errors import AffordlabError, require_range
+
+Rollouts = Literal["direct", "feedback"]
 
 
 @dataclass(frozen=True)
@@ -16,8 +19,17 @@ class LearnerConfig:
     """The object's pose with the arm's joint positions and velocities, or the pose alone."""
     epochs: int | None = None
     """Passes over the training data. By default, fewer as the data grows."""
+    rollouts: Rollouts | None = None
+    """The default network's kind of rollout. By default feedback where shapes or starts vary, and otherwise direct."""
 
     def __post_init__(self) -> None:
-        require_choices(self)
+        check_fields(self)
+        if self.rollouts is not None and self.network == "paper":
+            raise AffordlabError("--rollouts is for the default network. Leave it out with --network paper.")
         if self.epochs is not None:
             require_range("--epochs", self.epochs, 1, 100_000)
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """What keeps its results apart from others. Stored paper networks without a `loss` minimised another one."""
+        return asdict(self) | ({"loss": "sse"} if self.network == "paper" else {})

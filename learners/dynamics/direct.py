@@ -30,6 +30,7 @@ class DirectPredictor(RolloutPredictor):
         self.carried: bool = normalisation["carried"]
         inputs, (members, cells) = len(self.normaliser.mean), normalisation["ensemble"]
         self.networks = {f"rollout_{i}": SequenceNetwork(inputs, STRIDE * MOTION, cells) for i in range(members)}
+        self.architecture = f"direct rollouts from {members} LSTMs of {cells} cells"
 
     @staticmethod
     def measure(episodes: Episodes, count: int) -> dict[str, Any]:

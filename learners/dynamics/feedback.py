@@ -1,14 +1,16 @@
 """Rollouts from LSTMs that look at the scene as they have predicted it so far. They carry over to new shapes."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ...core.command import FRAME_RATE
 from ...core.episodes import Episodes
 from ...core.polyflap import THICKNESS, Plate
 from ...core.pose import rotation_of, unrotate, vector_from_quaternion
+from ...core.resampling import between_frames
 from .contact import first_contact
 from .layers import tensors_for
 from .motion import Body, push_axes
@@ -17,7 +19,8 @@ from .sensing import SENSES, UNIT, Figure, sense
 from .training import Schedule
 
 MEMBERS = 2
-STEPS, STRIDE = 16, 3  # from the first touch on; later frames repeat the last
+STEPS, STRIDE = 16, 3
+MOMENTS = STEPS * STRIDE  # that a network writes, from the first touch on
 SCHEDULE = Schedule(epochs=140, batch=32, learning_rate=4e-3, weight_decay=0.05)
 _VERTICES = 10  # of a plate
 _WIDE, _CELLS = 192, 64
@@ -41,7 +44,7 @@ class FeedbackNetwork(nn.Module):
         shift, turn = tips.new_zeros(len(tips), 1, 3), tips.new_tensor([0, 0, 0, 1]).expand(len(tips), 1, 4)
         (height, radius, clearance), speed = facts.split(1, dim=1), tips.new_zeros(len(tips), 6)
         state, results = None, []
-        for first in range(0, STEPS * STRIDE, STRIDE):
+        for first in range(0, MOMENTS, STRIDE):
             own, centre = tips[:, first : first + STRIDE + 1], shift[:, -1:].detach()
             seen = sense(
                 Figure(*figure), _matrix(turn[:, -1].detach()), height + centre[..., 2], own[:, ::STRIDE] - centre
@@ -60,22 +63,26 @@ class FeedbackNetwork(nn.Module):
 
 
 class FeedbackPredictor(RolloutPredictor):
-    def __init__(self) -> None:
+    architecture = f"rollouts with feedback from {MEMBERS} LSTMs of {_CELLS} cells"
+
+    def __init__(self, is_paced: bool) -> None:
+        """Models of format version 1 are not paced: their moments are the frames, however close those lie."""
         self.networks = {f"rollout_{i}": FeedbackNetwork() for i in range(MEMBERS)}
+        self._is_paced = is_paced
 
     def schedule(self, episodes: int) -> Schedule:
         return SCHEDULE._replace(batch=int(np.clip(episodes // 100, SCHEDULE.batch, 128)))
 
     def examples_of(self, view: Episodes) -> list[np.ndarray]:
-        frame_of, _, inputs = _inputs(view)
+        clock, _, inputs = _inputs(view, self._is_paced)
         body = Body.of(view.shapes)
         motion = body.motion(view.pose[:, :1], view.pose, push_axes(view))
-        frames = np.minimum((frame_of < 0).sum(axis=1)[:, None] + np.arange(STEPS * STRIDE), view.frames - 1)
+        frames = clock.frames[:, 1:].copy()
         frames[:, -1] = view.frames - 1
-        shift, turn = np.split(np.take_along_axis(motion, frames[..., None], axis=1), 2, axis=2)
+        shift, turn = np.split(between_frames(motion, frames), 2, axis=2)
         half = np.linalg.norm(turn / body.radius, axis=2, keepdims=True) / 2
         quaternion = np.dstack([turn / body.radius / 2 * np.sinc(half / np.pi), np.cos(half)])
-        return [frame_of[:, -1:] >= 0, shift / UNIT, quaternion, *inputs]
+        return [clock.moments[:, -1:] > 0, shift / UNIT, quaternion, *inputs]
 
     def loss(self, member: Any, *example: Tensor) -> Tensor:
         _, true_shift, true_turn, tips, facts, *figure = example
@@ -86,30 +93,51 @@ class FeedbackPredictor(RolloutPredictor):
         return error.mean() + _DOUBT_WEIGHT * misjudged.square().mean()
 
     def opinions_of(self, view: Episodes) -> list[Opinion]:
-        frame_of, clearance, inputs = _inputs(view)
-        near, opinions = frame_of[:, -1] >= 0, []
-        radius, moving = Body.of(view.shapes).radius[near], frame_of >= 0
+        clock, clearance, inputs = _inputs(view, self._is_paced)
+        near, opinions = clock.moments[:, -1] > 0, []
+        radius = Body.of(view.shapes).radius[near]
+        step_of = (np.ceil(clock.moments).astype(int) - 1) // STRIDE
         for member in self.networks.values():
             answers = member(*tensors_for(member, *(each[near] for each in inputs)))
             shift, turn, doubts, states = (each.cpu().numpy() for each in answers)
             vector = vector_from_quaternion(turn)
             both = np.dstack([UNIT * shift, radius * vector, UNIT * np.exp(doubts).repeat(STRIDE, axis=1)])
-            frames, hidden = np.zeros((*moving.shape, 7)), np.zeros((len(view), STEPS, _CELLS), dtype=np.float32)
-            frames[near], hidden[near] = np.take_along_axis(both, frame_of[near, :, None], axis=1), states
-            frames *= moving[..., None]
-            opinions.append(Opinion(frames[..., :6], frames[..., 6], hidden, frame_of // STRIDE, clearance))
+            frames, hidden = np.zeros((*view.time.shape, 7)), np.zeros((len(view), STEPS, _CELLS), dtype=np.float32)
+            from_rest = np.pad(both, ((0, 0), (1, 0), (0, 0)))
+            frames[near] = between_frames(from_rest, clock.moments[near])
+            hidden[near] = states
+            opinions.append(Opinion(frames[..., :6], frames[..., 6], hidden, step_of, clearance))
         return opinions
 
 
-def _inputs(view: Episodes) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
-    """Which of the network's frames each frame (N, F) is, or -1; the line's clearance; and the network's arguments."""
+class _Clock(NamedTuple):
+    """How a network's moments lie among an episode's frames. Moment 0 is the last frame before the finger is near."""
+
+    frames: np.ndarray  # (N, MOMENTS + 1), the fractional frame of each moment
+    moments: np.ndarray  # (N, F), the fractional moment of each frame; later frames repeat the last
+
+    @staticmethod
+    def of(view: Episodes, last_still: np.ndarray, is_paced: bool) -> "_Clock":
+        """Moments lie a frame or 1/30 s apart, whichever is longer, and further if the push would outlast them."""
+        assert view.command is not None
+        pace = np.ones(len(view))
+        if is_paced:
+            end_of_push = np.minimum(view.command[:, 5] / view.frame_interval, view.frames - 1)
+            paces = [pace, 1 / (FRAME_RATE * view.frame_interval), (end_of_push - last_still) / MOMENTS]
+            pace = np.max(paces, axis=0).round(6)
+        frames = last_still[:, None] + pace[:, None] * np.arange(MOMENTS + 1)
+        moments = (np.arange(view.frames) - last_still[:, None]) / pace[:, None]
+        return _Clock(frames, moments.clip(0, MOMENTS))
+
+
+def _inputs(view: Episodes, is_paced: bool) -> tuple[_Clock, np.ndarray, list[np.ndarray]]:
+    """The clock, the line's clearance (N,), and the network's arguments."""
     assert view.shapes is not None and view.command is not None
     shapes, path, axes, first_pose = view.shapes, view.pusher_path(), push_axes(view), view.pose[:, :1]
     contact, centre = first_contact(shapes, first_pose[:, 0], view.command), Body.of(shapes).centre_at(first_pose)
-    still = np.maximum((~contact.may_move(np.linalg.norm(path - path[:, :1], axis=-1))).sum(axis=1), 1)[:, None]
-    frame_of = np.clip(np.arange(view.frames) - still, -1, STEPS * STRIDE - 1)
-    frames = np.minimum(still - 1 + np.arange(STEPS * STRIDE + 1), view.frames - 1)
-    tips = np.take_along_axis(unrotate(axes, path - centre), frames[..., None], axis=1)
+    still = np.maximum((~contact.may_move(np.linalg.norm(path - path[:, :1], axis=-1))).sum(axis=1), 1)
+    clock = _Clock.of(view, still - 1, is_paced)
+    tips = between_frames(unrotate(axes, path - centre), clock.frames)
 
     rotation = axes[:, 0].mT @ rotation_of(first_pose[:, 0])
     origins = np.stack([own.origin + THICKNESS / 2 * own.axes[:, 2] for own in shapes.plates], axis=1)
@@ -120,7 +148,7 @@ def _inputs(view: Episodes) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
         rotation @ shapes.gather(lambda polyflap: polyflap.inertia / polyflap.mass) @ rotation.mT / UNIT**2,
     ]
     facts = np.column_stack([centre[:, 0, 2] / UNIT, shapes.radius / UNIT, np.tanh(contact.least_clearance / 0.004)])
-    return frame_of, contact.least_clearance, [tips / UNIT, facts, *figure]
+    return clock, contact.least_clearance, [tips / UNIT, facts, *figure]
 
 
 def _with_fixed_count(plate: Plate) -> np.ndarray:

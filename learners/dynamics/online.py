@@ -37,7 +37,7 @@ class OnlineLearner:
         # It rehearses what it learned offline, as it now predicts it, lest a few new pushes overwrite that.
         self._examples = [
             self._examples_of(replace(planned, pose=self._rollouts.roll_out(planned).pose))
-            for planned in self._planned(self._model.commands[:_MOST_REHEARSED]).chunks()
+            for planned in self._planned(self._model.memory.commands[:_MOST_REHEARSED]).chunks()
         ]
 
     def forecast(self, commands: np.ndarray) -> Forecast:
@@ -88,7 +88,7 @@ class OnlineLearner:
             model.networks.load_state_dict(self.networks.state_dict(), strict=False)
         model.curves, last = {}, math.ceil(_CALIBRATING_SHARE * len(self._evidence))
         model.calibration = calibrate(self._evidence[-last:])
-        model.remember(episodes, self._seed)
+        model.remember(episodes, np.zeros(len(episodes), dtype=bool), self._seed)
         return model.to(self._device).fit_network("next", episodes, self._seed)
 
     def _opinions(self, episodes: Episodes) -> tuple[np.ndarray, np.ndarray]:

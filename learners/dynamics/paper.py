@@ -1,5 +1,6 @@
 """Roa and Kruijff's network: an LSTM of 10 cells that reads a frame and the command, and writes the next."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from ...datasets.features import (
     control_features,
     frame_features,
     pose_from_features,
+    sse_units,
 )
 from .layers import tensors_for
 from .motion import Body, push_axes
@@ -42,9 +44,13 @@ class PaperPredictor:
         self.features: FeatureSet = features
         self.frames, self.controls = (Normaliser.from_json(normalisation[name]) for name in ("frames", "controls"))
         self.networks = {"paper": PaperNetwork(len(self.frames.mean), len(self.controls.mean))}
+        self.architecture = f"the paper's LSTM of {CELLS} cells"
 
     def fit(self, name: str, lesson: Lesson) -> list[Checkpoint]:
-        return learn(self.networks[name], _loss, self._examples, lesson, SCHEDULE)
+        """It minimises the SSE that the paper reports, so features that hardly vary cost it no cells."""
+        units = sse_units(next(lesson.source.chunks()), self.features)
+        (weights,) = tensors_for(self.networks[name], self.frames.deviation / units)
+        return learn(self.networks[name], partial(_sse, weights), self._examples, lesson, SCHEDULE)
 
     @torch.no_grad()
     def predict_next(self, episodes: Episodes) -> tuple[np.ndarray, np.ndarray]:
@@ -75,5 +81,7 @@ class PaperPredictor:
         return pose_from_features(frames), frames[..., POSE_FEATURES:]
 
 
-def _loss(network: nn.Module, frames: Tensor, controls: Tensor) -> Tensor:
-    return (network(frames[:, :-1], controls[:, 1:])[0] - frames[:, 1:]).square().mean()
+def _sse(weights: Tensor, network: nn.Module, frames: Tensor, controls: Tensor) -> Tensor:
+    """Half the sum of squares over an episode. `weights` (features,) take normalised errors to the SSE's units."""
+    error = weights * (network(frames[:, :-1], controls[:, 1:])[0] - frames[:, 1:])
+    return error.square().sum(dim=(1, 2)).mean() / 2

@@ -16,6 +16,7 @@ from .training import Schedule, practise
 
 _RADII = np.geomspace(0.0004, 0.3, 90)  # metres
 _TYPICAL = 0.007
+_KEPT = 0.8  # by dropout
 _STEPS, _SCHEDULE = 1500, Schedule(epochs=0, batch=128, learning_rate=3e-3, weight_decay=0.3)
 # The least mean radius would give up on the least sure pushes. None gets less than this share, up to the ceiling.
 _LEAST_COVERAGE, _CEILING = 0.7, 0.93
@@ -26,8 +27,9 @@ def learn_risk(
 ) -> dict[str, Any]:
     """Learn from training pushes, and set the price of a miss at which `coverage` of the held-out ones are inside."""
     normaliser = Normaliser.fit(traits)
-    with one_thread(), seeded_weights(0):
-        network, examples = _network(traits.shape[1]), [normaliser.apply(traits), np.log(error / _TYPICAL)]
+    network = _network(traits.shape[1])
+    examples = [normaliser.apply(traits), np.log(error / _TYPICAL)]
+    with one_thread():
         practise(network, _surprise, examples, _STEPS, _SCHEDULE, np.random.default_rng(0))
     weights = {name: tensor.tolist() for name, tensor in network.state_dict().items()}
     risk = {"traits": normaliser.to_json(), "weights": weights, "ceiling": float(np.quantile(held_error, _CEILING))}
@@ -48,7 +50,7 @@ def _cheapest(inside: np.ndarray, price: float, ceiling: float) -> np.ndarray:
 @torch.no_grad()
 def _chance_inside(traits: np.ndarray, risk: dict[str, Any]) -> np.ndarray:
     """(N, radii)."""
-    with one_thread(), seeded_weights(0):
+    with one_thread():
         network = _network(traits.shape[1]).eval()
         network.load_state_dict({name: torch.tensor(values) for name, values in risk["weights"].items()})
         inputs = torch.tensor(Normaliser.from_json(risk["traits"]).apply(traits)).float()
@@ -56,7 +58,21 @@ def _chance_inside(traits: np.ndarray, risk: dict[str, Any]) -> np.ndarray:
 
 
 def _network(inputs: int) -> nn.Module:
-    return nn.Sequential(nn.Linear(inputs, 64), nn.SiLU(), nn.Dropout(0.2), nn.Linear(64, 9))
+    with seeded_weights(0) as generator:
+        return nn.Sequential(nn.Linear(inputs, 64), nn.SiLU(), _Dropout(generator), nn.Linear(64, 9))
+
+
+class _Dropout(nn.Module):
+    """Torch's own draws from the generator that all threads share."""
+
+    def __init__(self, generator: torch.Generator) -> None:
+        super().__init__()
+        self._generator = generator
+
+    def forward(self, values: Tensor) -> Tensor:
+        if not self.training:
+            return values
+        return values * (torch.empty_like(values).bernoulli_(_KEPT, generator=self._generator) / _KEPT)
 
 
 def _mixture(answer: Tensor) -> MixtureSameFamily:

@@ -36,6 +36,7 @@ class Rollout(NamedTuple):
 
 class RolloutPredictor(ABC):
     networks: dict[str, Any]
+    architecture: str  # in words
 
     @abstractmethod
     def schedule(self, episodes: int) -> Schedule: ...

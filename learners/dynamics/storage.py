@@ -1,24 +1,30 @@
 """A model on disk: `config.json`, and `model.safetensors`, which is written last."""
 
 import hashlib
-from dataclasses import asdict
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import safetensors.torch
 import torch
 
+from ...core.arguments import checked
+from ...core.command import FRAME_RATE
 from ...core.errors import AffordlabError
+from ...core.origin import Origin
 from ...datasets.folder import MODEL, describe, read_description, write_atomically
+from ...datasets.repeats import Pushes
 from ...datasets.shards import damaged
 from ..config import Device
 from ..imagination.config import model_folder
 from .config import LearnerConfig
+from .memory import Memory
 from .model import Model
 from .training import Checkpoint
 
 WEIGHTS = "model.safetensors"
 _MEMORIES = "trained_on", "held_out", "commands"
+_PUSHES = {f"pushes.{field.name}": field.name for field in fields(Pushes)}
 
 
 def weights_of(networks: torch.nn.Module) -> dict[str, torch.Tensor]:
@@ -27,14 +33,18 @@ def weights_of(networks: torch.nn.Module) -> dict[str, torch.Tensor]:
 
 
 def save_model(model: Model, folder: Path, config: dict[str, Any], **facts: Any) -> None:
-    memories = {name: torch.tensor(getattr(model, name)) for name in _MEMORIES}
+    memories = {name: torch.tensor(getattr(model.memory, name)) for name in _MEMORIES}
+    memories |= {key: torch.tensor(getattr(model.memory.pushes, name)).contiguous() for key, name in _PUSHES.items()}
     weights = safetensors.torch.save(weights_of(model.networks) | memories)
     describe(
         folder,
         MODEL,
-        {**config, **asdict(model.learner)},
+        {**config, **model.learner.identity},
         **facts,
+        architecture=model.architecture,
+        inheritance=model.inheritance,
         signature=model.signature,
+        named_groups=model.memory.named_groups,
         weights_sha256=hashlib.sha256(weights).hexdigest(),
         normalisation=model.normalisation,
         calibration=model.calibration,
@@ -53,6 +63,7 @@ def model_description(path: str | Path) -> dict[str, Any]:
     return read_description(Path(path), MODEL)
 
 
+@checked
 def load_model(path: str | Path, device: Device = "cpu") -> Model:
     folder, description = Path(path), model_description(path)
     if not is_saved(folder):
@@ -64,15 +75,34 @@ def load_model(path: str | Path, device: Device = "cpu") -> Model:
         )
     tensors = safetensors.torch.load(weights)
     try:
-        learner = LearnerConfig(*(description["config"][name] for name in ("network", "features", "epochs")))
+        if description["format_version"] == 1:
+            _upgrade(description, tensors)
+        learner = LearnerConfig(**{field.name: description["config"][field.name] for field in fields(LearnerConfig)})
         model = Model(learner, description["signature"], description["normalisation"])
         model.curves = {name: [Checkpoint(**p) for p in curve] for name, curve in description["curves"].items()}
         model.calibration = description["calibration"]
-        model.trained_on, model.held_out, model.commands = (tensors.pop(name).numpy() for name in _MEMORIES)
+        model.origin = Origin.within(description.get("source", {}), {})
+        model.inheritance = description["inheritance"]
+        model.memory = Memory(
+            pushes=Pushes(**{name: tensors.pop(key).numpy() for key, name in _PUSHES.items()}),
+            named_groups=tuple(description["named_groups"]),
+            **{name: tensors.pop(name).numpy() for name in _MEMORIES},
+        )
         model.networks.load_state_dict(tensors)
     except (LookupError, TypeError, ValueError, RuntimeError) as error:
         raise AffordlabError(f"{folder / MODEL.file} is damaged ({error!r}). Restore it from a copy.") from error
     return model.to(device)
+
+
+def _upgrade(description: dict[str, Any], tensors: dict[str, torch.Tensor]) -> None:
+    """From format version 1, which knew a push only by its command or its bytes."""
+    was_collected = "arm" in description.get("source", {})
+    description["signature"]["frame_rate"] = [FRAME_RATE, FRAME_RATE] if was_collected else None
+    description["normalisation"]["paced"] = False
+    description["config"]["rollouts"] = None
+    description.update(inheritance="", named_groups=[])
+    pushes = Pushes.of_commands(tensors["commands"].numpy())
+    tensors.update({key: torch.tensor(getattr(pushes, name)) for key, name in _PUSHES.items()})
 
 
 def model_fingerprint(path: str | Path) -> str:

@@ -6,47 +6,69 @@ from typing import Any
 import torch
 
 from ...core.errors import AffordlabError
-from ...datasets.sources import Source
+from ...datasets.sources import Source, sample
 from .config import LearnerConfig
+from .direct import DirectPredictor
+from .feedback import FeedbackPredictor
 from .layers import SequenceNetwork
-from .model import Model
-from .signature import differences
+from .model import MOST_MEASURED, Model
+from .signature import differences, refuse_any
 
 
 def continued(model: Model, source: Source, learner: LearnerConfig, seed: int) -> Model:
-    """A copy that is ready to learn from `source`.
+    """A model that is ready to learn from `source`, with every weight of this one that still has a meaning.
 
-    For data of its own kind, that is the model as it stands. For other data it is a new model, normalised by those
-    data, with every weight that still has a meaning.
+    On data of the model's own kind it keeps its normalisation. On others it is normalised by those.
     """
     if model.learner.network != learner.network:
         raise AffordlabError(
             f"--init is another kind of model. To start from it, pass --network {model.learner.network}."
         )
-    opening = next(source.chunks())
-    differing = differences(model.signature, opening, learner.features)
-    if not differing or learner.network == "paper":
-        model = copy.deepcopy(model)
-        model.learner = learner
-        model.require_fit(opening)
-        return model
+    episodes = sample(source, MOST_MEASURED)
+    if learner.network == "paper":
+        refuse_any(differences(model.signature, episodes, learner.features))
+        new = copy.deepcopy(model)
+        new.learner = learner
+        new.inheritance = "It starts from the weights of --init."
+        return new
+
     fresh = Model.untrained(source, learner, seed)
-    # Rollouts read no joints.
-    same_rollouts = not differing.keys() & {"pusher", "polyflap"}
-    kept = {name: copy.deepcopy(model.normalisation[name]) for name in ("rollout", "familiar") if same_rollouts}
+    differing = model.misfit(episodes)
+    same_rollouts = not differing.keys() & {"pusher", "polyflap"} and _rollouts_suit(model, fresh)
+    is_carried = {"next": not differing, "rollout": same_rollouts}
+    kept = ["next", "frames"] * is_carried["next"] + ["rollout", "familiar"] * same_rollouts
     if model.normalisation["rollout"] and fresh.normalisation["rollout"]:
         fresh.normalisation["rollout"]["ensemble"] = model.normalisation["rollout"]["ensemble"]
-    new = Model(learner, fresh.signature, fresh.normalisation | kept, seed)
-    new.trained_on, new.held_out, new.commands = model.trained_on, model.held_out, model.commands
+    normalisation = fresh.normalisation | {name: copy.deepcopy(model.normalisation[name]) for name in kept}
+    new = Model(learner, fresh.signature, normalisation, seed)
+    new.memory = model.memory
     if same_rollouts:
         new.signature["polyflap"] = model.signature["polyflap"]
+        new.calibration = model.calibration
     for name in new.networks.keys() & model.networks.keys():
         old, network, kind = model.networks[name], new.networks[name], name.split("_")[0]
-        if kind == "rollout" and same_rollouts:
+        if is_carried[kind]:
             network.load_state_dict(old.state_dict())
         elif isinstance(old, SequenceNetwork) and isinstance(network, SequenceNetwork):
             _transplant(old, model.normalisation[kind], network, new.normalisation[kind])
+    new.inheritance = _inheritance(model, new, fresh, same_rollouts)
     return new
+
+
+def _rollouts_suit(model: Model, fresh: Model) -> bool:
+    """Feedback serves one polyflap too, but direct rollouts cannot learn new shapes."""
+    if isinstance(model.rollouts, FeedbackPredictor):
+        return fresh.learner.rollouts != "direct"
+    return isinstance(fresh.rollouts, DirectPredictor)
+
+
+def _inheritance(model: Model, new: Model, fresh: Model, same_rollouts: bool) -> str:
+    if not same_rollouts and not all(isinstance(each.rollouts, DirectPredictor) for each in (model, new)):
+        return f"The rollouts start from nothing, since the {model.architecture} of --init do not suit these data."
+    text = "They start from the weights of --init."
+    if new.architecture != fresh.architecture:
+        text += f" Without it, these data would get {fresh.architecture}."
+    return text
 
 
 @torch.no_grad()

@@ -6,11 +6,14 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
+from ...core.arguments import checked, finite_array
+from ...core.errors import AffordlabError, require_range, require_seed
 from .machine import Machine
 
 _LEAST_SHARE = 0.001  # of all points, that a split must set right
 _LEAST_GAIN = 0.3  # of those that the state gets wrong
 _TOLERANCE = 0.05
+_MOST_SYMBOLS = 10_000
 _MOST_LEAVES, _MOST_FITTED = 64, 10_000
 
 
@@ -19,6 +22,7 @@ class Extraction(NamedTuple):
     states: np.ndarray  # (N, T), the machine's state at each point
 
 
+@checked
 def extract_machine(
     points: np.ndarray, inputs: np.ndarray, outputs: np.ndarray, most: int, seed: int = 0
 ) -> Extraction:
@@ -26,6 +30,15 @@ def extract_machine(
 
     The machine has at most `most` states, each a region of the system's, numbered in the order that they are met.
     """
+    require_range("most", most, 1)
+    require_seed(seed)
+    points = finite_array("The points", points)
+    inputs, outputs = _symbols("The inputs", inputs), _symbols("The outputs", outputs)
+    if points.ndim != 3 or not points.size or outputs.shape != points.shape[:2] or inputs.shape != outputs[:, 1:].shape:
+        raise AffordlabError(
+            f"The points, inputs and outputs have shapes {points.shape}, {inputs.shape} and {outputs.shape}, but must "
+            "be (sequences, steps, dimensions), (sequences, steps − 1) and (sequences, steps)."
+        )
     states, rng = np.zeros(outputs.shape, dtype=int), np.random.default_rng(seed)
     fewest = max(round(_LEAST_SHARE * states.size), 2)
     # A merge may undo a split, so the number of rounds is bounded too.
@@ -37,6 +50,13 @@ def extract_machine(
     mean_time = np.bincount(states[rows, when], when) / np.bincount(states[rows, when])
     states = mean_time.argsort().argsort()[states]
     return Extraction(Machine.count(states, inputs, outputs), states)
+
+
+def _symbols(name: str, values: np.ndarray) -> np.ndarray:
+    symbols = finite_array(name, values)
+    if not symbols.size or not np.isin(symbols, np.arange(_MOST_SYMBOLS)).all():
+        raise AffordlabError(f"{name} must be symbols: whole numbers from 0 to {_MOST_SYMBOLS - 1:,}.")
+    return symbols.astype(int)
 
 
 def _split(

@@ -4,7 +4,8 @@ from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from ...core.errors import AffordlabError, require_choices, require_range
+from ...core.arguments import check_fields
+from ...core.errors import AffordlabError, require_range
 
 # Beyond this, pushes start inside the polyflap and friction may be drawn below zero.
 MOST_NOISE = 3
@@ -32,7 +33,7 @@ class SceneConfig:
     """For FILE.urdf, the link at the end of the arm. The finger is mounted beyond it, and beyond any gripper."""
 
     def __post_init__(self) -> None:
-        require_choices(self)
+        check_fields(self)
         require_range("--noise", self.noise, 0, MOST_NOISE)
         is_bundled = str(self.arm).lower() in BUNDLED_ARMS
         # An absolute path, so that a model finds its arm from any working folder.

@@ -8,6 +8,7 @@ import numpy as np
 import shapely
 from scipy.spatial.distance import pdist
 
+from ...core.arguments import checked
 from ...core.errors import AffordlabError
 from ...core.polyflap import MOST_VERTICES, THICKNESS, Polyflap
 from ...core.resting import steadiness
@@ -19,6 +20,7 @@ _LEAST_STEADINESS = 0.02  # radians; any less, and the solver's jitter may tip i
 _EXAMPLE = "such as outline = [[-0.1, 0], [0.1, -0.08], [0.1, 0.08]], fold = [[0, 0], [0, 1]] and degrees = 90"
 
 
+@checked
 def read_polyflap(path: str | Path) -> Polyflap:
     path = Path(path)
     entries, per_metre = read_entries(path, ("outline", "fold", "degrees"), (), _EXAMPLE)

@@ -2,13 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from ...core.arguments import checked, converted
 from ...core.command import Command
 from ...core.episodes import Episodes
 from ...core.errors import UnreachableError, require_seed
+from ...core.origin import Origin
 from ...core.robot import Recording
 from ...core.streams import stream
 from ..world import World
@@ -74,6 +77,7 @@ class Simulator(Rig):
 class SimulatedRobot:
     """The simulator as a Robot, for trying a program out before it drives a real arm."""
 
+    @checked
     def __init__(self, scene: SceneConfig = SceneConfig(), seed: int = 0) -> None:
         require_seed(seed)
         self._scene, self._rng = build_scene(scene), stream(seed, "robot")
@@ -87,16 +91,23 @@ class SimulatedRobot:
 
     def execute(self, command: Command) -> Recording:
         with World() as world:
-            episode, self._setup = execute(world, self._scene, self._setup, command, self._rng)
+            episode, self._setup = execute(world, self._scene, self._setup, _one_command(command), self._rng)
         return Recording(*(getattr(episode, name)[0] for name in Recording._fields))
 
 
-def push(command: Command, scene: SceneConfig = SceneConfig(), seed: int = 0) -> Episodes:
+@checked
+def push(command: Command | np.ndarray, scene: SceneConfig = SceneConfig(), seed: int = 0) -> Episodes:
     """Carry out one command of your own. Raises UnreachableError where the arm cannot."""
     require_seed(seed)
     built = build_scene(scene)
     with World() as world:
-        return execute(world, built, _setup_of(built, seed, 0), command, np.random.default_rng(seed)).episode
+        pushed = execute(world, built, _setup_of(built, seed, 0), _one_command(command), np.random.default_rng(seed))
+    return replace(pushed.episode, origin=Origin(built.identity, {}))
+
+
+def _one_command(command: Command | np.ndarray) -> Command:
+    """Its values are for `execute` to judge."""
+    return Command(*converted("The command", command, tuple[float, float, float, float, float, float]))
 
 
 def random_pushes(scene: Scene, seed: int, ids: range, rig: Rig | None = None) -> Episodes:

@@ -68,9 +68,9 @@ def test_reliability_tells_a_true_radius_from_a_false_one(episodes):
 
 def test_only_episodes_that_no_gradient_saw_calibrate(dataset, model_folder, tmp_path):
     first = load_model(model_folder)
-    assert first.calibration["episodes"] == len(first.held_out) == 12
+    assert first.calibration["episodes"] == len(first.memory.held_out) == 12
     again = train(dataset, tmp_path, LearnerConfig(epochs=1), init=model_folder, seed=1, workers=1)
-    assert set(again.held_out) < set(first.held_out)
+    assert set(again.memory.held_out) < set(first.memory.held_out)
 
 
 def test_far_outside_its_training_it_says_so(model_folder, shape_model, episodes, varied):

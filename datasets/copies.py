@@ -1,0 +1,38 @@
+"""Copies: one recording that was saved twice, perhaps with fewer digits. A repeat of a push is no copy."""
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from ..core.episodes import Episodes
+from ..core.pose import rotation_of
+from ..core.resampling import between_frames
+from .neighbours import distance_to
+
+_MOMENTS = 5
+_ROUNDING = 2e-4  # in SI units; what four decimals can do to a rotation matrix
+_SHARE_OF_MOTION = 0.005
+_LAST_DIGITS = 1e-9
+
+
+def samples_of(episodes: Episodes) -> np.ndarray:
+    """(N, moments, D): the time, and what was measured of the object and the pusher."""
+    moments = np.linspace(0, episodes.frames - 1, _MOMENTS).round()
+    rotation = rotation_of(episodes.pose)[..., :2].reshape(*episodes.time.shape, 6)
+    measured = [episodes.time, episodes.pose[..., :3], rotation, *([] if episodes.tip is None else [episodes.tip])]
+    return between_frames(np.dstack(measured), np.tile(moments, (len(episodes), 1)))
+
+
+def originals(samples: np.ndarray) -> np.ndarray:
+    """For each episode (N,), the first that it is a copy of, or else itself."""
+    # Two recordings in which nothing moves differ only by the tracker's noise, which may be as small as rounding.
+    motion = np.ptp(samples[..., 1:], axis=1).max(axis=1)
+    tolerance = np.minimum(_ROUNDING, _SHARE_OF_MOTION * motion) + _LAST_DIGITS
+    flat = samples.reshape(len(samples), -1)
+    original = np.arange(len(flat))
+    tree = KDTree(flat)
+    nearest = distance_to(tree, flat, 2, _ROUNDING + _LAST_DIGITS)
+    for row in np.flatnonzero(nearest <= tolerance):
+        if original[row] == row:
+            near = np.array(tree.query_ball_point(flat[row], tolerance[row], p=np.inf))
+            original[near[(near > row) & (original[near] == near)]] = row
+    return original

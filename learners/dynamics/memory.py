@@ -1,0 +1,45 @@
+"""What a model remembers of its training data, so that none of that passes for a test."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+
+from ...datasets.groups import are_named
+from ...datasets.repeats import Pushes, are_among
+from ...datasets.sources import Source, fingerprints_of, pushes_of
+
+
+@dataclass(frozen=True, eq=False)
+class Memory:
+    pushes: Pushes = field(default_factory=lambda: Pushes.of_commands(np.empty((0, 6))))
+    named_groups: tuple[str, ...] = ()
+    trained_on: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))  # each episode's fingerprint
+    held_out: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))  # those that no gradient has seen
+    commands: np.ndarray = field(default_factory=lambda: np.empty((0, 6)))  # to rehearse, in random order
+
+    def has_seen(self, source: Source) -> np.ndarray:
+        """For each episode (N,), whether its group was trained on: by its name, or by a repeat of any push in it."""
+        seen = np.isin(fingerprints_of(source), self.trained_on)
+        seen |= are_among(pushes_of(source), self.pushes)
+        seen |= are_named(source.group, source.ids) & np.isin(source.group, self.named_groups)
+        return np.isin(source.group, source.group[seen])
+
+    def never_learned(self, source: Source, held: np.ndarray) -> np.ndarray:
+        """Those of the `held` episodes (N,) that no gradient has seen, in this training or an earlier one."""
+        fingerprints = fingerprints_of(source)
+        is_new = ~self.has_seen(source) | np.isin(fingerprints, self.held_out)
+        return held & is_new & ~np.isin(fingerprints, fingerprints[~held])
+
+    def with_training(self, source: Source, never_learned: np.ndarray, seed: int) -> Self:
+        fingerprints = fingerprints_of(source)
+        pushes = pushes_of(source)
+        named = source.group[are_named(source.group, source.ids)]
+        commands = np.unique(np.concatenate([self.commands, pushes.command[pushes.is_commanded]]), axis=0)
+        return type(self)(
+            pushes=Pushes.concatenate([self.pushes, pushes[~np.isin(fingerprints, self.trained_on)]]),
+            named_groups=tuple(sorted({*self.named_groups, *named.tolist()})),
+            trained_on=np.union1d(self.trained_on, fingerprints),
+            held_out=np.union1d(np.setdiff1d(self.held_out, fingerprints), fingerprints[never_learned]),
+            commands=np.random.default_rng(seed).permutation(commands),
+        )
