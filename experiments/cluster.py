@@ -14,6 +14,7 @@ from typing import Any
 import cloudpickle
 
 from ..core.errors import AffordlabError
+from .paused_workers import PausedWorkerWatch
 
 _PATIENCE = 10  # seconds
 _WAITING = 16  # jobs at the scheduler, beyond two for each worker
@@ -41,18 +42,25 @@ class Cluster:
             for each in islice(waiting, max(_WAITING + 2 * len(self._client.nthreads()) - running.count(), 0)):
                 # As bytes, which the scheduler has no need to understand.
                 parcel = cloudpickle.dumps((_alone, job, each))
-                with warnings.catch_warnings(action="ignore"):  # that a job's data is large
-                    running.add(self._client.submit(self._attend, parcel, self._versions, self._own, pure=False))
+                running.add(self._client.submit(self._attend, parcel, self._versions, self._own, pure=False))
 
-        with self._explaining():
-            submit()
-            for future in running:
-                worker, theirs, answer = future.result()
-                self._require_same(worker, theirs)
-                if isinstance(result := pickle.loads(answer), AffordlabError):
-                    raise result
-                yield result
-                submit()
+        with PausedWorkerWatch(self._client) as watch:
+            try:
+                with self._explaining():
+                    submit()
+                    for future in running:
+                        worker, theirs, answer = future.result()
+                        watch.note_finished_job()
+                        self._require_same(worker, theirs)
+                        if isinstance(result := pickle.loads(answer), AffordlabError):
+                            raise result
+                        yield result
+                        submit()
+            except Exception as error:
+                # The watch ends a run by closing its client, which looks like a scheduler that is gone.
+                if watch.error is not None:
+                    raise watch.error from error
+                raise
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:
@@ -84,10 +92,14 @@ def connect(address: str) -> Iterator[Cluster]:
     try:
         import distributed
         from distributed.comm.addressing import get_address_host_port
+        from distributed.versions import VersionMismatchWarning
     except ImportError as error:
         raise AffordlabError("--scheduler needs Dask. Install it: pip install distributed") from error
     for name in ("distributed", "distributed.client"):  # its troubles are reported here, in one line
         logging.getLogger(name).setLevel(logging.CRITICAL)
+    # For good, since catch_warnings in two threads at once would leave every warning ignored.
+    warnings.filterwarnings("ignore", "Sending large graph")  # a job carries its data on purpose
+    warnings.filterwarnings("ignore", category=VersionMismatchWarning)  # Cluster checks the versions that matter
     # Dask's own timeout does not cover a port that accepts and then says nothing.
     attempt = Future[Any]()
 
@@ -99,9 +111,8 @@ def connect(address: str) -> Iterator[Cluster]:
             attempt.set_exception(error)
 
     try:
-        with warnings.catch_warnings(action="ignore"):  # about versions that make no difference
-            threading.Thread(target=knock, daemon=True).start()
-            client = attempt.result(_PATIENCE)
+        threading.Thread(target=knock, daemon=True).start()
+        client = attempt.result(_PATIENCE)
     except Exception as error:
         raise AffordlabError(
             f"No Dask scheduler answered at {address} within {_PATIENCE} s ({str(error) or 'silence'}). Check the "
@@ -112,7 +123,7 @@ def connect(address: str) -> Iterator[Cluster]:
 
 
 def _alone(job: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
-    """Torch's seeds and PyBullet's output belong to the process, so a worker's threads take turns."""
+    """Torch's seeds belong to the process, so a worker's threads take turns."""
     with _ONE_AT_A_TIME:
         try:
             return job(*arguments)

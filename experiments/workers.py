@@ -1,21 +1,19 @@
 """Independent jobs, side by side, with a progress bar."""
 
-import os
-import signal
+import multiprocessing
+import sys
 import threading
-import time
-import uuid
-import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, nullcontext
 from typing import Any, TypeVar
 
 import joblib
 from rich.console import Console
-from rich.progress import Progress, track
+from rich.progress import Progress
 
 from ..core.errors import require_range
 from .cluster import Cluster, connect
+from .processes import run_in_processes
 
 Result = TypeVar("Result")
 
@@ -51,39 +49,43 @@ def run_jobs(
     if not arguments:
         return
     if isinstance(workers, Cluster):
-        yield from with_progress(workers.run(job, arguments), len(arguments), label or "Working")
-        return
-    # A new token gets new workers. Old ones would keep their working folder, and old code of a user's drive.
-    token = uuid.uuid4()
-    with joblib.parallel_config("loky", inner_max_num_threads=1, initializer=_obey, initargs=(os.getpid(), token)):
-        options: dict[str, Any] = {"return_as": "generator_unordered", "batch_size": 1, "max_nbytes": None}
-        count = min(workers, len(arguments))
-        options |= {"n_jobs": 2, "pre_dispatch": 1} if apart and count == 1 else {"n_jobs": count}
-        pool = joblib.Parallel(**options)
-        results: Any = pool(joblib.delayed(job)(*each) for each in arguments)
-    try:
+        label = label or "Working"
+    with closing(_results(job, arguments, workers, apart)) as results:
         yield from results if label is None else with_progress(results, len(arguments), label)
-    finally:
-        with warnings.catch_warnings(action="ignore"):  # joblib would report the jobs that an error cancels
-            results.close()
+
+
+def _results(
+    job: Callable[..., Result], arguments: Sequence[tuple[Any, ...]], workers: int | Cluster, apart: bool
+) -> Generator[Result]:
+    if isinstance(workers, Cluster):
+        yield from workers.run(job, arguments)
+        return
+    count = min(workers, len(arguments))
+    # A daemon, such as a worker of multiprocessing's pool, may have no children.
+    if (count == 1 and not apart) or multiprocessing.current_process().daemon:
+        yield from (job(*each) for each in arguments)
+    else:
+        yield from run_in_processes(job, arguments, count)
 
 
 def with_progress(items: Iterable[Result], total: int, label: str) -> Iterable[Result]:
     """The items, with a progress bar where there is a terminal."""
-    console = Console(stderr=True)
-    return track(items, label, total, console=console, transient=True, disable=not console.is_terminal)
+    with _progress_bar(total) as progress:
+        task = progress.add_task(label, total=total)
+        for item in items:
+            yield item
+            progress.advance(task)
 
 
 @contextmanager
 def watching(label: str, total: int, done: Callable[[], int]) -> Iterator[None]:
     """A progress bar, where there is a terminal, for long jobs whose progress shows on disk."""
-    console, over = Console(stderr=True), threading.Event()
-    shown = console.is_terminal and total > 0
-    with Progress(console=console, transient=True, disable=not shown) as progress:
+    over = threading.Event()
+    with _progress_bar(total) as progress:
         task = progress.add_task(label, total=total)
 
         def poll() -> None:
-            while shown and not over.wait(1):
+            while not progress.disable and not over.wait(1):
                 progress.update(task, completed=done())
 
         threading.Thread(target=poll, daemon=True).start()
@@ -93,13 +95,18 @@ def watching(label: str, total: int, done: Callable[[], int]) -> Iterator[None]:
             over.set()
 
 
-def _obey(parent: int, _token: uuid.UUID) -> None:
-    """A worker leaves Ctrl-C to its parent, and ends when the parent is killed."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
+@contextmanager
+def _progress_bar(total: int) -> Iterator[Progress]:
+    """Only the main thread shows one: a bar swaps sys.stdout and sys.stderr, and two would restore each other's."""
+    console = Console(stderr=True)
+    is_shown = console.is_terminal and total > 0 and threading.current_thread() is threading.main_thread()
+    progress = Progress(
+        console=console,
+        transient=True,
+        disable=not is_shown,
+        # Output that goes to a file must not come to the terminal instead.
+        redirect_stdout=sys.stdout is not None and sys.stdout.isatty(),
+    )
+    # Some versions of rich print an empty line when a disabled bar stops.
+    with progress if is_shown else nullcontext():
+        yield progress

@@ -1,6 +1,8 @@
 """A real scheduler and workers on 127.0.0.1, each in a folder of its own."""
 
+import itertools
 import json
+import logging
 import shutil
 import socket
 import subprocess
@@ -10,10 +12,13 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+import dask
 import pandas as pd
 import pytest
 
-from affordlab import ExploreConfig, LearnerConfig, collect, crossval, explore, generate_tools
+from affordlab import AffordlabError, ExploreConfig, LearnerConfig, collect, crossval, explore, generate_tools
+from affordlab.experiments.cluster import connect
+from affordlab.experiments.paused_workers import PausedWorkerWatch
 
 DASK = Path(sys.executable).with_name("dask")
 HERE = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -108,3 +113,64 @@ def test_a_silent_scheduler_is_given_up(refused, monkeypatch):
     monkeypatch.setattr("affordlab.experiments.cluster._PATIENCE", 1)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         assert "No Dask scheduler" in refused("collect", "data", "--scheduler", f"127.0.0.1:{silent.getsockname()[1]}")
+
+
+@pytest.fixture
+def leaking(monkeypatch):
+    """Makes a cluster, and a job after which its worker seems to hold 85% of its memory limit."""
+    import distributed
+
+    def leak(number):
+        worker = distributed.get_worker()
+        worker.monitor.get_process_memory = lambda: 0.85 * worker.memory_manager.memory_limit
+        while worker.status.name != "paused":
+            time.sleep(0.01)
+        return number
+
+    @contextmanager
+    def cluster(nannies, workers=1):
+        with (
+            distributed.LocalCluster(
+                n_workers=workers,
+                threads_per_worker=1,
+                memory_limit="100GB",
+                processes=nannies,
+                protocol="tcp",
+                host="127.0.0.1",
+                dashboard_address="127.0.0.1:0",
+                worker_dashboard_address="127.0.0.1:0",
+                silence_logs=logging.CRITICAL,
+            ) as local,
+            connect(local.scheduler_address) as connected,
+        ):
+            yield connected
+
+    monkeypatch.setattr("affordlab.experiments.paused_workers._POLL_SECONDS", 0.1)
+    return cluster, leak
+
+
+def test_a_paused_worker_is_restarted(leaking):
+    cluster, leak = leaking
+    with cluster(nannies=True) as connected:
+        assert list(connected.run(leak, [(1,)])) == [1]
+        assert sorted(connected.run(abs, [(-2,), (-3,)])) == [2, 3]
+
+
+def test_paused_workers_without_nannies_hand_their_jobs_on_until_the_last_is_named(leaking):
+    cluster, leak = leaking
+    finished = []
+    with cluster(nannies=False, workers=2) as connected, pytest.raises(AffordlabError, match="none has a nanny"):
+        for number in connected.run(leak, [(number,) for number in range(5)]):
+            finished.append(number)
+    assert len(finished) == 2
+
+
+def test_a_memory_limit_that_pauses_even_a_new_worker_is_named(leaking, monkeypatch):
+    cluster, _ = leaking
+    monkeypatch.setattr("affordlab.experiments.paused_workers._MOST_FRUITLESS_RESTARTS", 1)
+    with dask.config.set({"distributed.worker.memory.pause": 1e-6}), cluster(nannies=True) as connected:
+        # A job may slip in before a new worker first measures its memory.
+        endless = ((0.05,) for _ in itertools.count())
+        monkeypatch.setattr(PausedWorkerWatch, "note_finished_job", lambda _: None)
+        with pytest.raises(AffordlabError, match="restarting them does not help"):
+            list(connected.run(time.sleep, endless))
