@@ -12,12 +12,18 @@ from ..analysis.run_tables import run_tables
 from ..analysis.tables import Table
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """Leave a closed pipe to `main`, as `print` does. rich would exit with status 1."""
+        raise BrokenPipeError
+
+
 def say(text: str) -> None:
     print(text, flush=True)
 
 
 def show(tables: Iterable[Table]) -> None:
-    console = Console(markup=False, emoji=False, highlight=False)
+    console = _Console(markup=False, emoji=False, highlight=False)
     if not console.is_terminal:
         console.width = 200
     for title, header, rows in tables:
