@@ -16,6 +16,7 @@ OVERSAMPLING = 2  # neither renderer antialiases, so frames are drawn large and 
 _BACKGROUND, _GRID, _TRAIL, _FINGER = (246, 246, 242), (214, 214, 208), (150, 150, 154), (70, 70, 76)
 _TRUE, _TRUE_EDGE, _GHOST = np.array([242, 178, 64]), (140, 92, 16), (0, 114, 178)
 _GRID_STEP = 0.05
+_MOST_GRID_STEPS = 30  # to either side; beyond that, the step is ten times as long
 # Stands for an object of unknown shape, and points along its x axis.
 _MARKER = 0.001 * np.array([[-20, -15, 0], [10, -15, 0], [24, 0, 0], [10, 15, 0], [-20, 15, 0]])
 _LAST_FRAME_MS = 1000
@@ -84,12 +85,13 @@ def _normal(face: np.ndarray) -> np.ndarray:
 
 def draw_table(camera: Camera) -> Image.Image:
     image = Image.new("RGB", camera.size, _BACKGROUND)
-    reach = float(np.linalg.norm(camera.eye - camera.target)) / 2.5
-    step = _GRID_STEP * 10 ** max(0, np.ceil(np.log10(reach / (20 * _GRID_STEP))))
+    # Far enough to lie under all that a wide-angle camera shows.
+    reach = float(np.linalg.norm(camera.eye - camera.target) * max(0.4, 1.6 * np.tan(camera.field_of_view / 2)))
+    step = _GRID_STEP * 10 ** max(0, np.ceil(np.log10(reach / (_MOST_GRID_STEPS * _GRID_STEP))))
     centre = np.array([*(step * np.round(camera.target[:2] / step)), 0])
     for offset in step * np.arange(-(reach // step), reach // step + 1):
         for ends in ([[offset, -reach, 0], [offset, reach, 0]], [[-reach, offset, 0], [reach, offset, 0]]):
-            ImageDraw.Draw(image).line(_pixels(camera, centre + ends), fill=_GRID, width=2)
+            ImageDraw.Draw(image).line(_pixels(camera, camera.in_front(centre + ends)), fill=_GRID, width=2)
     return image
 
 

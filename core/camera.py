@@ -4,6 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+_CENTRING_ROUNDS = 8
+_CLOSENESS = 0.8  # the distance from the subject, as a share of that to the farthest point in the picture
+_NEAREST = 0.01  # metres in front of the eye
+
 
 class Camera(NamedTuple):
     """It looks from `eye` at `target` with z up. The field of view is vertical, in radians."""
@@ -22,14 +26,56 @@ class Camera(NamedTuple):
         fill = np.abs(2 * trial.project(points) / size - 1).max()
         return trial._replace(field_of_view=2 * np.arctan(1.08 * fill))
 
+    @staticmethod
+    def close_to(
+        subject: np.ndarray, surroundings: np.ndarray, direction: np.ndarray, size: tuple[int, int]
+    ) -> "Camera":
+        """A wide-angle camera that just sees everything, and stands so near the subject that this looks large.
+
+        Args:
+            subject: Points (K, 3), in metres.
+            surroundings: Further points (M, 3) that must be in the picture.
+            direction: From the subject to the eye, (3,), of any length.
+            size: The picture's width and height in pixels.
+        """
+        points = np.concatenate([subject, surroundings])
+        middle = (subject.min(axis=0) + subject.max(axis=0)) / 2
+        direction = direction / np.linalg.norm(direction)
+        farthest = np.linalg.norm(points - middle, axis=1).max()
+        foremost = ((points - middle) @ direction).max()
+        eye = middle + max(_CLOSENESS * farthest, 2 * foremost) * direction
+        camera = Camera(eye, (points.min(axis=0) + points.max(axis=0)) / 2, np.pi / 2, size)
+        for _ in range(_CENTRING_ROUNDS):
+            pixels = camera.project(points)
+            off_centre = (pixels.min(axis=0) + pixels.max(axis=0) - size) / 2
+            # At this field of view, the focal length is half the picture's height.
+            metres_per_pixel = np.linalg.norm(camera.target - eye) / (size[1] / 2)
+            camera = camera._replace(target=camera.target + metres_per_pixel * off_centre @ camera._axes()[:2])
+        fill = np.abs(2 * camera.project(points) / size - 1).max()
+        return camera._replace(field_of_view=2 * np.arctan(1.04 * fill))
+
     def enlarged(self, factor: int) -> "Camera":
         return self._replace(size=(factor * self.size[0], factor * self.size[1]))
 
     def project(self, points: np.ndarray) -> np.ndarray:
         """Pixels (..., 2), from the top left corner, of points (..., 3)."""
+        seen = (points - self.eye) @ self._axes().T
+        focal_length = self.size[1] / 2 / np.tan(self.field_of_view / 2)
+        return np.array(self.size) / 2 + focal_length * seen[..., :2] / seen[..., 2:]
+
+    def in_front(self, ends: np.ndarray) -> np.ndarray:
+        """The ends (2, 3) of that part of a line which can be projected, or (0, 3) if it is all behind the eye."""
+        depths = (ends - self.eye) @ self._axes()[2] - _NEAREST
+        if (depths <= 0).all():
+            return np.empty((0, 3))
+        if (depths >= 0).all():
+            return ends
+        crossing = ends[0] + (ends[1] - ends[0]) * depths[0] / (depths[0] - depths[1])
+        return np.array([ends[depths.argmax()], crossing])
+
+    def _axes(self) -> np.ndarray:
+        """The rows (3, 3) point to the picture's right, down it, and into it."""
         forward = (self.target - self.eye) / np.linalg.norm(self.target - self.eye)
         right = np.cross(forward, [0, 0, 1])
         right /= np.linalg.norm(right)
-        seen = (points - self.eye) @ np.array([right, np.cross(forward, right), forward]).T
-        focal_length = self.size[1] / 2 / np.tan(self.field_of_view / 2)
-        return np.array(self.size) / 2 + focal_length * seen[..., :2] / seen[..., 2:]
+        return np.array([right, np.cross(forward, right), forward])

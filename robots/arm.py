@@ -56,6 +56,12 @@ class Arm:
         frames = [_IDENTITY, *self.frames(angles)[:-1]]
         return [own @ frame[:3, :3].T + frame[:3, 3] for own, frame in zip(self.points, frames, strict=True)]
 
+    def outline_at(self, angles: np.ndarray) -> np.ndarray:
+        """Points (K, 3) in the world that a picture of the whole arm must hold: not its URDF's walls and benches."""
+        fixed, *moving = self.points_at(angles)
+        is_base = np.linalg.norm(fixed - self.origins[0, :3, 3], axis=1) < self.reach / 2
+        return np.concatenate([fixed[is_base], *moving])
+
     @cached_property
     def _rodrigues_parts(self) -> tuple[np.ndarray, np.ndarray]:
         skew = np.zeros_like(self.origins)

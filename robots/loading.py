@@ -3,7 +3,6 @@
 from functools import reduce
 from itertools import product
 from pathlib import Path
-from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 import numpy as np
@@ -12,7 +11,7 @@ from trimesh import transform_points
 
 from ..core.errors import AffordlabError
 from .arm import Arm
-from .rewriting import in_boxes, mend
+from .rewriting import for_pybullet, in_boxes, mend_joints
 from .solids import locate_meshes, solids_of
 from .urdf import arm_joints, attribute, furthest_link, number, numbers, origin_of, paths_to_links, read_urdf
 
@@ -28,17 +27,20 @@ def load_arm(path: Path, tip: str | None = None) -> Arm:
         tip = furthest_link(paths) if tip is None else tip
         moving = arm_joints(paths, tip)
         locate_meshes(robot, path.parent)
-        mend(robot, moving)
+        mend_joints(robot, moving)
         return _arm(robot, paths, moving, tip)
     except AffordlabError as error:
         raise AffordlabError(f"{path}: {error}") from error
 
 
 def _arm(robot: Element, paths: dict[str, list[Element]], moving: list[Element], tip: str) -> Arm:
+    joint_origins = {joint: origin_of(joint) for joint in robot.findall("joint")}
+
     def carried(joints: list[Element]) -> tuple[int, np.ndarray]:
         """How many of them move, and where they end in the frame of the last that does."""
         moved = [index for index, joint in enumerate(joints) if joint in moving]
-        return len(moved), reduce(np.matmul, map(origin_of, joints[moved[-1] + 1 if moved else 0 :]), np.eye(4))
+        fixed = joints[moved[-1] + 1 :] if moved else joints
+        return len(moved), reduce(np.matmul, (joint_origins[joint] for joint in fixed), np.eye(4))
 
     origins = np.array([carried(paths[attribute(j, "parent", "link")])[1] @ origin_of(j) for j in moving])
     axes = np.array([numbers(joint, "axis", "xyz") for joint in moving])
@@ -60,8 +62,8 @@ def _arm(robot: Element, paths: dict[str, list[Element]], moving: list[Element],
     )
     wrist = transform_points(points[-2], np.linalg.inv(origins[-1]))
     return Arm(
-        drawn_urdf=ElementTree.tostring(robot, encoding="unicode"),
-        simulation_urdf=in_boxes(robot, solids),
+        drawn_urdf=for_pybullet(robot),
+        simulation_urdf=for_pybullet(in_boxes(robot, solids)),
         joint_names=tuple(joint.attrib["name"] for joint in moving),
         last_link=attribute(moving[-1], "child", "link"),
         lower=lower,

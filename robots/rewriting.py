@@ -5,11 +5,11 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from ..core.errors import AffordlabError
 from ..core.finger import BALL_RADIUS, ROD_RADIUS
-from .urdf import as_text, number
+from .fusing import MOST_UNFUSED_LINKS, fuse_fixed_links
+from .urdf import as_text, inertia_of, number, set_inertial, set_origin
 
 FINGER = "affordlab_finger"  # its link, and the joint that carries it
 # For joints whose URDF states no limit, or 0 as CAD exporters do.
@@ -17,18 +17,29 @@ _DEFAULT_LIMITS = {"velocity": 2.0, "effort": 100.0}
 _LEAST_MASS, _LEAST_INERTIA = 0.01, 1e-5
 
 
-def mend(robot: Element, moving: list[Element]) -> None:
+def mend_joints(robot: Element, moving: list[Element]) -> None:
+    """Give the joints in `moving` all their limits, and fix every other joint at 0."""
     for joint in robot.findall("joint"):
         if joint in moving:
             _complete_limits(joint)
         else:
             joint.set("type", "fixed")
             joint[:] = [part for part in joint if part.tag in ("parent", "child", "origin")]
+
+
+def for_pybullet(robot: Element) -> str:
+    """The text of the URDF, with no more links than PyBullet has room for, each with a possible inertia."""
+    robot = copy.deepcopy(robot)
+    # Only where it must be: fusing changes the rounding, and so the frames, of an arm that fits.
+    if len(robot.findall("link")) > MOST_UNFUSED_LINKS:
+        fuse_fixed_links(robot)
+    # After fusing, or hundreds of massless frames would weigh kilograms.
     for link in robot.findall("link"):
         _mend_inertia(link)
+    return ElementTree.tostring(robot, encoding="unicode")
 
 
-def in_boxes(robot: Element, solids: dict[str, list[np.ndarray]]) -> str:
+def in_boxes(robot: Element, solids: dict[str, list[np.ndarray]]) -> Element:
     """With a box for each shape, and no looks: the world is rebuilt for every push, and meshes load slowly."""
     robot = copy.deepcopy(robot)
     robot[:] = [part for part in robot if part.tag != "material"]
@@ -38,7 +49,7 @@ def in_boxes(robot: Element, solids: dict[str, list[np.ndarray]]) -> str:
             low, high, collision = points.min(axis=0), points.max(axis=0), SubElement(link, "collision")
             SubElement(collision, "origin", xyz=as_text((low + high) / 2))
             SubElement(SubElement(collision, "geometry"), "box", size=as_text(high - low))
-    return ElementTree.tostring(robot, encoding="unicode")
+    return robot
 
 
 def with_finger(urdf: str, link: str, tip: np.ndarray, rod: float) -> str:
@@ -55,8 +66,7 @@ def with_finger(urdf: str, link: str, tip: np.ndarray, rod: float) -> str:
     mount = SubElement(robot, "joint", name=FINGER, type="fixed")
     SubElement(mount, "parent", link=link)
     SubElement(mount, "child", link=FINGER)
-    turn = Rotation.from_matrix(tip[:3, :3]).as_euler("xyz", suppress_warnings=True)
-    SubElement(mount, "origin", xyz=as_text(tip[:3, 3]), rpy=as_text(turn))
+    set_origin(mount, tip)
     return ElementTree.tostring(robot, encoding="unicode")
 
 
@@ -76,13 +86,7 @@ def _complete_limits(joint: Element) -> None:
 def _mend_inertia(link: Element) -> None:
     """Bullet gives a link without one a whole kilogram, and zeroes one that breaks the triangle inequality."""
     mass = max(number(link, "inertial/mass", "value", "0"), _LEAST_MASS)
-    names = [["i" + "".join(sorted(row + column)) for column in "xyz"] for row in "xyz"]
-    inertia = np.array([[number(link, "inertial/inertia", name, "0") for name in row] for row in names])
+    inertia = inertia_of(link)
     smallest, middle, largest = np.linalg.eigvalsh(inertia)
     inertia += np.eye(3) * max(0, _LEAST_INERTIA - smallest, 1.01 * (largest - middle - smallest))
-    origin = link.findall("inertial/origin")
-    link[:] = [part for part in link if part.tag != "inertial"]
-    inertial = SubElement(link, "inertial")
-    inertial.extend(origin)
-    SubElement(inertial, "mass", value=repr(mass))
-    SubElement(inertial, "inertia", dict(zip(np.ravel(names).tolist(), map(str, inertia.ravel()), strict=True)))
+    set_inertial(link, mass, inertia)

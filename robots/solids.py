@@ -9,6 +9,7 @@ import numpy as np
 import trimesh
 
 from ..core.errors import AffordlabError
+from .meshes import read_vertices
 from .urdf import attribute, number, numbers, origin_of
 
 _CORNERS = np.array(list(product([-0.5, 0.5], repeat=3)))
@@ -43,19 +44,8 @@ def _points(shape: Element) -> np.ndarray:
     kind = next((geometry.tag for geometry in shape.iterfind("geometry/*")), None)
     where = f"geometry/{kind}"
     if kind == "mesh":
-        return _vertices(attribute(shape, where, "filename")) * numbers(shape, where, "scale", "1 1 1")
+        return read_vertices(attribute(shape, where, "filename")) * numbers(shape, where, "scale", "1 1 1")
     if kind == "box":
         return _CORNERS * numbers(shape, where, "size")
     width = 2 * number(shape, where, "radius")
     return _CORNERS * [width, width, number(shape, where, "length", "0") + width * (kind != "cylinder")]
-
-
-def _vertices(file: str) -> np.ndarray:
-    try:
-        scene = trimesh.load_scene(file, process=False, skip_materials=True)
-        vertices = scene.to_mesh().vertices * trimesh.units.unit_conversion(scene.units or "m", "m")
-    except Exception as error:  # each format's reader has errors of its own
-        raise AffordlabError(f"Its mesh {file} cannot be read ({error}). Use STL, OBJ or DAE.") from error
-    if not len(vertices) or not np.isfinite(vertices).all():
-        raise AffordlabError(f"Its mesh {file} is empty or damaged. Restore it.")
-    return vertices

@@ -3,7 +3,7 @@
 import math
 import re
 from pathlib import Path
-from xml.etree.ElementTree import Element, TreeBuilder
+from xml.etree.ElementTree import Element, SubElement, TreeBuilder
 from xml.parsers import expat
 
 import numpy as np
@@ -14,6 +14,7 @@ from ..core.errors import AffordlabError
 MOST_BYTES, MOST_LINKS = 10_000_000, 1000
 FEWEST_JOINTS, MOST_JOINTS = 5, 7
 _TURNING = ("revolute", "continuous")
+_INERTIA_NAMES = [["ixx", "ixy", "ixz"], ["ixy", "iyy", "iyz"], ["ixz", "iyz", "izz"]]
 
 
 def read_urdf(path: Path) -> Element:
@@ -96,6 +97,29 @@ def origin_of(element: Element) -> np.ndarray:
     frame[:3, :3] = Rotation.from_euler("xyz", numbers(element, "origin", "rpy", "0 0 0")).as_matrix()
     frame[:3, 3] = numbers(element, "origin", "xyz", "0 0 0")
     return frame
+
+
+def set_origin(element: Element, frame: np.ndarray) -> None:
+    """Replace an element's <origin> with the frame (4, 4)."""
+    element[:] = [part for part in element if part.tag != "origin"]
+    rpy = Rotation.from_matrix(frame[:3, :3]).as_euler("xyz", suppress_warnings=True)
+    SubElement(element, "origin", xyz=as_text(frame[:3, 3]), rpy=as_text(rpy))
+
+
+def inertia_of(link: Element) -> np.ndarray:
+    """The inertia (3, 3) that a link states, in kg m², in the frame of its <inertial>. Absent entries are 0."""
+    return np.array([[number(link, "inertial/inertia", name, "0") for name in row] for row in _INERTIA_NAMES])
+
+
+def set_inertial(link: Element, mass: float, inertia: np.ndarray) -> Element:
+    """Give a link a mass in kg and an inertia (3, 3) in kg m², at the origin that it had. Returns its <inertial>."""
+    inertial = Element("inertial")
+    inertial.extend(link.findall("inertial/origin"))
+    SubElement(inertial, "mass", value=repr(mass))
+    entries = zip(np.ravel(_INERTIA_NAMES).tolist(), map(str, inertia.ravel()), strict=True)
+    SubElement(inertial, "inertia", dict(entries))
+    link[:] = [inertial, *(part for part in link if part.tag != "inertial")]
+    return inertial
 
 
 def attribute(element: Element, child: str, name: str, default: str | None = None) -> str:

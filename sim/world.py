@@ -1,10 +1,8 @@
 """The one module that speaks to PyBullet."""
 
-import os
-import sys
+import hashlib
 import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,6 +10,7 @@ import numpy as np
 
 from ..core.camera import Camera
 from ..core.command import FRAME_RATE
+from .banner import without_banner
 
 GRAVITY = 9.81
 STEPS_PER_FRAME = 8  # 240 Hz
@@ -20,23 +19,7 @@ _OVERHEAD = 100.0  # metres; the CPU renderer has no parallel projection, so its
 Vector = Sequence[float] | np.ndarray
 
 
-@contextmanager
-def _silenced() -> Iterator[None]:
-    """PyBullet prints from C, past sys.stdout."""
-    sys.stdout.flush()
-    saved = {stream: os.dup(stream) for stream in (1, 2)}
-    try:
-        with Path(os.devnull).open("w") as sink:
-            for stream in saved:
-                os.dup2(sink.fileno(), stream)
-        yield
-    finally:
-        for stream, copy in saved.items():
-            os.dup2(copy, stream)
-            os.close(copy)
-
-
-with _silenced():
+with without_banner(b"pybullet build time: "):
     import pybullet
     import pybullet_data
 
@@ -48,10 +31,9 @@ class World:
     """A headless physics server. Bodies are integers; a pose is x, y, z, qx, qy, qz, qw."""
 
     def __init__(self) -> None:
-        with _silenced():
-            self._server = {"physicsClientId": _bullet.connect(_bullet.DIRECT)}
+        self._server = {"physicsClientId": _bullet.connect(_bullet.DIRECT)}
         self._folder = tempfile.TemporaryDirectory(prefix="affordlab-")
-        self._files: dict[str, Path] = {}
+        self._files: set[Path] = set()
         self.reset()
 
     def __enter__(self) -> Self:
@@ -69,6 +51,8 @@ class World:
     def reset(self, gravity: Vector = (0, 0, -GRAVITY)) -> None:
         """Empty the world. Only this clears the contact caches, which would change the next episode."""
         _bullet.resetSimulation(**self._server)
+        while self._files:
+            self._files.pop().unlink(missing_ok=True)
         _bullet.setGravity(*gravity, **self._server)
         _bullet.setPhysicsEngineParameter(
             fixedTimeStep=1 / FRAME_RATE,
@@ -84,12 +68,14 @@ class World:
     def advance_frame(self) -> None:
         _bullet.stepSimulation(**self._server)
 
-    def as_file(self, text: str, suffix: str) -> Path:
-        """A file that lasts as long as the world. PyBullet caches by file name, so each text gets its own."""
-        if text not in self._files:
-            self._files[text] = Path(self._folder.name, f"{len(self._files)}{suffix}")
-            self._files[text].write_text(text, encoding="utf-8")
-        return self._files[text]
+    def as_file(self, content: str | bytes, suffix: str) -> Path:
+        """A file that lasts until the next reset. PyBullet caches by file name, so the content decides the name."""
+        content = content.encode() if isinstance(content, str) else content
+        file = Path(self._folder.name, hashlib.sha256(content).hexdigest()[:32] + suffix)
+        if file not in self._files:
+            file.write_bytes(content)
+            self._files.add(file)
+        return file
 
     def load(self, urdf: str | Path, *, fixed: bool) -> int:
         """Add a body from a URDF's text or file, with the inertias that it states."""
@@ -101,9 +87,13 @@ class World:
         return body
 
     def load_quietly(self, urdf: str) -> int:
-        """Add a fixed body whose meshes PyBullet may grumble about."""
-        with _silenced():
-            return self.load(urdf, fixed=True)
+        """Add a fixed body with meshes of any format, first rewritten so that PyBullet has nothing to warn about.
+
+        Its warnings cannot be silenced instead: they go to the process's output, which all threads share.
+        """
+        from ..robots.meshes import with_drawable_meshes  # workers that only push are spared importing trimesh
+
+        return self.load(with_drawable_meshes(urdf, self.as_file), fixed=True)
 
     def add_scenery(self, vertices: np.ndarray, faces: np.ndarray, colour: Vector) -> int:
         """Add a mesh that is seen but never touched. Its colour is red, green and blue from 0 to 255."""

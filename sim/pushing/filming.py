@@ -1,27 +1,32 @@
 """Pictures of pushes, with the arm in its own meshes."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import product
 
 import numpy as np
 
 from ...core.camera import Camera
 from ...core.episodes import Episodes
+from ...core.errors import UnreachableError
 from ...core.finger import ROD_LENGTH
 from ...core.pose import make_pose, place, yaw_rotation
+from ...robots.line_following import solve
 from ..world import World
 from .bodies import add_finger_model, add_polyflap, add_table
 from .scene import Scene, Setup
 
-_DIRECTION = np.array([1.0, -0.75, 0.5])
+_DIRECTION = np.array([0.85, -1.0, 0.5])
+_PORTRAIT_REACH = 0.17  # metres to either side of the scene's centre, at full scale
+_PORTRAIT_HEIGHT = 0.15
 
 
 def frame_episode(scene: Scene, episode: Episodes, size: tuple[int, int]) -> Camera:
-    """A camera that keeps the polyflap, the finger and the arm's wrist in view."""
+    """A camera that keeps the polyflap and the whole arm in view. Cut off by the frame, an arm seems in pieces."""
     assert episode.joint_pos is not None and episode.shapes is not None
-    hand = np.concatenate([scene.arm.frames(angles)[-3:, :3, 3] for angles in episode.joint_pos[0]])
+    arm = np.concatenate([scene.arm.outline_at(angles) for angles in episode.joint_pos[0]])
     corners = place(episode.pose[0], episode.shapes.each[0].corners).reshape(-1, 3)
-    return Camera.framing(np.concatenate([hand, corners]), _direction(scene), size)
+    return Camera.close_to(corners, arm, _direction(scene), size)
 
 
 def photograph(scene: Scene, episode: Episodes, camera: Camera) -> Iterator[np.ndarray]:
@@ -42,15 +47,25 @@ def portrait(
     scene: Scene, setup: Setup, angles: np.ndarray, goal: np.ndarray | None, size: tuple[int, int]
 ) -> np.ndarray:
     """An RGB image from a camera that never moves, with a blue polyflap at the goal."""
-    around = scene.scale * np.array(list(product([-0.17, 0.17], [-0.17, 0.17], [0, 0.15])))
     with World() as world:
         add_table(world)
         add_polyflap(world, *setup)
         if goal is not None:
             add_polyflap(world, setup.polyflap, goal, "0.35 0.6 0.9")
         _add_arm(world, scene)(angles)
-        camera = Camera.framing(np.append(scene.centre, 0) + around, _direction(scene), size)
-        return world.render(camera)[..., :3].copy()
+        return world.render(_portrait_camera(scene, size))[..., :3].copy()
+
+
+def _portrait_camera(scene: Scene, size: tuple[int, int]) -> Camera:
+    """It sees the room about the scene's centre, and the whole arm with its finger at any corner of that."""
+    sides = [-_PORTRAIT_REACH, _PORTRAIT_REACH]
+    corners = np.append(scene.centre, 0) + scene.scale * np.array(list(product(sides, sides, [0, _PORTRAIT_HEIGHT])))
+    postures = [scene.home]
+    for corner in corners:
+        with suppress(UnreachableError):
+            postures.append(solve(scene.arm, corner, scene.home))
+    arm = np.concatenate([scene.arm.outline_at(angles) for angles in postures])
+    return Camera.close_to(corners, arm, _direction(scene), size)
 
 
 def _add_arm(world: World, scene: Scene) -> Callable[[np.ndarray], None]:

@@ -42,3 +42,14 @@ def test_the_picture_shows_the_polyflap_and_its_goal():
         env.reset(seed=0)
         red, _, blue = np.moveaxis(env.render().astype(int), -1, 0)
     assert (red > blue + 60).sum() > 300 and (blue > red + 60).sum() > 300
+
+
+def test_random_polyflaps_leave_no_files_behind(tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    with gym.make(PUSH, polyflap="random") as env:
+        for seed in range(6):
+            env.reset(seed=seed)
+            assert env.step(np.zeros(5, np.float32))[-1]["outcome"] != "unreachable"
+            # The table, the arm, the polyflap, and two meshes for each of its plates.
+            assert 3 <= len(list(tmp_path.glob("*/*"))) <= 7
+    assert not list(tmp_path.iterdir())

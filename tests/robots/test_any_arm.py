@@ -1,12 +1,18 @@
 """Arms that the code has never met are written here, and PyBullet's own kinematics and meshes judge them."""
 
+from itertools import pairwise
+from xml.etree import ElementTree
+
 import numpy as np
 import pybullet
 import pytest
 import trimesh
 
 from affordlab import SceneConfig, collect
+from affordlab.robots.fusing import fuse_fixed_links
+from affordlab.robots.loading import load_arm
 from affordlab.sim.pushing.bodies import add_polyflap, add_table
+from affordlab.sim.pushing.filming import frame_episode, photograph
 from affordlab.sim.pushing.rigs import random_pushes
 from affordlab.sim.pushing.scene import build_scene
 from affordlab.sim.world import World
@@ -97,6 +103,49 @@ def test_a_table_and_foreign_tags_in_the_file_change_nothing(tmp_path):
     busy.write_text('\n<?xml version="1.0"?>' + text.replace("</robot>", '<gazebo x="$(find y)"/></robot>'))
     one, other = (random_pushes(build_scene(SceneConfig(path, tip="hand")), 0, range(3)) for path in (plain, busy))
     np.testing.assert_array_equal(one.pose, other.pose)
+
+
+def with_frames(path, count):
+    """Hang a chain of massless links, such as a skin's sensors have, on the arm's fourth link."""
+    names = ["link4", *(f"frame{number}" for number in range(count))]
+    parts = [
+        f'<link name="{child}"/><joint name="{child}" type="fixed"><parent link="{parent}"/><child link="{child}"/>'
+        '<origin xyz="0.0001 0 0" rpy="0 0.1 0.2"/></joint>'
+        for parent, child in pairwise(names)
+    ]
+    path.write_text(path.read_text().replace("</robot>", "".join(parts) + "</robot>"))
+    return path
+
+
+def test_hundreds_of_fixed_links_push_and_look_as_without_them(tmp_path):
+    plain = build_scene(SceneConfig(write_arm(tmp_path / "plain", SEVEN), tip="hand"))
+    busy = build_scene(SceneConfig(with_frames(write_arm(tmp_path / "busy", SEVEN), 400), tip="hand"))
+    expected = random_pushes(plain, 0, range(3))
+    np.testing.assert_allclose(random_pushes(busy, 0, range(3)).tip, expected.tip, atol=1e-4)
+    camera = frame_episode(plain, expected[[0]], (160, 120))
+    np.testing.assert_array_equal(*(next(photograph(scene, expected[[0]], camera))[..., 3] for scene in (plain, busy)))
+
+
+def test_only_an_arm_that_pybullet_has_no_room_for_is_fused(tmp_path):
+    fitting = load_arm(with_frames(write_arm(tmp_path / "fitting", SEVEN), 117), "hand").with_finger(0.15)
+    crowded = load_arm(with_frames(write_arm(tmp_path / "crowded", SEVEN), 118), "hand").with_finger(0.15)
+    assert fitting.simulation_urdf.count("<link ") == 128
+    assert crowded.simulation_urdf.count("<link ") == 9
+    with World() as world:
+        arm = world.load(fitting.simulation_urdf, fixed=True)
+        assert world.joint_states(arm, world.indices(arm, fitting.joint_names))[0] == 7 * (0,)
+
+
+def test_fusing_keeps_the_mass_matrix():
+    robot = ElementTree.fromstring(build_scene(SceneConfig("panda")).arm.simulation_urdf)
+    matrices = []
+    with World() as world:
+        for _ in ("as it is", "fused"):
+            arm = world.load(ElementTree.tostring(robot, encoding="unicode"), fixed=True)
+            matrices.append(pybullet.calculateMassMatrix(arm, [0.3, -0.5, 0.2, -2, 0.4, 1.5, 0.7], **world._server))
+            fuse_fixed_links(robot)
+    assert len(robot.findall("link")) == 8
+    np.testing.assert_allclose(*matrices, atol=1e-5)
 
 
 def test_a_relative_path_holds_from_another_folder_but_an_edited_file_does_not_resume(tmp_path, monkeypatch, refused):
