@@ -15,6 +15,16 @@ def test_pushes_to_match_are_counted_against_random_on_the_same_test_set():
         series("quick", [50, 1, 1, 1], test="b"),
     ]
     metrics = exploration_metrics(everything)
-    assert metrics["quicka"]["to_match_random"] == {"error_mm": 10, "pushes": 50, "by_seed": [25, None]}
+    # The seeds are drawn in pairs: the first twice matches 8 mm at 50, both 10 mm at 50, the second twice 12 mm at 50.
+    match = {"error_mm": 10, "pushes": 50, "interval": [50, 50], "by_seed": [25, None]}
+    assert metrics["quicka"]["to_match_random"] == match
     assert "to_match_random" not in metrics["quickb"]
-    assert exploration_table({"drives": metrics}).rows[1][-3:] == ["9.0 ± 2.8", "50", "25 to over 75"]
+    assert exploration_table({"drives": metrics}).rows[1][-4:] == ["9.0 ± 2.8", "50", "50", "25 to over 75"]
+
+
+def test_flat_curves_give_a_wide_interval_and_one_seed_none():
+    random = series("random", *([50, 30, 20, end] for end in (9, 11, 10, 10.5, 9.5)))
+    flat = series("flat", *([50, 10.1 + shift, 10 + shift, 9.9 + shift] for shift in (1, -1, 0, -0.5, 0.5)))
+    metrics = exploration_metrics([random, flat, series("lone", [50, 9, 8, 7])])
+    assert metrics["flata"]["to_match_random"]["interval"] == [25, None]
+    assert [row[-2] for row in exploration_table({"drives": metrics}).rows] == ["75", "25 to over 75", "too few seeds"]

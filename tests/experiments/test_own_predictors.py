@@ -1,6 +1,10 @@
+import json
+
+import numpy as np
 import pytest
 
 from affordlab import AffordlabError, LearnerConfig, crossval, report, train
+from affordlab.analysis.run_tables import run_tables
 from affordlab.experiments import training
 
 
@@ -36,6 +40,30 @@ def test_rollouts_alone_will_do_but_wrong_ones_are_named(planar_episodes, datase
     assert report([tmp_path / "run"], tmp_path / "report")["runs"]
     with pytest.raises(AffordlabError, match=r"shape \(60, 70, 7\)"):
         crossval(dataset, tmp_path / "flat", 2, Flat(), workers=1)
+
+
+class Shifted:
+    def __init__(self, metres):
+        self.metres = metres
+
+    def fit(self, episodes):
+        pass
+
+    def roll_out(self, opening):
+        return opening.pose + np.eye(7)[0] * self.metres
+
+
+def test_runs_of_a_predictor_are_told_apart(dataset, tmp_path):
+    runs = {tmp_path / "z": 0.5, tmp_path / "a": 2.0}
+    for run, metres in runs.items():
+        metrics = crossval(dataset.load()[:12], run, 2, Shifted(np.float64(metres)), workers=1)
+        assert metrics["error_mm_by_frame"]["rollout"]["model"][:2] == pytest.approx([0, 1000 * metres], abs=0.1)
+        assert json.loads((run / "config.json").read_text())["predictor_settings"] == {"metres": metres}
+    summary, *tables = run_tables(report(list(runs), tmp_path / "report"))
+    assert summary.title == f"From {tmp_path / 'z'}, {tmp_path / 'a'}."
+    assert [table.title.split(":")[0] for table in tables] == [str(run) for run in runs for _ in range(2)]
+    assert "Shifted(metres=0.5)" in tables[0].title
+    assert not any("MSE" in row[0] for row in tables[1].rows)
 
 
 def test_no_fold_starts_from_a_model_that_knows_its_test(dataset, model_folder, tmp_path, refused):

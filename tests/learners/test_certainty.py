@@ -125,3 +125,23 @@ def test_streaming_from_disk_trains_the_same_model(dataset, episodes, model_fold
     np.testing.assert_array_equal(
         streamed.roll_out(episodes).radius, load_model(model_folder).roll_out(episodes).radius
     )
+
+
+@pytest.mark.parametrize("held_out", [4, 9, 16, 45])
+def test_a_radius_from_few_pushes_is_wide_and_not_wrong(held_out):
+    rng = np.random.default_rng(0)
+    test = synthetic(rng, 1000)
+    radii = (radius_of(Signs(*test[:3]), calibrate([synthetic(rng, held_out)])) for _ in range(40))
+    coverage = [(test.error <= radius)[:, -1].mean() for radius in radii]
+    assert np.mean(coverage) >= 0.9 and min(coverage) >= 0.75
+
+
+def test_repeats_add_no_evidence():
+    rng = np.random.default_rng(0)
+    held = synthetic(rng, 100)
+    assert calibrate([held])["offsets"] and calibrate([held], push_of=np.arange(100) % 5)["offsets"] is None
+
+
+def test_a_small_model_covers_what_it_never_saw(episodes):
+    model, test = Model.untrained(episodes[:30], LearnerConfig(epochs=3)).fit(episodes[:30]), episodes[30:]
+    assert reliability(test, model.roll_out(test))["coverage"] >= 0.95
