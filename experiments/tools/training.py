@@ -6,16 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
-from ...analysis.tools.metrics import judging_scores
+from ...analysis.tools.metrics import MATCHING_IOU, judging_scores, overlaps, share
 from ...core.errors import AffordlabError, require_seed
 from ...core.reaching import FAMILIAR
-from ...datasets.folder import TOOL_MODEL, claim, describe, read_description
+from ...datasets.folder import TOOL_MODEL, claim, describe, identify, read_description
 from ...datasets.instances import Instances
 from ...datasets.reaching_dataset import ReachingDataset
 from ...learners.config import Device
 from ...learners.devices import choose_device, threads
 from ...learners.imagination import storage
-from ...learners.imagination.config import SHIPPED_FOLDER, ToolLearnerConfig, model_folder, require_apart
+from ...learners.imagination.config import SHIPPED_FOLDER, Schedule, ToolLearnerConfig, model_folder, require_apart
 from ...learners.imagination.judging import judge
 from ...learners.imagination.network import ToolNetwork
 from ...learners.imagination.training import Training
@@ -38,11 +38,15 @@ def train_tools(
     if init is not None:
         require_apart(init, out)
     target, out, workers, dataset = choose_device(device), Path(out), count_workers(workers), ReachingDataset(data)
-    network = storage.new_network(learner.network, seed).to(target)
+    schedule = _schedule(learner, out)
+    network = storage.new_network(learner.network, seed, schedule).to(target)
+    settings = asdict(learner) | {"schedule": schedule}
+    if schedule != "short":  # folders of version 0.1.0 name no schedule
+        del settings["schedule"]
     config = {
         "command": "tools train",
         "data": [dataset.fingerprint(split) for split in ("train", "validation")],
-        **asdict(learner),
+        **settings,
         "init": None if init is None else _take_pretraining(network, init, learner),
         "seed": seed,
     }
@@ -67,6 +71,15 @@ def train_tools(
         return storage.load_tool_model(out)
 
 
+def _schedule(learner: ToolLearnerConfig, out: Path) -> Schedule | None:
+    """The one asked for, or else that on which the folder was begun. The default network has only its own."""
+    if learner.network != "paper" or learner.schedule is not None:
+        return learner.schedule
+    if not (out / TOOL_MODEL.file).is_file():
+        return "short"
+    return "short" if "schedule" in identify(out)[1]["config"] else "paper"
+
+
 def _take_pretraining(network: ToolNetwork, init: str | Path, learner: ToolLearnerConfig) -> str:
     folder = model_folder(init)
     description = read_description(folder, TOOL_MODEL)["config"]
@@ -86,6 +99,7 @@ def _validate(scenarios: list[Instances], network: ToolNetwork, chooses: bool) -
     for whole in scenarios:
         own = whole if chooses else whole[:_GLANCED_AT]
         judgement = judge(network, own.tasks, own.toolkits)
-        scores.append(judging_scores(own, judgement.slots, judgement.utility))
-    names = list(scores[0]) if chooses else ["TD", "TD-foreground"]
+        matched = overlaps(own.masks, judgement.slots).max(axis=2)[own.kinds != ""] >= MATCHING_IOU
+        scores.append(judging_scores(own, judgement.slots, judgement.utility) | {"matched": share(matched)})
+    names = list(scores[0]) if chooses else ["TD", "TD-foreground", "matched"]
     return {name: float(np.mean([own[name].value for own in scores])) for name in names}

@@ -10,6 +10,8 @@ MOST_STEPS = 100_000_000
 ROUNDS = 10  # of practice
 SHIPPED, SHIPPED_FOLDER = ("default", "practised"), Path(__file__).with_name("shipped")
 
+Schedule = Literal["short", "paper"]
+
 
 @dataclass(frozen=True)
 class ToolLearnerConfig:
@@ -20,14 +22,19 @@ class ToolLearnerConfig:
     frozen: bool = False
     """Keep the toolkit's encoder as pre-training left it. With the paper's network, this is FroMON."""
     pretraining_steps: int | None = None
-    """Batches of toolkits alone. By default 12,000 for our network, and a million for the paper's."""
+    """Batches of toolkits alone. By default 12,000; for the paper's network 75,000, or a million on its schedule."""
     steps: int | None = None
-    """Batches of triplets. By default 6,000 for our network, and 200,000 for the paper's."""
+    """Batches of triplets. By default 6,000; for the paper's network 12,000, or 200,000 on its schedule."""
     hold_out: Literal["A", "B", "C", "D"] | None = None
     """Leave this scenario out of training and validation, to see how a model meets a new one."""
+    schedule: Schedule | None = None
+    """For the paper's network: ours, which converges in minutes on a GPU, or the paper's own. By default the short
+    one, unless the folder was begun on the paper's."""
 
     def __post_init__(self) -> None:
         require_choices(self)
+        if self.schedule is not None and self.network != "paper":
+            raise AffordlabError("--schedule is for the paper's network. Pass --network paper, or leave it out.")
         for flag, steps in (("--pretraining-steps", self.pretraining_steps), ("--steps", self.steps)):
             if steps is not None:
                 require_range(flag, steps, 1, MOST_STEPS)

@@ -63,12 +63,13 @@ class MONet(nn.Module):
             *(convolution(*pair, padding=0) for pair in pairwise([LATENTS + 2, *[narrow] * 4])),
             nn.Conv2d(narrow, 4, 1),
         )
+        self.variances = nn.Buffer(torch.tensor(VARIANCES).view(-1, 1, 1, 1), persistent=False)
 
     def attend(self, pictures: Tensor) -> Tensor:
         """Log masks (batch, 4, 64, 64), by breaking a stick, so that the masks sum to one."""
         log_scope, log_masks = torch.zeros_like(pictures[:, :1]), []
         for _ in range(MOST_TOOLS):
-            logit = self.attention(pictures, log_scope)
+            logit = self.attention(pictures, log_scope).float()
             log_masks.append(log_scope + functional.logsigmoid(logit))
             log_scope = log_scope + functional.logsigmoid(-logit)
         return torch.cat([*log_masks, log_scope], dim=1)
@@ -77,21 +78,34 @@ class MONet(nn.Module):
         """The mean and log variance (batch, slots, 16) of each slot's latents."""
         slots = log_masks.shape[1]
         inputs = torch.cat([pictures.repeat_interleave(slots, dim=0), _floored(log_masks).flatten(0, 1)[:, None]], 1)
-        encoded = self.encoder(inputs).unflatten(0, (-1, slots))
+        encoded = self.encoder(inputs.contiguous(memory_format=torch.channels_last)).float().unflatten(0, (-1, slots))
         return encoded[..., :LATENTS], encoded[..., LATENTS:]
 
     def decode(self, latents: Tensor) -> tuple[Tensor, Tensor]:
         """Colours (..., 3, 64, 64) and mask logits (..., 64, 64) of latents (..., 16)."""
-        tiled = latents.reshape(-1, LATENTS, 1, 1).expand(-1, -1, self.side + 8, self.side + 8)
-        decoded = self.decoder(with_coordinates(tiled)).unflatten(0, latents.shape[:-1])
+        features = self._broadcast(latents.reshape(-1, LATENTS))
+        decoded = self.decoder[1:](features).float().contiguous().unflatten(0, latents.shape[:-1])
         return decoded[..., :3, :, :], decoded[..., 3, :, :]
+
+    def _broadcast(self, latents: Tensor) -> Tensor:
+        """The decoder's first layer (batch, 32, 70, 70), as if latents (batch, 16) were tiled beside the coordinates.
+
+        A convolution of a constant picture is one matrix product, and that of the coordinates serves the whole batch.
+        """
+        weight = self.decoder.get_parameter("0.0.weight")
+        bias = self.decoder.get_parameter("0.0.bias")
+        coordinates = with_coordinates(latents.new_empty(1, 0, self.side + 8, self.side + 8))
+        of_place = functional.conv2d(coordinates, weight[:, LATENTS:]).permute(0, 2, 3, 1)
+        of_latents = functional.linear(latents, weight[:, :LATENTS].sum(dim=(2, 3)), bias)
+        return functional.leaky_relu(of_place + of_latents[:, None, None], inplace=True).permute(0, 3, 1, 2)
 
     def losses(
         self, pictures: Tensor, log_masks: Tensor, mean: Tensor, log_variance: Tensor, latents: Tensor
     ) -> dict[str, Tensor]:
         """The three terms of MONet's loss for one picture, averaged over the batch."""
         colours, mask_logits = self.decode(latents)
-        log_masks, variance = _floored(log_masks), pictures.new_tensor(VARIANCES).view(-1, 1, 1, 1)
+        log_masks = _floored(log_masks)
+        variance = self.variances
         log_density = -((pictures[:, None] - colours).square() / variance + (2 * math.pi * variance).log()) / 2
         log_mixture = (log_masks + log_density.sum(dim=2)).logsumexp(dim=1)
         mask_divergence = log_masks.exp() * (log_masks - _floored(mask_logits.log_softmax(dim=1)))

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -16,6 +17,13 @@ from .config import ToolLearnerConfig
 LATENTS = 16
 
 Losses = Callable[[np.random.Generator], dict[str, Tensor]]
+
+
+class Replayable(NamedTuple):
+    """Losses that a GPU can record once and replay: `draw` makes every random choice, always in the same shapes."""
+
+    draw: Callable[[np.random.Generator], tuple[np.ndarray, ...]]
+    losses: Callable[..., dict[str, Tensor]]  # of those arrays, as tensors
 
 
 class Tools(NamedTuple):
@@ -35,9 +43,10 @@ class Stage(NamedTuple):
     name: str
     steps: int
     rates: dict[nn.Module, float]  # what it trains, and at most how fast
-    prepare: Callable[[], Losses]
+    prepare: Callable[[], Losses | Replayable]
     schedule: Callable[[float], float] = lambda _: 1.0  # the share of those rates, from the share of steps taken
     weight_decay: float = 0.0
+    optimiser: Callable[..., torch.optim.Optimizer] = partial(torch.optim.AdamW, fused=True)
 
 
 class ToolNetwork(nn.Module, ABC):

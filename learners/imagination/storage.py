@@ -15,17 +15,18 @@ from ...datasets.folder import TOOL_MODEL, read_description, write_atomically
 from ..config import Device
 from ..devices import choose_device, seeded_weights
 from .compact import STARTS_ONCE_PRACTISED, CompactTasMON
-from .config import SHIPPED_FOLDER, model_folder
+from .config import SHIPPED_FOLDER, Schedule, model_folder
 from .network import ToolNetwork
+from .short_schedule import ShortScheduleTasMON
 from .tasmon import TasMON
 
 WEIGHTS, PRETRAINED, CHECKPOINT = "model.safetensors", "pretrained.safetensors", "checkpoint.safetensors"
 _NETWORKS: dict[str, type[ToolNetwork]] = {"default": CompactTasMON, "paper": TasMON}
 
 
-def new_network(name: str, seed: int = 0) -> ToolNetwork:
+def new_network(name: str, seed: int = 0, schedule: Schedule | None = None) -> ToolNetwork:
     with seeded_weights(seed):
-        return _NETWORKS[name]()
+        return ShortScheduleTasMON() if schedule == "short" else _NETWORKS[name]()
 
 
 def load_tool_model(model: str | Path = "default", device: Device = "cpu") -> ToolNetwork:

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from ...core.errors import AffordlabError
 from ...core.streams import stream
+from .descent import descent, total_of
 from .network import Stage, ToolNetwork
 from .storage import CHECKPOINT, PRETRAINED, WEIGHTS, read_tensors, write_tensors
 
@@ -60,23 +61,21 @@ class Training:
         is_last, every = stage is self.stages[-1], min(-(-stage.steps // _VALIDATIONS), _MOST_STEPS_BETWEEN)
         if is_last and not first:
             write_tensors(self.folder / PRETRAINED, self.network.backbone.state_dict())
-        draw_losses, optimiser = stage.prepare(), self._optimiser(stage, resumed=first > 0)
+        optimiser = self._optimiser(stage, resumed=first > 0)
+        descend = descent(stage.prepare(), optimiser, self.network.device)
         saved_at = time.monotonic()
         if not self.taken:
             self._save(optimiser)
         for step in range(first + 1, stage.steps + 1):
-            for group, rate in zip(optimiser.param_groups, stage.rates.values(), strict=True):
-                group["lr"] = rate * stage.schedule((step - 0.5) / stage.steps)
-            losses = draw_losses(stream(self.seed, stage.name, step))
-            total = torch.stack(list(losses.values())).sum()
-            if not total.isfinite():
-                raise self._diverged(f"The loss turned {total.item()}", stage, step)
-            optimiser.zero_grad()
-            total.backward()
-            optimiser.step()
+            pace = stage.schedule((step - 0.5) / stage.steps)
+            losses = descend([rate * pace for rate in stage.rates.values()], stream(self.seed, stage.name, step))
             self.taken += 1
             validates = step % every == 0 or step == stage.steps
-            if validates or time.monotonic() - saved_at > _SECONDS_BETWEEN_CHECKPOINTS:
+            saves = validates or time.monotonic() - saved_at > _SECONDS_BETWEEN_CHECKPOINTS
+            # To read the loss is to wait for the GPU, which would then idle while the next batch is drawn.
+            if (saves or self.network.device.type == "cpu") and not (total := total_of(losses)).isfinite():
+                raise self._diverged(f"The loss turned {total.item()}", stage, step)
+            if saves:
                 if not all(weights.isfinite().all() for weights in self.network.parameters()):
                     raise self._diverged("The weights turned nan", stage, step)
                 if validates:
@@ -87,7 +86,7 @@ class Training:
 
     def _optimiser(self, stage: Stage, resumed: bool) -> torch.optim.Optimizer:
         groups = [{"params": module.parameters()} for module in stage.rates]
-        optimiser = torch.optim.AdamW(groups, weight_decay=stage.weight_decay, fused=True)
+        optimiser = stage.optimiser(groups, weight_decay=stage.weight_decay)
         state = defaultdict[int, dict[str, Tensor]](dict)
         for key, tensor in self._moments.items() if resumed else ():
             number, name = key.split("/")

@@ -2,6 +2,8 @@ import json
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
+from itertools import chain, islice
 
 import pandas as pd
 import pytest
@@ -11,7 +13,7 @@ import affordlab
 from affordlab import ToolLearnerConfig, train_tools
 from affordlab.cli.main import main
 from affordlab.experiments.tools import training
-from affordlab.learners.imagination import ascent, careful, compact, tasmon
+from affordlab.learners.imagination import ascent, careful, compact, short_schedule, tasmon, warm_start
 from affordlab.learners.imagination.storage import practised_families, read_tensors
 from affordlab.sim.reaching import controls
 
@@ -55,9 +57,26 @@ def test_an_interrupted_run_resumes_to_the_same_weights(method, call, data, trai
     assert weights(tmp_path, "config.json") == weights(trained, "config.json")
 
 
+def test_the_short_schedule_is_the_default_and_resumes_to_the_same_weights(data, tmp_path, monkeypatch):
+    for module, name in ((short_schedule, "TOOLKITS"), (short_schedule, "TRIPLETS"), (warm_start, "BATCH")):
+        monkeypatch.setattr(module, name, 1)
+    monkeypatch.setattr(training, "_validate", lambda *_: {"TU": 0})
+    learner = ToolLearnerConfig("paper", pretraining_steps=2, steps=2)
+    train_tools(data, tmp_path / "whole", learner, **ONE_CORE)
+    with monkeypatch.context() as patch:
+        patch.setattr(training, "with_progress", lambda steps, *_: chain(islice(steps, 3), iter(sys.exit, 0)))
+        with pytest.raises(SystemExit):
+            train_tools(data, tmp_path / "resumed", learner, **ONE_CORE)
+    train_tools(data, tmp_path / "resumed", learner, **ONE_CORE)
+    assert weights(tmp_path / "resumed") == weights(tmp_path / "whole")
+    with pytest.raises(affordlab.AffordlabError, match="schedule is short there"):
+        train_tools(data, tmp_path / "whole", replace(learner, schedule="paper"), **ONE_CORE)
+
+
 def test_nan_stops_training_and_keeps_the_last_good_checkpoint(data, tmp_path, monkeypatch, refused):
     breaking(monkeypatch, "_predict", 3, lambda losses: {"task": losses["task"] * torch.nan})
-    message = refused("tools", "train", data.path, "--out", tmp_path, "--pretraining-steps", 12, "--steps", 4)
+    brief = "--pretraining-steps", 12, "--steps", 4, "--workers", 1
+    message = refused("tools", "train", data.path, "--out", tmp_path, *brief)
     assert "turned nan at step 3" in message
     assert read_tensors(tmp_path / "checkpoint.safetensors")[1]["taken"] == 14
     assert all(tensor.isfinite().all() for tensor in affordlab.load_tool_model(tmp_path).parameters())
@@ -114,6 +133,7 @@ def test_mistakes(data, trained, model_folder, tmp_path, refused, monkeypatch):
     assert "finds no GPU" in refused(*train, tmp_path / "new", "--device", "cuda")
     assert "--network default" in refused(*train, tmp_path / "new", "--network", "paper", "--init", trained)
     assert "but a tool model is needed" in refused(*train, tmp_path / "new", "--init", model_folder)
+    assert "Pass --network paper" in refused(*train, tmp_path / "new", "--schedule", "short")
     assert "steps is 4 there" in refused(*train, trained, "--pretraining-steps", 12)
     assert not list(tmp_path.iterdir())
     damaged = shutil.copytree(trained, tmp_path / "damaged") / "model.safetensors"
@@ -129,7 +149,11 @@ def test_evaluating_both_kinds_of_model(data, tmp_path, monkeypatch, capsys):
         (controls, "CATALOGUE", 40),
     ]:
         monkeypatch.setattr(module, name, value)
-    train_tools(data, tmp_path / "=<paper>", ToolLearnerConfig("paper", pretraining_steps=1, steps=1), **ONE_CORE)
+    brief = ToolLearnerConfig("paper", pretraining_steps=1, steps=1)
+    train_tools(data, tmp_path / "=<paper>", replace(brief, schedule="paper"), **ONE_CORE)
+    # As in version 0.1.0, that folder names no schedule, and a command that names none takes it for its own.
+    assert "schedule" not in json.loads(weights(tmp_path / "=<paper>", "config.json"))["config"]
+    train_tools(data, tmp_path / "=<paper>", brief, **ONE_CORE)
     command = [
         "tools",
         "evaluate",

@@ -1,4 +1,4 @@
-"""The published MONet cannot converge here, so it is proved piece by piece."""
+"""TasMON as published, piece by piece."""
 
 import numpy as np
 import pytest

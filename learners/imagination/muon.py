@@ -1,0 +1,74 @@
+"""The Muon optimiser: momentum, with each weight matrix's update made orthogonal.
+
+Torch's own takes neither convolutions nor biases.
+"""
+
+# The `_foreach` functions launch one kernel for many tensors, and have no public name.
+# pyright: reportPrivateImportUsage=false
+
+import math
+from typing import Any
+
+import torch
+from torch import Tensor
+
+MOMENTUM = 0.95
+_SQUARES_DECAY = 0.99
+_NARROWEST = 8  # a matrix with fewer rows or columns steps as a bias does
+_ADAM_SIZE = 0.2  # the usual root mean square of Adam's update, so that one rate suits both
+_QUINTIC = 3.4445, -4.775, 2.0315
+_ITERATIONS = 5
+
+
+class Muon(torch.optim.Optimizer):
+    """Biases and thin matrices take Adam's step, without its bias correction or any decay. A rate may be a tensor."""
+
+    def __init__(self, groups: list[dict[str, Any]], weight_decay: float) -> None:
+        super().__init__(groups, {"lr": 0.0, "weight_decay": weight_decay})
+
+    @torch.no_grad()
+    def step(self, closure: None = None) -> None:  # pyright: ignore[reportIncompatibleMethodOverride]
+        for group in self.param_groups:
+            for weights in group["params"]:
+                if not self.state[weights]:
+                    names = ["momentum"] if _is_matrix(weights) else ["momentum", "squares"]
+                    self.state[weights] = {name: torch.zeros_like(weights) for name in names}
+            matrices = [weights for weights in group["params"] if _is_matrix(weights)]
+            others = [weights for weights in group["params"] if not _is_matrix(weights)]
+            updates = [self._orthogonal_update(weights, group["weight_decay"]) for weights in matrices]
+            updates += self._adam_updates(others)
+            torch._foreach_mul_(updates, group["lr"])
+            torch._foreach_sub_(matrices + others, updates)
+
+    def _orthogonal_update(self, weights: Any, decay: float) -> Tensor:
+        momentum = self.state[weights]["momentum"].lerp_(weights.grad, 1 - MOMENTUM)
+        ahead = weights.grad.lerp(momentum, MOMENTUM).flatten(1)  # Nesterov's
+        size = _ADAM_SIZE * math.sqrt(max(ahead.shape))
+        return (decay * weights).add_(orthogonalised(ahead).reshape(weights.shape), alpha=size)
+
+    def _adam_updates(self, others: list[Any]) -> list[Tensor]:
+        if not others:
+            return []
+        gradients = [weights.grad for weights in others]
+        momenta = [self.state[weights]["momentum"] for weights in others]
+        squares = [self.state[weights]["squares"] for weights in others]
+        torch._foreach_lerp_(momenta, gradients, 1 - MOMENTUM)
+        torch._foreach_lerp_(squares, torch._foreach_mul(gradients, gradients), 1 - _SQUARES_DECAY)
+        return list(torch._foreach_div(momenta, torch._foreach_add(torch._foreach_sqrt(squares), 1e-8)))
+
+
+def orthogonalised(matrix: Tensor) -> Tensor:
+    """The same singular vectors, with singular values near one, by Newton-Schulz iteration."""
+    if matrix.shape[0] > matrix.shape[1]:
+        return orthogonalised(matrix.T).T
+    linear, cubic, quintic = _QUINTIC
+    matrix = matrix / matrix.norm().clamp(min=1e-12)
+    matrix = matrix.bfloat16() if matrix.is_cuda else matrix
+    for _ in range(_ITERATIONS):
+        gram = matrix @ matrix.T
+        matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=cubic, alpha=quintic), matrix, beta=linear)
+    return matrix
+
+
+def _is_matrix(weights: Tensor) -> bool:
+    return weights.ndim > 1 and min(weights.flatten(1).shape) >= _NARROWEST

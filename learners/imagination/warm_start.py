@@ -1,0 +1,50 @@
+"""A start for MONet's attention that needs no labels: it learns to take collages apart."""
+
+from itertools import permutations
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ...core.reaching import MOST_TOOLS
+from ...core.streams import stream
+from .collages import Collages
+from .monet import MONet
+from .symmetries import TURNS, turned
+
+BATCH = 64
+_LAYOUTS = 12_000  # each is seen in many turns and colours, and with patches left out
+_TOUCHING = 0.1
+_PATCH_SHARES = 0.1, 0.3, 0.6  # of collages with one, two and three patches
+
+
+class WarmStart:
+    def __init__(self, monet: MONet, toolkits: np.ndarray, device: torch.device) -> None:
+        collages = Collages(toolkits)
+        random = stream(0, "layouts")
+        count = min(_LAYOUTS, len(toolkits))
+        layouts = [
+            (255 * collages.lay_out(MOST_TOOLS, _TOUCHING, random)).round().astype(np.uint8) for _ in range(count)
+        ]
+        self._monet = monet
+        self._layouts = torch.tensor(np.array(layouts), device=device)
+        self._colours = np.array(collages.colours, dtype=np.float32) / 255
+        orders = torch.tensor(list(permutations(range(MOST_TOOLS))))
+        self._assignments = torch.eye(MOST_TOOLS, device=device)[orders]  # (order, slot, patch)
+
+    def draw(self, random: np.random.Generator) -> tuple[np.ndarray, ...]:
+        rows = random.integers(len(self._layouts), size=BATCH)
+        turns = random.integers(TURNS, size=BATCH)
+        kept = np.arange(MOST_TOOLS) <= random.choice(MOST_TOOLS, (BATCH, 1), p=_PATCH_SHARES)
+        colours = self._colours[random.integers(len(self._colours), size=(BATCH, MOST_TOOLS))]
+        return rows, turns, kept, colours
+
+    def losses(self, rows: Tensor, turns: Tensor, kept: Tensor, colours: Tensor) -> dict[str, Tensor]:
+        """The masks' cross-entropy with the patches, summed over a collage, in whichever order suits the attention."""
+        patches = turned(self._layouts[rows], turns) * kept[..., None, None] / 255
+        pictures = (patches[:, :, None] * colours[..., None, None]).sum(dim=1).clamp(max=1)
+        log_masks = self._monet.attend(pictures)
+        background = -((1 - patches.sum(dim=1)).clamp(min=0) * log_masks[:, 0]).sum(dim=(1, 2))
+        costs = -(log_masks[:, 1:, None] * patches[:, None]).sum(dim=(3, 4))  # (batch, slot, patch)
+        by_order = (costs[:, None] * self._assignments).sum(dim=(2, 3))
+        return {"mask": (background + by_order.amin(dim=1)).mean()}
