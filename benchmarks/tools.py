@@ -68,20 +68,25 @@ def in_hand(dataset: ReachingDataset, run: Path, model: str) -> None:
 def pictures(dataset: ReachingDataset, model: str, scratch: Path) -> None:
     scenarios = [dataset.instances("validation", scenario) for scenario in "ABCD"]
     rows = [(own, row) for own in scenarios for row in np.flatnonzero(~own.feasible)[:PICTURED]]
-    for side, kind in ((64, "png"), (64, "jpg"), (500, "jpg")):
+    for side, kind, floor in ((64, "png", 99), (64, "jpg", 96), (500, "jpg", 99)):
         (folder := scratch / f"{side}-{kind}").mkdir()
         files = {name: [folder / f"{name}{n}.{kind}" for n in range(len(rows))] for name in ("task", "toolkit")}
         for name, paths in files.items():
             for path, (own, row) in zip(paths, rows, strict=True):
                 Image.fromarray(getattr(own, f"{name}s")[row]).resize((side, side), Image.Resampling.BICUBIC).save(path)
         flags = [part for name, paths in files.items() for part in (f"--{name}", *paths)]
-        cost = affordlab("tools", "imagine", *flags, "--out", folder / "run", "--model", model, "--no-films")
-        tools = [read_outline(folder / "run" / path.stem / "tool.wkt") for path in files["task"]]
-        passing = sum(working_pose(own.geometry[row], t) is not None for (own, row), t in zip(rows, tools, strict=True))
-        label = (
-            f"{side} pixel {kind}: {passing} of {len(rows)} pass on the true task; seconds a tool, start-up included"
-        )
-        check(label, cost.seconds / len(rows), at_most=0.3)
+        for method, options in (("one shot", ["--candidates", 1]), ("checked", [])):
+            run = folder / method
+            cost = affordlab(
+                "tools", "imagine", *flags, *options, "--out", run, "--model", model, "--no-films", cores=1
+            )
+            passing = 0
+            for path, (own, row) in zip(files["task"], rows, strict=True):
+                tool = run / path.stem / "tool.wkt"
+                passing += tool.exists() and working_pose(own.geometry[row], read_outline(tool)) is not None
+            label = f"{side} pixel {kind}, {method}"
+            check(f"{label}: % of {len(rows)} that pass on the true task", 100 * passing / len(rows), at_least=floor)
+            check(f"{label}: seconds a tool on one core, start-up included", cost.seconds / len(rows), at_most=0.3)
 
 
 if __name__ == "__main__":

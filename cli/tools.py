@@ -1,11 +1,12 @@
 """The `tools` commands and their flags. Each imports its job only when it runs, so that --help answers at once."""
 
+import json
 import math
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Literal
 
-from tyro.conf import OmitArgPrefixes, Positional, arg
+from tyro.conf import FlagCreatePairsOff, OmitArgPrefixes, Positional, arg
 
 from ..learners.imagination.config import ROUNDS, ToolLearnerConfig
 from . import output
@@ -13,7 +14,6 @@ from .commands import Inspect
 from .flags import DeviceFlag, NewData, NewModel, Scheduler, Seed, Workers
 
 Data = Annotated[Positional[Path], arg(metavar="DATA", help="A reaching dataset.")]
-Candidates = Annotated[int, arg(help="1 is one-shot. With more, the geometric check picks among that many proposals.")]
 Threads = Annotated[int | None, arg(metavar="INT", help="Threads to use; one for each core unless given.")]
 Films = Annotated[bool, arg(help="Whether to make GIFs, which take most of the time.")]
 
@@ -78,7 +78,8 @@ class Evaluate:
     """Choose settings on validation, and score the test split last."""
     tasks: int = 250
     """How many tasks of each scenario to imagine tools for."""
-    candidates: Candidates = 1
+    candidates: int = 1
+    """1 is one-shot. With more, the geometric check picks among that many proposals."""
     seed: Seed = 0
     workers: Workers = None
     device: DeviceFlag = "auto"
@@ -92,7 +93,9 @@ class Evaluate:
 
 @dataclass(frozen=True)
 class Imagine:
-    """Imagine a tool for each task, as an outline, an STL, a URDF and a GIF.
+    """Find each task a tool that passes the check: the kit's own, else an imagined one, else one from a plain search.
+
+    It is written as an outline, an STL, a URDF and a GIF.
 
     Example: affordlab tools imagine --task gap.toml wall.png --toolkit kit.png --out runs/two-tools
     """
@@ -101,7 +104,8 @@ class Imagine:
     toolkit: Annotated[tuple[Path, ...], arg(metavar="FILE...", help="A picture for each task, or one for all.")]
     out: Annotated[Path, arg(metavar="RUN", help="The folder that gets a folder for each task.")]
     model: Annotated[Path, arg(metavar="MODEL", help="A model's folder, or default or practised.")] = Path("default")
-    candidates: Candidates = 1
+    candidates: int = 6
+    """How many imagined tools the check may try. 1 is the model's one shot, handed over even if it fails."""
     films: Films = True
     seed: Seed = 0
     device: DeviceFlag = "auto"
@@ -166,14 +170,19 @@ class Check:
     Example: affordlab tools check gap.toml hook.wkt --out pose.png
     """
 
-    task: Annotated[Positional[Path], arg(metavar="TASK.toml", help="The target and the obstacles.")]
+    task: Annotated[Positional[Path], arg(metavar="TASK", help="The target and the obstacles, as a picture or TOML.")]
     tool: Annotated[Positional[Path], arg(metavar="TOOL.wkt", help="One POLYGON, in metres.")]
     out: Annotated[Path | None, arg(metavar="FILE.png", help="Draw the tool over the task.")] = None
+    json: Annotated[bool, FlagCreatePairsOff] = False
+    """Print one JSON object: works, and the pose's mirrored, angle (radians), x and y (metres)."""
 
     def run(self) -> None:
         from ..experiments.tools.checking import check_tool
 
-        if (pose := check_tool(self.task, self.tool, self.out)) is None:
+        pose = check_tool(self.task, self.tool, self.out)
+        if self.json:
+            output.say(json.dumps({"works": pose is not None, "pose": None if pose is None else pose._asdict()}))
+        elif pose is None:
             output.say("The tool does not reach.")
         else:
             output.say(

@@ -1,10 +1,11 @@
-"""A user's picture, as the 64 × 64 on black that the models see."""
+"""A user's picture, on black."""
 
 import warnings
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageOps
+from scipy import ndimage
 
 from ..core.errors import AffordlabError
 from ..core.reaching import SIDE
@@ -13,8 +14,11 @@ LARGEST = 4096
 _FORMATS = ("PNG", "JPEG", "GIF", "BMP", "TIFF", "WEBP", "PPM")
 
 
-def read_picture(path: Path) -> np.ndarray:
-    """Bytes (64, 64, 3). What is transparent is black."""
+def read_picture(path: Path, allow_black_ink: bool = True) -> np.ndarray:
+    """Bytes (side, side, 3), at the file's own size. What is transparent is black.
+
+    Black drawn on a transparent background is therefore lost, and is refused unless `allow_black_ink`.
+    """
     with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
         try:
             image = Image.open(file, formats=_FORMATS)
@@ -28,12 +32,32 @@ def read_picture(path: Path) -> np.ndarray:
             raise AffordlabError(f"{path} is a damaged picture ({error}). Save it again.") from error
     on_black = Image.new("RGB", colours.size)
     on_black.paste(colours, mask=colours)
-    # Whole pixels of the source rarely fit a pixel of ours, and a box filter would shift the edges.
-    fine = on_black.resize([16 * SIDE] * 2, Image.Resampling.BOX)
-    picture = np.array(fine.reduce(16))
-    if np.median(picture.min(axis=2)) > 40:
+    picture = np.array(on_black)
+    # Pale obstacles may fill most of a task, but hardly the robot's side of the line too.
+    paleness = np.minimum.reduce(np.moveaxis(picture, 2, 0))
+    if min(np.median(paleness), np.median(paleness[-len(picture) // 10 :])) > 40:
         raise AffordlabError(f"{path} has a light background. Draw on black, or on nothing.")
+    if not allow_black_ink:
+        _require_no_black_ink(path, picture, np.array(colours.getchannel("A")))
     return picture
+
+
+def to_model_size(picture: np.ndarray) -> np.ndarray:
+    """The bytes (64, 64, 3) that the models see, from a square picture."""
+    # Whole pixels of the source rarely fit a pixel of ours, and a box filter would shift the edges.
+    fine = Image.fromarray(picture).resize([16 * SIDE] * 2, Image.Resampling.BOX)
+    return np.array(fine.reduce(16))
+
+
+def _require_no_black_ink(path: Path, picture: np.ndarray, opacity: np.ndarray) -> None:
+    """A black outline of a coloured shape hides nothing, and may stay."""
+    coloured = np.maximum.reduce(np.moveaxis(picture, 2, 0)) > 2
+    black = ~coloured & (opacity > 64)
+    if not black.any() or black.sum() > (opacity == 0).sum():  # then black is the background
+        return
+    beside_colour = ndimage.maximum_filter(coloured, 2 * max(len(picture) // (2 * SIDE), 1) + 1) > 0
+    if (black & ~beside_colour).any():
+        raise AffordlabError(f"{path} has black drawn on a transparent background. Draw obstacles in blue.")
 
 
 def _require_size(path: Path, width: int, height: int) -> None:

@@ -13,9 +13,16 @@ _UNITS = {"m": 1, "cm": 100, "mm": 1000}
 
 
 def read_entries(
-    path: Path, needed: tuple[str, ...], optional: tuple[str, ...], example: str
+    path: Path,
+    needed: tuple[str, ...],
+    optional: tuple[str, ...],
+    example: str,
+    unsupported: dict[str, str] | None = None,
 ) -> tuple[dict[str, Any], int]:
-    """The entries by their keys in lower case, and how many of the file's `unit` make a metre."""
+    """The entries by their keys in lower case, and how many of the file's `unit` make a metre.
+
+    `unsupported` gives the reason for refusing each key that files of a similar kind may have.
+    """
     if path.stat().st_size > MOST_BYTES:
         raise AffordlabError(f"{path} is over {MOST_BYTES:,} bytes, too large for what it describes.")
     try:
@@ -23,10 +30,13 @@ def read_entries(
     except (tomllib.TOMLDecodeError, UnicodeError, RecursionError) as error:
         raise AffordlabError(f"{path} is not TOML in UTF-8 ({error}). Write lines {example}.") from error
     entries, optional = {key.lower(): value for key, value in written.items()}, (*optional, "unit")
+    for key, reason in (unsupported or {}).items():
+        if key in entries:
+            raise AffordlabError(f"{path} has {key}. {reason}")
     if len(entries) < len(written) or not set(needed) <= entries.keys() <= {*needed, *optional}:
         raise AffordlabError(
             f"{path} has the keys {list(written)}, but must have {' and '.join(needed)} and may have "
-            f"{' and '.join(optional)}, {example}."
+            f"{', '.join(optional)}, {example}."
         )
     unit = str(entries.get("unit", "m")).strip().lower()
     if unit not in _UNITS:

@@ -5,9 +5,26 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image, ImageDraw
 
-from ...core.reaching import SIDE, Placement, to_pixels
+from ...core import reaching
+from ...core.reaching import SIDE, Placement, Task, box_outline, circle_outline, obstacle_outlines, to_pixels
 
 CHANGING, WORKING, FAILING = (235, 235, 235), (255, 221, 0), (255, 120, 40)
+
+
+def draw_task(task: Task, zoom: int = 6) -> np.ndarray:
+    """A sharp picture for `overlay`, (side, side, 3) bytes. Each shape is outlined, so that the thinnest wall shows."""
+    image = Image.new("RGB", (2 * zoom * SIDE, 2 * zoom * SIDE))
+    pen = ImageDraw.Draw(image)
+    shapes = [
+        (box_outline(reaching.LINE), reaching.LINE_COLOUR),
+        (circle_outline(np.array([*task.target, reaching.TARGET_RADIUS])), reaching.TARGET_COLOUR),
+        *((outline, reaching.OBSTACLE_COLOUR) for outline in obstacle_outlines(task)),
+    ]
+    for outline, colour in shapes:
+        corners = [(x, y) for x, y in (2 * zoom * to_pixels(outline)).tolist()]
+        pen.polygon(corners, fill=colour)
+        pen.line([*corners, corners[0]], fill=colour, width=2)
+    return np.array(image)
 
 
 def overlay(task: np.ndarray, outline: np.ndarray | None, colour: Sequence[int], zoom: int = 6) -> Image.Image:

@@ -19,6 +19,7 @@ JUDGEMENT = {
     "TI": "imagined tools that pass the check, from the model's own choice in any toolkit",
 }
 _SHARES = {*IMAGINATION, "TS", "TI"}
+_SOURCES = {"toolkit": "from the toolkit", "imagination": "imagined", "search": "from a search", None: "none found"}
 
 
 class Mean(NamedTuple):
@@ -78,21 +79,22 @@ def evaluation_tables(metrics: dict[str, Any]) -> list[Table]:
     return score_tables(metrics["table"], IMAGINATION | JUDGEMENT) + direction_tables(metrics["directions"])
 
 
+def describe_source(result: dict[str, Any]) -> str:
+    """Where the tool of a `result.json` came from. In format version 1, every tool was imagined."""
+    return _SOURCES[result.get("found_by", "imagination")]
+
+
 def imagined_table(tools: dict[str, dict[str, Any]]) -> Table:
+    """The check's verdicts. The model's beliefs are left out: it is as sure of a tool for a sealed box."""
     reached = any("reach" in own for own in tools.values())
     rows = []
     for stem, own in tools.items():
-        in_kit, in_proposal = own["belief_in_kit"], own["belief_in_proposal"]
-        row = [
-            stem,
-            f"{'a tool in it already works' if in_kit > 0.5 else 'none works'} ({in_kit:.0%})",
-            f"{'works' if in_proposal > 0.5 else 'does not work'} ({in_proposal:.0%})",
-            f"{100 * own['longest_chord']:.1f}",
-            "passes" if own["passes_check"] else "fails",
-        ]
+        row = [stem, describe_source(own), "", ""]
+        if own["longest_chord"] is not None:
+            row[2:] = [f"{100 * own['longest_chord']:.1f}", "passes" if own["passes_check"] else "fails"]
         rows.append(row + [own.get("reach", {}).get("outcome", "")] * reached)
-    header = ["task", "of the kit, the model believes", "of its proposal", "length, cm", "the check"]
-    return Table("Imagined tools", header + ["in the arm's hand"] * reached, rows)
+    header = ["task", "tool", "length, cm", "the check"]
+    return Table("Tools", header + ["in the arm's hand"] * reached, rows)
 
 
 def _mean(rows: list[dict[str, Any]]) -> str:

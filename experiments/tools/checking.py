@@ -2,25 +2,29 @@
 
 from pathlib import Path
 
-from ...analysis.tools.overlays import changing
+from ...analysis.tools.overlays import changing, draw_task
 from ...core.errors import AffordlabError
 from ...core.reaching import Placement
 from ...datasets.folder import write_new
 from ...datasets.instances import to_png
 from ...sim.reaching.applicability import pose_to_show
 from ...sim.reaching.outlines import read_outline
-from ...sim.reaching.photographs import photograph_task
-from ...sim.reaching.task_file import read_task
-from ...sim.world import World
+from .task_input import read_task_or_picture
 
 
 def check_tool(task: str | Path, tool: str | Path, out: str | Path | None = None) -> Placement | None:
-    """The working pose of the outline in a WKT file for the task in a TOML file, or None. `out` gets a picture."""
+    """The tool's working pose with the most clearance, or None if it does not reach.
+
+    Args:
+        task: a TOML file or a picture.
+        tool: a WKT file with one POLYGON, in metres.
+        out: a PNG file in which to draw the tool over the task.
+    """
     if out is not None and Path(out).suffix.lower() != ".png":
         raise AffordlabError(f"--out is {out}, but must be a file that ends in .png.")
-    geometry, outline = read_task(task), read_outline(Path(tool))
+    geometry = read_task_or_picture(Path(task))
+    outline = read_outline(Path(tool))
     pose, works = pose_to_show(geometry, outline)
     if out is not None:
-        with World() as world:
-            write_new(Path(out), to_png(changing(photograph_task(world, geometry), [outline], pose, works)[0]))
+        write_new(Path(out), to_png(changing(draw_task(geometry), [outline], pose, works)[0]))
     return pose if works else None

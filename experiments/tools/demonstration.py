@@ -26,5 +26,6 @@ def demonstrate_tools(out: Path, seed: int, device: Device) -> dict[str, Any]:
         toolkit, _ = photograph_toolkit(world, [pose.apply(box_outline(box)) for box, pose in _STICKS], _COLOURS)
     write_new(out / "corner.toml", _TASK)
     write_new(out / "toolkit.png", to_png(toolkit))
-    imagine_tools(out / "corner.toml", out / "toolkit.png", out / "tools", seed=seed, device=device)
+    # One shot, so that the tool shown is the model's own, with no help from the check.
+    imagine_tools(out / "corner.toml", out / "toolkit.png", out / "tools", candidates=1, seed=seed, device=device)
     return reach_with_tools(out / "tools", workers=1)

@@ -1,10 +1,11 @@
 """The run folder that `tools imagine` writes and `tools reach` adds to."""
 
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
 from ...analysis.report import Film, Section, write_report
-from ...analysis.tools.tables import imagined_table
+from ...analysis.tools.tables import describe_source, imagined_table
 from ...datasets.folder import METRICS, read_json, write_json
 
 TASK, RESULT, IMAGINATION_FILM = "task.toml", "result.json", "imagination.gif"
@@ -22,15 +23,26 @@ def conclude(run: Path) -> dict[str, Any]:
     for number, folder in enumerate(finished_tasks(run)):
         tools[folder.name] = read_json(folder / RESULT)
         tools[folder.name] |= {"reach": read_json(folder / REACH)} if (folder / REACH).exists() else {}
-        for name, what in ((IMAGINATION_FILM, "imagined"), (REACH_FILM, "in the arm's hand")):
+        for name, what in ((IMAGINATION_FILM, describe_source(tools[folder.name])), (REACH_FILM, "in the arm's hand")):
             if number < _MOST_FILMED and (folder / name).exists():
                 films.append(Film(f"{folder.name}: {what}", (folder / name).read_bytes()))
-    summary = f"{sum(own['passes_check'] for own in tools.values())} of {len(tools)} imagined tools pass the check."
+    summary = _summary(list(tools.values()))
     if tried := [own["reach"]["succeeded"] for own in tools.values() if own.get("reach", {}).get("tried")]:
         summary += f" In the arm's hand, {sum(tried)} of {len(tried)} succeed."
-    text = f"The model's beliefs come from the pictures alone. Films are of the first {_MOST_FILMED} tasks at most."
+    text = "A yellow tool passes the geometric check, and an orange one fails it. "
+    text += f"Films are of the first {_MOST_FILMED} tasks at most."
     write_report(
         run, f"Tools: {run.resolve().name}", summary, [Section("Tasks", text, [imagined_table(tools)], films=films)]
     )
     write_json(run / METRICS, metrics := {"summary": summary, "tools": tools})
     return metrics
+
+
+def _summary(results: list[dict[str, Any]]) -> str:
+    sources = Counter(describe_source(result) for result in results if result["passes_check"])
+    summary = f"Tasks with a tool that passes the check: {sources.total()} of {len(results)}"
+    if sources:
+        summary += f" ({', '.join(f'{count} {source}' for source, count in sources.most_common())})"
+    if without := sum(result["longest_chord"] is None for result in results):
+        summary += f". No tool was found for {without}"
+    return summary + "."

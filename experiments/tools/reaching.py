@@ -17,7 +17,7 @@ from ...sim.reaching.outlines import read_outline
 from ...sim.reaching.task_file import read_task
 from ...sim.reaching.tool_files import OUTLINE
 from ..workers import count_workers, run_jobs
-from .imagined_run import REACH, REACH_FILM, TASK, conclude, finished_tasks
+from .imagined_run import REACH, REACH_FILM, RESULT, TASK, conclude, finished_tasks
 
 _SIZE = (560, 420)
 _LAST_FRAME_MS = 1500
@@ -42,7 +42,13 @@ def reach_with_tools(run: str | Path, films: bool = True, workers: int | None = 
 
 
 def _fingerprint(folder: Path) -> str:
-    return hashlib.sha256(b"".join((folder / name).read_bytes() for name in (TASK, OUTLINE))).hexdigest()[:16]
+    names = (TASK, OUTLINE) if _has_tool(folder) else (TASK,)
+    return hashlib.sha256(b"".join((folder / name).read_bytes() for name in names)).hexdigest()[:16]
+
+
+def _has_tool(folder: Path) -> bool:
+    """A user may put an outline of their own where none was found. One that has gone missing is an error."""
+    return (folder / OUTLINE).exists() or read_json(folder / RESULT)["longest_chord"] is not None
 
 
 def _is_done(folder: Path, films: bool) -> bool:
@@ -52,7 +58,10 @@ def _is_done(folder: Path, films: bool) -> bool:
 
 
 def _try(folder: Path, films: bool) -> tuple[Path, dict[str, Any], bytes | None]:
-    task, outline = read_task(folder / TASK), read_outline(folder / OUTLINE)
+    if not _has_tool(folder):
+        return folder, {"tried": False, "succeeded": False, "outcome": "not tried: no tool"}, None
+    task = read_task(folder / TASK)
+    outline = read_outline(folder / OUTLINE)
     if (pose := working_pose(task, outline)) is None:
         return folder, {"tried": False, "succeeded": False, "outcome": "not tried: no pose works"}, None
     camera = frame_reach(task, pose.apply(outline), _SIZE).enlarged(OVERSAMPLING)

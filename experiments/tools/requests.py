@@ -10,16 +10,17 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.errors import AffordlabError, require_range
-from ...core.reaching import MOST_TOOLS, Task
+from ...core.reaching import MOST_TOOLS, Task, longest_chord
 from ...datasets.folder import METRICS, RUN
-from ...datasets.pictures import read_picture
+from ...datasets.pictures import read_picture, to_model_size
 from ...learners.imagination.compact import CompactTasMON
-from ...learners.imagination.repainting import repaint
+from ...learners.imagination.repainting import repaint, tool_masks
 from ...learners.imagination.storage import load_shipped
-from ...sim.reaching.photographs import photograph_task
-from ...sim.reaching.task_file import read_task, write_task
-from ...sim.reaching.task_picture import task_in
+from ...sim.reaching.photographs import photograph_task, with_thin_walls_widened
+from ...sim.reaching.task_file import write_task
+from ...sim.reaching.tracing import trace_tool
 from ...sim.world import World
+from .task_input import read_task_or_picture
 
 MOST_TASKS = 10_000
 _THE_RUNS_OWN = (RUN.file, METRICS, "report.html", "figures")
@@ -28,8 +29,9 @@ _THE_RUNS_OWN = (RUN.file, METRICS, "report.html", "figures")
 class Request(NamedTuple):
     source: Path
     task: Task
-    picture: np.ndarray  # of the task, drawn afresh, so that the model sees none of a file's noise
-    toolkit: np.ndarray
+    picture: np.ndarray  # (64, 64, 3): the task, drawn afresh, so that the model sees none of a file's noise
+    toolkit: np.ndarray  # (64, 64, 3)
+    kit: list[np.ndarray]  # the toolkit's tools as outlines in metres, the shortest first
 
     @property
     def fingerprint(self) -> str:
@@ -51,8 +53,9 @@ def read_requests(tasks: Sequence[Path], toolkits: Sequence[Path]) -> tuple[list
         for path, toolkit in zip(tasks, list(toolkits) * (len(tasks) // len(toolkits)), strict=True):
             try:
                 _require_own_folder(path, stems)
-                task = read_task(path) if path.suffix.lower() == ".toml" else task_in(read_picture(path), str(path))
-                requests.append(Request(path, task, photograph_task(world, task), read_toolkit(toolkit)))
+                task = read_task_or_picture(path)
+                picture = photograph_task(world, with_thin_walls_widened(task))
+                requests.append(Request(path, task, picture, *read_toolkit(toolkit)))
             except AffordlabError as error:
                 faults.append(str(error))
             except OSError as error:
@@ -67,9 +70,12 @@ def _require_own_folder(path: Path, stems: Counter[str]) -> None:
         raise AffordlabError(f"{path} has the stem '{path.stem}', which cannot name its folder. Rename it.")
 
 
-def _toolkit(path: Path, counter: CompactTasMON) -> np.ndarray:
-    picture, count = repaint(counter, read_picture(path))
+def _toolkit(path: Path, counter: CompactTasMON) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The picture that the model sees, and the outlines of its tools. One under 1.5 cm thick has none."""
+    picture, count = repaint(counter, to_model_size(read_picture(path)))
     if not 1 <= count <= MOST_TOOLS:
         found = f"more than {MOST_TOOLS} tools" if count else "no tool"
         raise AffordlabError(f"{path} shows {found}. Draw 1 to {MOST_TOOLS}, each in one bright colour, on black.")
-    return picture
+    traced = (trace_tool(mask - 0.5) for mask in tool_masks(counter, picture))
+    outlines = [outline - outline.mean(axis=0) for outline in traced if outline is not None]
+    return picture, sorted(outlines, key=longest_chord)

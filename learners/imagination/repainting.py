@@ -38,3 +38,9 @@ def repaint(network: CompactTasMON, picture: np.ndarray) -> tuple[np.ndarray, in
         return picture, found
     painted = np.sum([patch[..., None] * colour(patch) for patch in patches], axis=0)
     return painted.round().clip(0, 255).astype(np.uint8), len(patches)
+
+
+def tool_masks(network: CompactTasMON, picture: np.ndarray) -> np.ndarray:
+    """The share of each pixel that each tool covers, (tools, 64, 64), in a repainted picture."""
+    masks, present = network.backbone.attention.attend(network.as_input(picture[None]))
+    return masks[present].cpu().numpy()

@@ -5,7 +5,10 @@ steps. A pose works if the tool meets no obstacle and some of it lies at y ≤ 0
 """
 
 import numpy as np
+import shapely
+from numpy.typing import ArrayLike
 
+from ...core.errors import AffordlabError
 from ...core.reaching import Placement, Task
 from .collision import first_interior_points, search_poses
 from .outlines import checked_outline
@@ -32,8 +35,9 @@ class Probe:
         self.outline = Placement(False, self._turn, 0, 0).apply(outline - self._origin)
         self.points = first_interior_points(self.outline, POINTS)
 
-    def reaches(self, task: Task) -> bool:
-        return self._search(task, thorough=False)[0] >= 0
+    def reaches(self, task: Task, margin: float = 0.0) -> bool:
+        """Whether some pose works, with every obstacle grown by `margin` metres."""
+        return self._search(task, thorough=False, margin=margin)[0] >= 0
 
     def best_pose(self, task: Task) -> Placement | None:
         point, mirrored, step = self._search(task, thorough=True)
@@ -44,13 +48,30 @@ class Probe:
         x, y = task.target - Placement(bool(mirrored), angle, 0, 0).apply(on_target)
         return Placement(bool(mirrored), float(angle), float(x), float(y))
 
-    def _search(self, task: Task, thorough: bool) -> tuple[int, int, int]:
-        boxes = task.obstacles - np.tile(task.target, 2)
-        return search_poses(self.outline, self.points, _TURNS, boxes, task.target[1], thorough)
+    def _search(self, task: Task, thorough: bool, margin: float = 0.0) -> tuple[int, int, int]:
+        if any(shapely.intersects_xy(shapely.Polygon(polygon), *task.target) for polygon in task.polygons):
+            return -1, -1, -1
+        origin = np.tile(task.target, 2)
+        boxes = task.obstacles - origin + margin * np.array([-1, -1, 1, 1])
+        capsules = _capsules(task) - [*origin, -margin]
+        return search_poses(self.outline, self.points, _TURNS, boxes, capsules, task.target[1], thorough)
 
 
-def working_pose(task: Task, outline: np.ndarray) -> Placement | None:
-    """The working pose with the most clearance, or None if the tool does not reach. Any simple polygon will do."""
+def _capsules(task: Task) -> np.ndarray:
+    """The circles and the polygons' sides as (capsules, 5), each x0, y0, x1, y1, radius."""
+    sides = [np.column_stack([each, np.roll(each, -1, axis=0), np.zeros(len(each))]) for each in task.polygons]
+    return np.ascontiguousarray(np.vstack([task.circles[:, [0, 1, 0, 1, 2]], *sides]))
+
+
+def working_pose(task: Task, outline: ArrayLike) -> Placement | None:
+    """The working pose with the most clearance, or None if the tool does not reach.
+
+    Args:
+        task: the target and the obstacles.
+        outline: (corners, 2) in metres, any simple polygon.
+    """
+    if not isinstance(task, Task):
+        raise AffordlabError(f"task is a {type(task).__name__}, but must be a Task. Make one with Task or read_task.")
     return Probe(checked_outline(outline)).best_pose(task)
 
 

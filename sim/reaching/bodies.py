@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...core import reaching
-from ...core.reaching import Task, box_outline
+from ...core.reaching import Task, box_outline, obstacle_outlines
 from ..prisms import prism
 from ..world import World
 
@@ -24,8 +24,8 @@ def show_line(world: World) -> None:
 def show_task(world: World, task: Task) -> None:
     show_line(world)
     world.add_scenery(*prism(_DISC + task.target, TARGET_HEIGHT), reaching.TARGET_COLOUR)
-    for box in task.obstacles:
-        world.add_scenery(*prism(box_outline(box), OBSTACLE_HEIGHT), reaching.OBSTACLE_COLOUR)
+    for outline in obstacle_outlines(task):
+        world.add_scenery(*prism(outline, OBSTACLE_HEIGHT), reaching.OBSTACLE_COLOUR)
 
 
 def show_tool(world: World, outline: np.ndarray, colour: Sequence[int]) -> int:

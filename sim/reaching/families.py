@@ -12,10 +12,13 @@ from ...core.errors import AffordlabError
 from ...core.reaching import SCENARIOS, VIEW, Task
 from ..toml_files import numbers, read_entries
 from .scenarios import draw_task
-from .task_file import checked_boxes, checked_task, listed_obstacles, require_in_picture
+from .task_file import checked_task, listed_obstacles, require_in_picture
 
 _EXAMPLE = (
     "such as target = [0, [0.2, 0.3]], obstacles = [[[-0.1, -0.05], 0.1, 0.1, 0.15]] and shift = [[-0.1, 0.1], 0]"
+)
+_UNSUPPORTED: dict[str, str] = dict.fromkeys(
+    ("polygons", "circles"), "A family to practise on takes boxes only, as obstacles."
 )
 _TRIAL_DRAWS, _FEWEST_TASKS = 400, 20
 
@@ -83,7 +86,7 @@ class Ranges:
         at_edge = np.abs(corners - np.tile(np.add(VIEW[:2], VIEW[2:]) / 2, 2)) >= (VIEW[2] - VIEW[0]) / 2 - 1e-9
         side = np.array([random.choice([-1, 1]), 1])
         corners = np.tile(side, 2) * (corners + np.tile(shift, 2) * ~at_edge)
-        return checked_task(side * (target + shift), checked_boxes(corners, str(self.path)), str(self.path))
+        return checked_task(Task(side * (target + shift), corners), str(self.path))
 
 
 Family = Scenario | Ranges
@@ -102,8 +105,8 @@ def find_family(scenario: str | Path) -> Family:
         return Scenario(str(scenario).upper())
     if not (path := Path(scenario)).is_file():
         raise AffordlabError(f"--scenario is {scenario}, but must be one of A to H, or a TOML file that exists.")
-    entries, per_metre = read_entries(path, ("target",), ("obstacles", "shift"), _EXAMPLE)
-    listed = listed_obstacles(entries, path, _EXAMPLE)
+    entries, per_metre = read_entries(path, ("target",), ("obstacles", "shift"), _EXAMPLE, _UNSUPPORTED)
+    listed = listed_obstacles(entries, "obstacles", path, _EXAMPLE)
     boxes = [_ranges(box, "x0, y0, x1, y1", f"{path}: obstacle {n}") for n, box in enumerate(listed, start=1)]
     target, shift = (_ranges(entries.get(name, [0, 0]), "x, y", f"{path}: {name}") for name in ("target", "shift"))
     family = Ranges(path, target / per_metre, np.reshape(boxes, (-1, 4, 2)) / per_metre, shift / per_metre)

@@ -4,6 +4,7 @@ import tempfile
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
+from xml.sax.saxutils import quoteattr
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -12,20 +13,23 @@ from ...core import reaching
 from ...core.camera import Camera
 from ...core.command import FRAME_RATE
 from ...core.errors import UnreachableError
-from ...core.reaching import Placement, Task, box_outline
+from ...core.reaching import Placement, Task, box_outline, circle_outline
 from ...robots.arm import Arm
 from ...robots.line_following import solve
 from ...robots.loading import load_arm
 from ...robots.postures import postures_at
+from ..prisms import prism, to_obj, triangles
 from ..urdfs import MASSLESS, one_link, spaced
 from ..world import BUNDLED_MODELS, World
 from .bodies import OBSTACLE_HEIGHT, TARGET_HEIGHT, TOOL_THICKNESS, show_line
+from .regions import region_of, simple_pieces, thin_parts
 from .tool_files import URDF, tool_files
 
 BASE = np.array([0.0, -0.62, 0.0])
 FRAMES, FILMED_EVERY = 48, 2
 _START_HEIGHT, _END_HEIGHT = 0.15, TARGET_HEIGHT - 0.002  # of the tool's underside
 _HOME = np.array([0.0, 0.55, 0.2])  # of the flange, from the base
+_HULL_MARGIN = 0.001  # by which PyBullet pads a mesh, but not a box
 _VIEWED_FROM = np.array([0.55, 1.0, 0.95])
 
 
@@ -57,7 +61,7 @@ def lower_tool(task: Task, outline: np.ndarray, pose: Placement, camera: Camera 
     with World() as world, tempfile.TemporaryDirectory(prefix="affordlab-") as folder:
         for name, content in tool_files(outline).items():
             Path(folder, name).write_bytes(content.encode() if isinstance(content, str) else content)
-        target, obstacles = _add_task(world, task)
+        target, obstacles = _add_task(world, task, Path(folder))
         robot, tool = world.load_quietly(arm.drawn_urdf), world.load(Path(folder, URDF), fixed=False)
         joints = world.indices(robot, arm.joint_names)
         world.set_pose(robot, [*BASE, 0, 0, 0, 1])
@@ -106,7 +110,9 @@ def _descent(grip: np.ndarray) -> np.ndarray:
     return np.array(path)
 
 
-def _add_task(world: World, task: Task) -> tuple[int, list[int]]:
+def _add_task(world: World, task: Task, folder: Path) -> tuple[int, list[int]]:
+    """The bodies of the target and of the obstacles. Meshes are written into `folder`."""
+
     def add(centre: np.ndarray, height: float, geometry: str, colour: tuple[int, int, int]) -> int:
         shape = f'<origin xyz="{spaced([*centre, height / 2])}"/><geometry>{geometry}</geometry>'
         return world.load(one_link(MASSLESS, [shape], spaced(np.array(colour) / 255)), fixed=True)
@@ -117,4 +123,19 @@ def _add_task(world: World, task: Task) -> tuple[int, list[int]]:
     for low, high in task.obstacles.reshape(-1, 2, 2):
         box = f'<box size="{spaced([*(high - low), OBSTACLE_HEIGHT])}"/>'
         obstacles.append(add((low + high) / 2, OBSTACLE_HEIGHT, box, reaching.OBSTACLE_COLOUR))
+    for number, outline in enumerate([*task.polygons, *map(circle_outline, task.circles)]):
+        path = folder / f"obstacle{number}.obj"
+        path.write_text(_obstacle_mesh(outline), encoding="utf-8")
+        mesh = f"<geometry><mesh filename={quoteattr(str(path))}/></geometry>"
+        paint = spaced(np.array(reaching.OBSTACLE_COLOUR) / 255)
+        obstacles.append(world.load(one_link(MASSLESS, [mesh], paint), fixed=True))
     return add(task.target, TARGET_HEIGHT, disc, reaching.TARGET_COLOUR), obstacles
+
+
+def _obstacle_mesh(outline: np.ndarray) -> str:
+    """Convex pieces in OBJ that have the obstacle's size once PyBullet pads them. What is too thin to shrink stays."""
+    region = region_of([outline])
+    shrunk = region.buffer(-_HULL_MARGIN, join_style="mitre")
+    pieces = simple_pieces(shrunk) + simple_pieces(thin_parts(region, 2 * _HULL_MARGIN))
+    height = OBSTACLE_HEIGHT - _HULL_MARGIN
+    return to_obj(prism(piece[corners], height) for piece in pieces for corners in triangles(piece))

@@ -4,10 +4,11 @@ from pathlib import Path
 
 import numpy as np
 import shapely
+from numpy.typing import ArrayLike
 
 from ...core.errors import AffordlabError
+from ...core.reaching import simple_polygon
 
-MOST_CORNERS = 10_000
 LONGEST = 2.0  # metres
 _DIGITS = 9
 
@@ -18,6 +19,11 @@ def to_wkt(shape: np.ndarray | shapely.Geometry) -> str:
 
 def from_wkt(text: str) -> np.ndarray:
     return shapely.get_coordinates(shapely.from_wkt(text))[:-1]
+
+
+def as_written(outline: np.ndarray) -> np.ndarray:
+    """The outline as its file will hold it. Rounding may change which side is longest, and so the poses tried."""
+    return from_wkt(to_wkt(outline))
 
 
 def read_outline(path: Path) -> np.ndarray:
@@ -33,17 +39,9 @@ def read_outline(path: Path) -> np.ndarray:
     return checked_outline(shapely.get_coordinates(shape), str(path))
 
 
-def checked_outline(outline: np.ndarray, name: str = "The outline") -> np.ndarray:
-    """The corners of a simple polygon of a tool's size, each once."""
-    outline = np.asarray(outline, dtype=float)
-    if outline.ndim != 2 or outline.shape[1] != 2 or not np.isfinite(outline).all():
-        raise AffordlabError(f"{name} must be a list of corners, each a finite x and y.")
-    outline = outline[(outline != np.roll(outline, -1, axis=0)).any(axis=1)]
-    if not 3 <= len(outline) <= MOST_CORNERS:
-        raise AffordlabError(f"{name} has {len(outline):,} corners, but must have 3 to {MOST_CORNERS:,}.")
-    if (size := np.ptp(outline, axis=0).max()) > LONGEST:
+def checked_outline(outline: ArrayLike, name: str = "The outline") -> np.ndarray:
+    """The corners (corners, 2) of a simple polygon of a tool's size, each once."""
+    corners = simple_polygon(outline, name)
+    if (size := np.ptp(corners, axis=0).max()) > LONGEST:
         raise AffordlabError(f"{name} is {size:g} m across, over the limit of {LONGEST:g} m. Give it in metres.")
-    if not (polygon := shapely.Polygon(outline)).is_valid:
-        where = shapely.is_valid_reason(polygon).partition("[")[2].rstrip("]")
-        raise AffordlabError(f"{name} crosses or touches itself at ({where}). List its corners in order around it.")
-    return outline
+    return corners

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image
 
-from ...core.reaching import SIDE, VIEW, Task
+from ...core.reaching import PIXEL, SIDE, VIEW, Task, obstacle_outlines
 from ..world import World
 from .bodies import show_task, show_tool
+from .regions import region_of, simple_pieces, thin_parts
 
 _SAMPLES = 5  # along a pixel's side; odd, so that one lies on its centre
 
@@ -16,6 +17,13 @@ def photograph_task(world: World, task: Task) -> np.ndarray:
     world.reset()
     show_task(world, task)
     return _photograph(world)[0]
+
+
+def with_thin_walls_widened(task: Task) -> Task:
+    """The task to photograph for a model: what could fall between the camera's samples is made a pixel wide."""
+    thin = thin_parts(region_of(obstacle_outlines(task)), 2 * PIXEL / _SAMPLES)
+    widened = simple_pieces(thin.buffer(PIXEL / 2, quad_segs=2))
+    return Task(task.target, task.obstacles, [*task.polygons, *widened], task.circles)
 
 
 def photograph_toolkit(

@@ -10,6 +10,7 @@ from .bodies import TOOL_THICKNESS
 from .outlines import to_wkt
 
 OUTLINE, STL, URDF, PIECES = "tool.wkt", "tool.stl", "tool.urdf", "tool-pieces.obj"
+TOOL_FILES = (OUTLINE, STL, URDF, PIECES)
 _DENSITY = 1240.0  # of PLA
 
 

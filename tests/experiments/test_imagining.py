@@ -12,6 +12,7 @@ from PIL import Image, ImageDraw
 import affordlab
 from affordlab.analysis.tools.metrics import judging_scores
 from affordlab.cli.main import main
+from affordlab.core.reaching import Placement
 from affordlab.datasets.pictures import read_picture
 from affordlab.experiments.tools import proposals
 from affordlab.experiments.tools.demonstration import demonstrate_tools
@@ -84,14 +85,66 @@ def test_one_shot_imagination_never_calls_the_check(shipped, reaching, monkeypat
 
 def test_each_task_gets_its_files_and_an_honest_verdict(folder, run):
     tools = json.loads((run / "metrics.json").read_text())["tools"]
-    for stem in TASKS:
+    found_by = {"far": "imagination", "near": "toolkit", "aside": "imagination", "sealed": None}
+    assert {stem: own["found_by"] for stem, own in tools.items()} == found_by
+    assert not tools["sealed"]["works"] and not list((run / "sealed").glob("tool*"))
+    for stem in TASKS.keys() - {"sealed"}:
         outline = read_outline(run / stem / "tool.wkt")
-        works = affordlab.check_tool(folder / f"{stem}.toml", run / stem / "tool.wkt") is not None
-        assert works == tools[stem]["passes_check"] == (tools[stem]["belief_in_proposal"] > 0.5) == (stem != "sealed")
+        assert affordlab.check_tool(folder / f"{stem}.toml", run / stem / "tool.wkt") is not None
+        assert tools[stem]["works"] and tools[stem]["passes_check"] and tools[stem]["belief_in_proposal"] > 0.5
         assert (tools[stem]["belief_in_kit"] > 0.5) == (stem == "near")
         solid = trimesh.load_mesh(run / stem / "tool.stl")
         assert solid.is_volume and solid.volume == pytest.approx(8e6 * shapely.Polygon(outline).area, rel=1e-3)
     assert Image.open(run / "aside/imagination.gif").n_frames > 10
+
+
+def test_the_kits_tool_is_the_one_that_was_drawn(run):
+    traced = shapely.Polygon(read_outline(run / "near/tool.wkt"))
+    left, front, right, back = traced.bounds
+    assert (right - left, back - front) == pytest.approx((0.0425, 0.1525), abs=0.003)
+
+
+def test_the_verdict_is_the_checks_whatever_the_model_believes(folder, tmp_path, capsys):
+    tasks = {
+        "wall": 'unit = "cm"\ntarget = [0, 22]\nobstacles = [[-32, 10, 32, 12]]',
+        "cup": 'unit = "cm"\ntarget = [0, 15]\npolygons = [[[-6, 22], [-6, 9], [6, 9], [6, 22], [4, 22], [4, 11], '
+        "[-4, 11], [-4, 22]]]\ncircles = [[9, 12, 3]]",
+    }
+    for stem, text in tasks.items():
+        (tmp_path / f"{stem}.toml").write_text(text)
+    files = sorted(tmp_path.glob("*.toml"))
+    checked = affordlab.imagine_tools(files, folder / "kit.png", tmp_path / "checked", films=False)
+    assert [(own["works"], own["found_by"]) for own in checked["tools"].values()] == [(True, "search"), (False, None)]
+    assert "1 of 2 (1 from a search). No tool was found for 1." in checked["summary"]
+    assert trimesh.load_mesh(tmp_path / "checked/cup/tool.stl").is_volume
+    reached = affordlab.reach_with_tools(tmp_path / "checked", films=False, workers=1)["tools"]
+    assert [own["reach"]["outcome"] for own in reached.values()] == ["touches the target", "not tried: no tool"]
+
+    one_shot = affordlab.imagine_tools(files, folder / "kit.png", tmp_path / "one", candidates=1, films=False)["tools"]
+    assert [(own["works"], own["found_by"]) for own in one_shot.values()] == [(False, "imagination")] * 2
+    assert one_shot["wall"]["belief_in_proposal"] > 0.9 and (tmp_path / "one/wall/tool.wkt").exists()
+    assert main(["report", str(tmp_path / "checked"), str(tmp_path / "one"), "--out", str(tmp_path / "both")]) == 0
+    shown = capsys.readouterr().out
+    assert "none found" in shown and shown.count("fails") == 2 and " works" not in shown
+
+
+def test_the_reference_cases(shared, tmp_path):
+    cases = shared / "cases/tasks"
+    tasks = [*cases.glob("*.toml"), *cases.glob("*wall.png")]
+    tools = affordlab.imagine_tools(tasks, cases / "toolkit.png", tmp_path, films=False)["tools"]
+    assert len(tools) == 7 and {stem for stem, own in tools.items() if own["works"]} == {"chevron", "ring"}
+
+
+def test_check_takes_a_picture_and_answers_in_json(folder, run, world, tmp_path, capsys):
+    answers = {}
+    for stem in ("aside", "sealed"):
+        picture = tmp_path / f"{stem}.png"
+        Image.fromarray(photograph_task(world, affordlab.read_task(folder / f"{stem}.toml"))).save(picture)
+        assert main(["tools", "check", str(picture), str(run / "aside/tool.wkt"), "--json"]) == 0
+        answers[stem] = json.loads(capsys.readouterr().out)
+    assert answers["sealed"] == {"works": False, "pose": None}
+    placed = Placement(**answers["aside"]["pose"]).apply(read_outline(run / "aside/tool.wkt"))
+    assert answers["aside"]["works"] and shapely.Polygon(placed).distance(shapely.Point(0.06, 0.17)) < 0.001
 
 
 def test_the_arm_uses_them(run, capsys):
@@ -102,7 +155,7 @@ def test_the_arm_uses_them(run, capsys):
 
 def test_the_demos_second_act(tmp_path):
     (own,) = demonstrate_tools(tmp_path, seed=0, device="cpu")["tools"].values()
-    assert own["belief_in_kit"] < 0.5 and own["reach"]["succeeded"]
+    assert own["belief_in_kit"] < 0.5 and own["found_by"] == "imagination" and own["reach"]["succeeded"]
 
 
 def test_pictures_of_any_kind_give_the_same_tool(folder, run, world, tmp_path):
@@ -161,7 +214,7 @@ def test_a_tool_is_never_replaced_by_that_of_another_task(folder, run, tmp_path,
         ["tools", "imagine", "--toolkit", folder / "kit.png", "--out", run],
     )
     assert "another task or toolkit" in refused(*command, "--task", tmp_path / "far.toml")
-    assert "candidates is 1 there" in refused(*command, "--task", folder / "far.toml", "--candidates", 8)
+    assert "candidates is 6 there" in refused(*command, "--task", folder / "far.toml", "--candidates", 8)
     assert (run / "far/tool.wkt").read_text() == before
 
 

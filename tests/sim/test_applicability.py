@@ -1,5 +1,8 @@
 import json
+import runpy
+import shutil
 
+import numba
 import numpy as np
 import pytest
 import shapely
@@ -8,6 +11,7 @@ from hypothesis import strategies as st
 
 from affordlab import AffordlabError, Task, working_pose
 from affordlab.core.reaching import SCENARIOS, Placement, box_outline, longest_chord
+from affordlab.sim.reaching import collision
 from affordlab.sim.reaching.applicability import ANGLES, POINTS, Probe
 from affordlab.sim.reaching.catalogue import KINDS, dimensions, draw_tool
 from affordlab.sim.reaching.controls import CATALOGUE, best_constant_tool
@@ -32,11 +36,32 @@ def poses_by_shapely(task, outline, points):
     about = outline - points[:, None]
     corners = (np.concatenate([about, about * [-1, 1]])[:, None] @ turns).reshape(-1, len(outline), 2) + task.target
     poses = shapely.polygons(corners[corners[..., 1].min(axis=1) <= 0])
-    return poses[~shapely.intersects(obstacles_of(task), poses)]
+    poses = poses[~shapely.intersects(obstacles_of(task), poses)]
+    for x, y, radius in task.circles:
+        poses = poses[shapely.distance(shapely.Point(x, y), poses) > radius]
+    return poses
+
+
+def clearance_of(task, poses):
+    to_circles = [shapely.distance(shapely.Point(x, y), poses) - radius for x, y, radius in task.circles]
+    return np.minimum(np.min([shapely.distance(obstacles_of(task), poses), *to_circles], axis=0), 0.05)
+
+
+def cluttered_task(random):
+    """A box, concave polygons and circles, from specks to some that may swallow the target."""
+    target = random.uniform([-0.1, 0.12], [0.1, 0.25])
+    polygons = []
+    for centre in target + random.uniform([-0.12, -0.16], [0.12, 0.04], (3, 2)):
+        angles = (np.arange(7) + random.uniform(0, 0.9, 7)) * 2 * np.pi / 7
+        radii = random.choice([0.001, 0.04, 0.09]) * random.uniform(0.2, 1, (7, 1))
+        polygons.append(centre + radii * np.column_stack([np.cos(angles), np.sin(angles)]))
+    centres = target + random.uniform([-0.12, -0.16], [0.12, 0.04], (3, 2))
+    circles = np.column_stack([centres, random.choice([0.0005, 0.02, 0.04], 3)])
+    return Task(target, [target[0] + 0.06, 0.05, 2, 0.08], polygons, circles)
 
 
 def obstacles_of(task):
-    union = shapely.union_all(shapely.box(*task.obstacles.T))
+    union = shapely.union_all([*shapely.box(*task.obstacles.T), *map(shapely.Polygon, task.polygons)])
     shapely.prepare(union)
     return union
 
@@ -63,6 +88,35 @@ def test_it_agrees_with_shapely_and_its_pose_works_with_the_most_clearance(rando
             assert min(placed.distance(obstacles_of(task)), 0.05) == pytest.approx(min(most, 0.05))
 
 
+def test_polygons_and_circles_agree_with_shapely():
+    random = np.random.default_rng(0)
+    answers = []
+    for _ in range(16):
+        task = cluttered_task(random)
+        outline = any_tool(random)
+        probe = Probe(outline)
+        working = poses_by_shapely(task, probe.outline, probe.points)
+        pose = working_pose(task, outline)
+        assert probe.reaches(task) == (pose is not None) == (len(working) > 0)
+        if pose is not None:
+            placed = shapely.Polygon(pose.apply(outline))
+            assert clearance_of(task, placed) == pytest.approx(clearance_of(task, working).max())
+        answers.append(pose is not None)
+    assert 4 <= sum(answers) <= 12
+
+
+@given(seeds, st.sampled_from(SCENARIOS))
+def test_a_box_gives_the_same_answer_as_a_polygon(random, scenario):
+    task = draw_task(scenario, random)
+    probe = Probe(any_tool(random))
+    assert probe.reaches(Task(task.target, polygons=map(box_outline, task.obstacles))) == probe.reaches(task)
+
+
+@pytest.mark.parametrize("around", [{"polygons": [box_outline((-3, -3, 3, 3))]}, {"circles": [0, 0, 3]}])
+def test_a_tool_wholly_inside_an_obstacle_is_a_collision(around):
+    assert working_pose(Task([0, 0.1], **around), HOOK) is None
+
+
 @given(seeds, st.sampled_from(SCENARIOS))
 def test_where_a_tool_lies_changes_no_answer(random, scenario):
     task, outline = draw_task(scenario, random), any_tool(random)
@@ -74,6 +128,63 @@ def test_a_post_wholly_under_the_tool_is_a_collision():
     slab = box_outline((0, 0, 0.2, 0.2))
     posts = [(x, y, x + 1e-4, y + 1e-4) for x in (-0.02, 0.02) for y in (0.1, 0.13)]
     assert Probe(slab).reaches(Task([0, 0.15], [])) and not Probe(slab).reaches(Task([0, 0.15], posts))
+    assert not Probe(slab).reaches(Task([0, 0.15], polygons=map(box_outline, posts)))
+    assert not Probe(slab).reaches(Task([0, 0.15], circles=[(x, y, 1e-4) for x, y, _, _ in posts]))
+
+
+@pytest.mark.parametrize(
+    "wall",
+    [
+        [[-2, 0.1, 2, 0.12]],
+        [[2, 0.12, -2, 0.1]],
+        (-2, 0.12, 2, 0.1),
+        np.float32([[[-2, 0.1], [2, 0.12]]]),
+        np.array([[-2, 0.1, 2, 0.12]], dtype=object),
+    ],
+)
+def test_a_wall_however_numpy_holds_it(wall):
+    task = Task(np.array([[0], [0.2]]), wall)
+    np.testing.assert_allclose(task.obstacles, [[-2, 0.1, 2, 0.12]], rtol=1e-6)
+    assert working_pose(task, HOOK) is None
+    assert working_pose(Task((0, 0.2)), np.float32(HOOK)) is not None
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"target": [0, 0.2, 0]}, r"target has the shape \(3,\)"),
+        ({"target": [0, np.nan]}, "target is .*finite"),
+        ({"target": None}, "target is None"),
+        ({"target": ["0", "0.2"]}, "target is"),
+        ({"obstacles": np.zeros((4, 3))}, r"obstacles has the shape \(4, 3\)"),
+        ({"obstacles": [[0, 0.1, np.nan, 0.2]]}, "obstacles is .*finite"),
+        ({"obstacles": [[0, 0.1, 0.1, 0.2], [0, 0.1]]}, "obstacles is"),
+        ({"circles": [[0, 0.1, -0.02]]}, "circle 1 has the radius -0.02"),
+        ({"circles": [[0, 0.1]]}, "x, y, radius"),
+        ({"polygons": [[0, 0], [1, 0], [1, 1]]}, "polygon 1 has the shape"),
+        ({"polygons": [[[0, 0], [1, 1], [1, 0], [0, 1]]]}, "polygon 1 crosses"),
+        ({"polygons": 3}, "list of polygons"),
+    ],
+)
+def test_bad_tasks(arguments, cause):
+    with pytest.raises(AffordlabError, match=cause):
+        Task(**{"target": [0, 0.2], **arguments})
+
+
+def test_a_pose_needs_a_task():
+    with pytest.raises(AffordlabError, match="must be a Task"):
+        working_pose("task.toml", HOOK)
+
+
+def test_the_check_compiles_where_no_cache_can_be_written(tmp_path, monkeypatch):
+    # No folder can be made where a file stands, even by root.
+    (tmp_path / "__pycache__").touch()
+    for variable in ("HOME", "XDG_CACHE_HOME"):
+        monkeypatch.setenv(variable, str(tmp_path / "__pycache__"))
+    monkeypatch.setattr(numba.config, "CACHE_DIR", "")
+    uncached = runpy.run_path(str(shutil.copy(collision.__file__, tmp_path)))["first_interior_points"]
+    np.testing.assert_array_equal(uncached(HOOK, 5), collision.first_interior_points(HOOK, 5))
+    assert uncached.stats.cache_path is None
 
 
 @pytest.mark.parametrize(
@@ -82,6 +193,8 @@ def test_a_post_wholly_under_the_tool_is_a_collision():
         ([[0, 0], [0.1, 0.1], [0.1, 0], [0, 0.1]], "crosses or touches itself at"),
         ([[0, 0], [0.1, 0.1], [0, 0]], "has 2 corners"),
         ([[0, 0], [0.1, np.nan], [0.1, 0]], "finite"),
+        ([[0, 0], [0.1], [0.1, 0]], "list of corners"),
+        ("tool.wkt", "list of corners"),
         (100 * HOOK, "in metres"),
     ],
 )

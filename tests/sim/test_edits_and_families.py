@@ -74,6 +74,7 @@ def test_ranges_are_drawn_shifted_and_mirrored_and_walls_run_on(tmp_path):
         ("target = [0, [20, 30]]", "unit"),
         ("target = [0, [0.2, 0.3]]\nshift = [[-0.1, 0.4], 0]", r"may be at \(0.4, 0.3\)"),
         ("target = [0, 0.2]", "no range"),
+        ("target = [0, [0.2, 0.3]]\ncircles = [[0, 0.1, 0.02]]", "has circles. A family to practise on takes boxes"),
         ("target = [0, [0.2, 0.3]]\nshift = [-0.05, 0.05]", "shift is a fixed"),
         ("target = [0, '0.2-0.3']", "y is 0.2-0.3, but"),
         ("target = [0, [0.2, 0.3, 0.4]]", "least, most"),

@@ -44,3 +44,13 @@ def test_a_hook_goes_round_a_wall_that_its_hull_would_hit(side):
 )
 def test_contacts_decide(x, obstacles, touched):
     assert lower_tool(Task([0, 0.25], obstacles), STICK, Placement(False, 0, x, -0.01))[:3] == touched
+
+
+@pytest.mark.parametrize(("x", "succeeds"), [(0.0115, True), (0.009, False)])
+@pytest.mark.parametrize("kind", ["polygons", "circles"])
+def test_polygons_and_circles_have_their_true_size(kind, x, succeeds):
+    # The polygon is a C about the stick's end, which its hull would cover.
+    c = [(x, 0.1), (0.1, 0.1), (0.1, 0.4), (-0.1, 0.4), (-0.1, 0.35), (0.05, 0.35), (0.05, 0.15), (x, 0.15)]
+    task = Task([0, 0.25], **{kind: [c if kind == "polygons" else (x + 0.04, 0.15, 0.04)]})
+    reach = lower_tool(task, STICK, Placement(False, 0, 0, -0.01))
+    assert (reach.succeeded, reach.tool_touched_obstacle) == (succeeds, not succeeds)

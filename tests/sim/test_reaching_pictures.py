@@ -6,10 +6,12 @@ from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 
 from affordlab import AffordlabError, Task, read_task
-from affordlab.core.reaching import SCENARIOS, VIEW, from_pixels, to_pixels
+from affordlab.core.reaching import SCENARIOS, VIEW, from_pixels, obstacle_outlines, to_pixels
 from affordlab.datasets.pictures import read_picture
+from affordlab.experiments.tools.task_input import read_task_or_picture
 from affordlab.sim.reaching.catalogue import KINDS, draw_tool
-from affordlab.sim.reaching.photographs import photograph_task, photograph_toolkit
+from affordlab.sim.reaching.photographs import photograph_task, photograph_toolkit, with_thin_walls_widened
+from affordlab.sim.reaching.regions import polygons_in, region_of
 from affordlab.sim.reaching.scenarios import draw_task
 from affordlab.sim.reaching.task_file import write_task
 from affordlab.sim.reaching.task_picture import task_in
@@ -19,6 +21,13 @@ seeds = st.integers(0, 2**32).map(np.random.default_rng)
 CENTRES = from_pixels(np.dstack(np.meshgrid(np.arange(64), np.arange(64))) + 0.5)
 PIXELS = shapely.box(*(CENTRES - 0.005).T, *(CENTRES + 0.005).T).T
 GAP = 'unit = "cm"\ntarget = [5, 20]\nobstacles = [[-32, 10, 3, 15], [7, 10, 32, 15]]\n'
+SHAPES = """unit = "cm"
+target = [5, 30]
+obstacles = [[-32, 10, -6, 13]]
+polygons = [[[-7, 10], [32, 20], [32, 23], [-7, 13]], [[10, 26], [16, 30], [10, 38], [12, 31], [10, 26]]]
+circles = [[-3, 24, 3.5], [-30, 35, 6]]
+"""
+BARE = Task([0, 0.4])
 
 
 def coverage(shape):
@@ -26,7 +35,24 @@ def coverage(shape):
 
 
 def seen(task):
-    return shapely.union_all(shapely.box(*task.obstacles.T)) & shapely.box(*VIEW)
+    return region_of(obstacle_outlines(task)) & shapely.box(*VIEW)
+
+
+def is_walled_off(task):
+    """No way at all, however narrow, leads from the target to the line; not even outside the picture."""
+    free = shapely.box(-0.5, -0.1, 0.5, 0.7) - region_of(obstacle_outlines(task))
+    (own,) = (part for part in polygons_in(free) if part.contains(shapely.Point(task.target)))
+    return own.bounds[1] > 0
+
+
+def with_stroke(image, ends, colour, width=1):
+    ImageDraw.Draw(image).line((to_pixels(ends) * image.width / 64).ravel().tolist(), fill=colour, width=width)
+    return image
+
+
+def read_back(image, path):
+    image.save(path, compress_level=1)
+    return read_task_or_picture(path)
 
 
 def drawn_elsewhere(task, side, mode="RGB", targets=None):
@@ -83,7 +109,72 @@ def test_a_picture_gives_back_its_task(world, scenario, side, mode, kind, within
     found = task_in(read_picture(path), "task")
     assert np.linalg.norm(found.target - task.target) < 1.5 * within
     assert (seen(found) ^ seen(task)).area / seen(task).length < within
-    assert (np.abs(found.obstacles).max() > 1) == (np.abs(task.obstacles).max() > 1)
+    assert (np.abs(np.vstack(obstacle_outlines(found))).max() > 1) == (np.abs(task.obstacles).max() > 1)
+    assert len(polygons_in(seen(found))) == len(polygons_in(seen(task)))
+    assert side == 64 or not found.polygons
+
+
+@pytest.mark.parametrize("rise", [0, 0.17])
+@pytest.mark.parametrize(
+    ("side", "kind", "colour", "width"),
+    [
+        (64, "png", "blue", 1),
+        (64, "png", (0, 0, 30), 3),
+        (64, "jpg", (0, 32, 96), 3),
+        (64, "jpg", (68, 114, 196), 3),
+        (320, "png", "blue", 2),
+        (320, "png", "lightblue", 1),
+        (320, "jpg", "blue", 1),
+        (320, "jpg", (0, 32, 96), 1),
+        (320, "jpg", "lightblue", 10),
+        (1300, "png", "navy", 1),
+    ],
+)
+def test_no_wall_vanishes(side, kind, colour, width, rise, tmp_path):
+    ends = [(-0.33, 0.1), (0.33, 0.1 + rise)]
+    found = read_back(with_stroke(drawn_elsewhere(BARE, side), ends, colour, width), tmp_path / f"task.{kind}")
+    assert is_walled_off(found)
+    halo = 8 if kind == "jpg" else 3  # pixels
+    assert shapely.LineString(ends).buffer((width / 2 + halo) * 0.64 / side).covers(seen(found))
+    assert np.linalg.norm(found.target - BARE.target) < 0.64 / side
+
+
+@pytest.mark.parametrize(("colour", "width"), [("blue", 4), ("navy", 4), ((0, 0, 60), 30), ("lightblue", 4)])
+@pytest.mark.parametrize("side", [64, 200])
+def test_a_faint_antialiased_wall_meets_bright_ones(side, colour, width, tmp_path):
+    posts = [[-1, 0.04, -0.03, 0.3], [0.03, 0.04, 1, 0.3]]
+    image = drawn_elsewhere(Task(BARE.target, posts), 4 * side)
+    assert not is_walled_off(read_back(image.reduce(4), tmp_path / "open.png"))
+    door = with_stroke(Image.new("RGB", image.size), [(-0.05, 0.1), (0.05, 0.13)], colour, width)
+    image = Image.fromarray(np.maximum(np.array(image), np.array(door)))
+    assert is_walled_off(read_back(image.reduce(4), tmp_path / "shut.png"))
+
+
+def test_a_ring_is_hollow_and_round(tmp_path):
+    image = drawn_elsewhere(BARE, 640)
+    ImageDraw.Draw(image).ellipse((260, 100, 379, 219), outline="blue", width=10)
+    found = read_back(image, tmp_path / "ring.png")
+    ring = shapely.Point(BARE.target).buffer(0.06) - shapely.Point(BARE.target).buffer(0.05)
+    assert is_walled_off(found) and (seen(found) ^ ring).area < 0.0005 * ring.length
+
+
+def test_polygons_and_circles_are_read_carried_on_written_back_and_drawn(world, tmp_path):
+    (path := tmp_path / "task.toml").write_text(SHAPES)
+    task = read_task(path)
+    np.testing.assert_allclose(task.circles, [[-0.03, 0.24, 0.035], [-0.3, 0.35, 0.06]])
+    np.testing.assert_allclose(task.polygons[0], [[-0.07, 0.1], [0.32, 0.2], [0.32, 0.23], [-0.07, 0.13]])
+    assert is_walled_off(task) and region_of(obstacle_outlines(task)).covers(shapely.Point(-1, 0.35))
+    path.write_text(write_task(task))
+    assert write_task(read_task(path)) == write_task(task)
+    discs = [shapely.Point(x, y).buffer(radius) for x, y, radius in task.circles]
+    truth = shapely.union_all([*shapely.box(*task.obstacles.T), *map(shapely.Polygon, task.polygons), *discs])
+    assert np.abs(photograph_task(world, task)[..., 2] / 255 - coverage(truth)).max() <= 0.25
+
+
+def test_the_model_sees_a_wall_thinner_than_the_cameras_samples(world):
+    task = Task(BARE.target, [[-2, 0.1015, 2, 0.1025]])
+    assert not photograph_task(world, task)[..., 2].any()
+    assert (photograph_task(world, with_thin_walls_widened(task))[..., 2].max(axis=0) > 127).all()
 
 
 @pytest.mark.parametrize(
@@ -97,12 +188,18 @@ def test_a_picture_gives_back_its_task(world, scenario, side, mode, kind, within
         (lambda task: drawn_elsewhere(task, 256).crop((0, 0, 256, 200)), "must be square"),
         (lambda task: Image.new("1", (4097, 4097)), "4,097 pixels a side"),
         (lambda task: Image.new("RGB", (64, 64), "white"), "light background"),
+        (lambda task: drawn_elsewhere(Task(task.target, [-1, 0.299, 1, 0.302]), 512), "hides part of one"),
+        (lambda task: with_stroke(drawn_elsewhere(task, 256), [(-1, 0.2), (1, 0.2)], "white"), "255, 255, 255 at"),
+        (lambda task: with_stroke(drawn_elsewhere(task, 256), [(-1, 0.2), (1, 0.2)], "gold"), "255, 215, 0 at"),
+        (lambda task: with_stroke(drawn_elsewhere(task, 256), [(0, 0.2), (1, 0.2)], "red"), "255, 0, 0 at"),
+        (lambda task: with_stroke(drawn_elsewhere(task, 256), [(0, 0.3), (1, 0.3)], "green"), "0, 128, 0 at"),
+        (lambda task: with_stroke(drawn_elsewhere(task, 256, "RGBA"), [(0, 0.2), (1, 0.2)], "black"), "has black"),
     ],
 )
 def test_bad_task_pictures(change, cause, tmp_path):
     change(Task([0, 0.3], [[-0.1, 0.1, 0.1, 0.15]])).save(path := tmp_path / "task.png")
     with pytest.raises(AffordlabError, match=cause):
-        task_in(read_picture(path), "task")
+        read_task_or_picture(path)
 
 
 @pytest.mark.parametrize(
@@ -132,6 +229,12 @@ def test_a_task_file_however_it_is_typed(text, tmp_path):
         (GAP.replace("[5, 20]", "[5, nan]"), "must be the numbers"),
         (GAP.replace("[7, 10, 32, 15]", "[7, 10, 32]"), "obstacle 2"),
         (GAP.replace("[7, 10, 32, 15]", "[7, 10, 7, 15]"), "covers nothing"),
+        (SHAPES.replace("[5, 30]", "[-2, 25]"), "inside circle 1"),
+        (SHAPES.replace("[5, 30]", "[14, 30]"), "inside polygon 2"),
+        (SHAPES.replace("[32, 20], [32, 23]", "[32, 23], [32, 20]"), "task.toml: polygon 1 crosses"),
+        (SHAPES.replace("[-3, 24, 3.5]", "[-3, 24, 0]"), "circle 1 has the radius 0"),
+        (SHAPES.replace("[-3, 24, 3.5]", "[-300, 240, 35]"), "circle 1 covers nothing"),
+        (GAP + "polygons = [[0, 1], [5, 1], [5, 5]]", "One triangle is"),
         ("target = [5, 20]", "unit"),
         ("target: 5", "not TOML"),
     ],

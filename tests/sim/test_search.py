@@ -1,0 +1,47 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+import shapely
+
+from affordlab import Task, working_pose
+from affordlab.core.reaching import box_outline, longest_chord, obstacle_outlines
+from affordlab.experiments.tools.choosing import choose_tool
+from affordlab.sim.reaching.families import find_family
+from affordlab.sim.reaching.regions import region_of
+from affordlab.sim.reaching.search import searched_tools
+
+CRANK = Path(__file__).parents[2] / "examples/crank.toml"
+SOLVABLE = {
+    "longer than the catalogue": Task([0.2, 0.54]),
+    "crank": find_family(CRANK).draw(np.random.default_rng(0)),
+    "cup": find_family("H").draw(np.random.default_rng(0)),
+    "narrow gap": Task([0, 0.3], [[-2, 0.1, -0.009, 0.2], [0.009, 0.1, 2, 0.2]]),
+    "against a wall": Task([0, 0.151], [[-0.05, 0.1, 0.05, 0.15]]),
+    "slalom": Task([0, 0.45], circles=[[-0.2, 0.12, 0.23], [0.3, 0.4, 0.25]]),
+}
+
+
+@pytest.mark.parametrize("name", SOLVABLE)
+def test_the_search_finds_a_tool_that_shapely_accepts(name):
+    task = SOLVABLE[name]
+    choice = choose_tool(task, [], [])
+    placed = shapely.Polygon(working_pose(task, choice.outline).apply(choice.outline))
+    assert choice.found_by == "search"
+    assert placed.contains(shapely.Point(task.target)) and placed.bounds[1] <= 0
+    assert not placed.intersects(region_of(obstacle_outlines(task)))
+
+
+def test_nothing_is_tried_for_a_target_that_is_walled_off():
+    assert not list(searched_tools(Task([0, 0.2], [[-2, 0.1, 2, 0.1001]])))
+
+
+def test_the_kit_comes_first_then_imagination_and_room_to_spare_is_preferred():
+    task = Task([0, 0.2], [[-2, 0.05, -0.015, 0.15], [0.015, 0.05, 2, 0.15]])
+    short = box_outline((0, 0, 0.02, 0.1))
+    tight = box_outline((0, 0, 0.028, 0.25))
+    slim = box_outline((0, 0, 0.02, 0.3))
+    assert choose_tool(task, [short, tight], [slim])[:2] == ("toolkit", 1)
+    assert choose_tool(task, [short], [None, tight, slim])[:2] == ("imagination", 2)
+    searched = choose_tool(task, [short], [short])
+    assert searched.found_by == "search" and longest_chord(searched.outline) < 0.28
