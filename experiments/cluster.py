@@ -34,33 +34,59 @@ class Cluster:
 
     def run(self, job: Callable[..., Any], arguments: Iterable[tuple[Any, ...]]) -> Iterator[Any]:
         """Yield each job's result as it finishes. Dask repeats the jobs of a worker that dies."""
-        import distributed
-
-        waiting, running = iter(arguments), distributed.as_completed(loop=self._client.loop)
-
-        def submit() -> None:
-            for each in islice(waiting, max(_WAITING + 2 * len(self._client.nthreads()) - running.count(), 0)):
-                # As bytes, which the scheduler has no need to understand.
-                parcel = cloudpickle.dumps((_alone, job, each))
-                running.add(self._client.submit(self._attend, parcel, self._versions, self._own, pure=False))
-
-        with PausedWorkerWatch(self._client) as watch:
+        unfinished: dict[Any, tuple[Any, ...]] = {}  # each future's arguments
+        with PausedWorkerWatch(self._client, unfinished) as watch:
             try:
                 with self._explaining():
-                    submit()
-                    for future in running:
-                        worker, theirs, answer = future.result()
-                        watch.note_finished_job()
-                        self._require_same(worker, theirs)
-                        if isinstance(result := pickle.loads(answer), AffordlabError):
-                            raise result
-                        yield result
-                        submit()
+                    yield from self._results(job, iter(arguments), unfinished, watch)
             except Exception as error:
-                # The watch ends a run by closing its client, which looks like a scheduler that is gone.
+                # The watch ends a run by cancelling its jobs, which looks like a scheduler that is gone.
                 if watch.error is not None:
                     raise watch.error from error
                 raise
+
+    def _results(
+        self,
+        job: Callable[..., Any],
+        waiting: Iterator[tuple[Any, ...]],
+        unfinished: dict[Any, tuple[Any, ...]],
+        watch: PausedWorkerWatch,
+    ) -> Iterator[Any]:
+        import distributed
+
+        running = distributed.as_completed(loop=self._client.loop)
+
+        def submit(arguments: tuple[Any, ...]) -> None:
+            # As bytes, which the scheduler has no need to understand.
+            parcel = cloudpickle.dumps((_alone, job, arguments))
+            future = self._client.submit(self._attend, parcel, self._versions, self._own, pure=False)
+            unfinished[future] = arguments
+            running.add(future)
+
+        def top_up() -> None:
+            room = _WAITING + 2 * len(self._client.nthreads()) - running.count()
+            for arguments in islice(waiting, max(room, 0)):
+                submit(arguments)
+
+        top_up()
+        for future in running:
+            try:
+                worker, theirs, answer = future.result()
+            except distributed.KilledWorker as error:
+                # Dask also blames a job that only waited at a paused worker.
+                if error.last_worker.address not in watch.restarted:
+                    raise
+                submit(unfinished[future])
+                continue
+            finally:
+                del unfinished[future]
+                future.release()  # or Dask would repeat the job whenever the worker that holds its result restarts
+            watch.note_finished_job()
+            self._require_same(worker, theirs)
+            if isinstance(result := pickle.loads(answer), AffordlabError):
+                raise result
+            yield result
+            top_up()
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:

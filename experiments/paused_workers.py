@@ -5,22 +5,31 @@ the two starts no job, so it neither frees memory nor takes more.
 """
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from typing import Any, Self
 
 from ..core.errors import AffordlabError
 
-_POLL_SECONDS = 5.0  # a worker is stuck if two polls running find it paused and idle
+# A worker is stuck if two polls running find it paused and idle. That keeps its restarts over 15 s apart:
+# a LocalCluster closes a worker for good if it is absent 15 s after it last left.
+_POLL_SECONDS = 10.0
 _MOST_FRUITLESS_RESTARTS = 3  # of all the workers, with no job finished in between
 
 
 class PausedWorkerWatch:
-    """While it is open, a thread replaces stuck workers. If that cannot help, it closes the client and sets `error`."""
+    """While it is open, a thread replaces stuck workers. If that cannot help, it sets `error` and cancels the jobs.
 
-    def __init__(self, client: Any) -> None:
+    Args:
+        client: The `distributed.Client`.
+        unfinished: The futures of the run's jobs, which the run keeps up to date.
+    """
+
+    def __init__(self, client: Any, unfinished: Collection[Any]) -> None:
         self.error: AffordlabError | None = None
+        self.restarted: set[str] = set()  # the addresses that they had
         self._client = client
+        self._unfinished = unfinished
         self._fruitless_restarts = 0
         self._closed = threading.Event()
 
@@ -36,14 +45,16 @@ class PausedWorkerWatch:
 
     def _watch(self) -> None:
         idle_before: set[str] = set()
-        while self.error is None and not self._closed.wait(_POLL_SECONDS):
+        while not self._closed.wait(_POLL_SECONDS):
             # A worker may leave at any moment, and the run itself reports a scheduler that is gone.
             with suppress(Exception):
                 workers, idle, with_nanny = self._client.run_on_scheduler(_census_taker())
                 stuck = idle & idle_before
                 idle_before = idle
-                if stuck:
+                if stuck and self.error is None:
                     self._replace(stuck, workers, with_nanny)
+                if self.error is not None:
+                    self._client.cancel(list(self._unfinished))  # which wakes the thread that waits for them
 
     def _replace(self, stuck: set[str], workers: set[str], with_nanny: set[str]) -> None:
         restartable = stuck & with_nanny
@@ -56,6 +67,7 @@ class PausedWorkerWatch:
                 # Which hands their jobs to the others.
                 self._client.retire_workers(sorted(stuck - restartable))
             if restartable:
+                self.restarted |= restartable
                 self._fruitless_restarts += len(restartable)
                 self._client.restart_workers(sorted(restartable), raise_for_error=False)
 
@@ -64,7 +76,6 @@ class PausedWorkerWatch:
             f"Dask has paused every worker for lack of memory, {reason}. Start them with a higher --memory-limit. "
             "Finished work is kept; repeat the command to resume."
         )
-        self._client.close()  # which wakes the thread that waits for results
 
 
 def _census_taker() -> Callable[[Any], tuple[set[str], set[str], set[str]]]:

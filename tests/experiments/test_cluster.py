@@ -146,14 +146,15 @@ def leaking(monkeypatch):
             yield connected
 
     monkeypatch.setattr("affordlab.experiments.paused_workers._POLL_SECONDS", 0.1)
-    return cluster, leak
+    # Or LocalCluster would take restarts in such quick succession for a lost worker.
+    with dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"}):
+        yield cluster, leak
 
 
-def test_a_paused_worker_is_restarted(leaking):
+def test_a_paused_worker_is_restarted_and_the_jobs_that_waited_there_are_not_blamed(leaking):
     cluster, leak = leaking
-    with cluster(nannies=True) as connected:
-        assert list(connected.run(leak, [(1,)])) == [1]
-        assert sorted(connected.run(abs, [(-2,), (-3,)])) == [2, 3]
+    with dask.config.set({"distributed.scheduler.allowed-failures": 0}), cluster(nannies=True) as connected:
+        assert sorted(connected.run(leak, [(1,), (2,)])) == [1, 2]
 
 
 def test_paused_workers_without_nannies_hand_their_jobs_on_until_the_last_is_named(leaking):
