@@ -1,5 +1,6 @@
 """The boundary of the Python API: arguments become what their annotations say, or are refused by name."""
 
+import errno
 import inspect
 import os
 import reprlib
@@ -27,6 +28,7 @@ _IN_WORDS = {
     Path: "a path",
     NoneType: "None",
 }
+_BAD_PATHS = (errno.ENOENT, errno.ENOTDIR, errno.EISDIR, errno.EEXIST, errno.EACCES, errno.ENAMETOOLONG, errno.EROFS)
 _LISTS = (tuple, list, Sequence, Iterable)
 
 
@@ -45,7 +47,12 @@ def checked(function: Callable[Arguments, Result]) -> Callable[Arguments, Result
         annotations = get_type_hints(function)
         for name, value in given.arguments.items():
             given.arguments[name] = converted(name, value, annotations.get(name, Any))
-        return function(*given.args, **given.kwargs)
+        try:
+            return function(*given.args, **given.kwargs)
+        except OSError as error:
+            if error.errno not in _BAD_PATHS:
+                raise
+            raise AffordlabError(f"{error.filename or 'A file'}: {error.strerror}. Check the path.") from error
 
     return with_checked_arguments
 
@@ -60,7 +67,7 @@ def check_fields(config: Any) -> None:
 def converted(name: str, value: Any, annotation: Any) -> Any:
     try:
         return _convert(value, annotation)
-    except _MismatchError:
+    except (_MismatchError, OverflowError):
         raise AffordlabError(f"{name} is {_shown(value)}, but must be {_in_words(annotation)}.") from None
 
 
@@ -105,9 +112,10 @@ def _convert(value: Any, annotation: Any) -> Any:
 def _convert_number(value: Any, kind: Any) -> int | float:
     if isinstance(value, bool) or not isinstance(value, Real):
         raise _MismatchError
-    if kind is int and not (isinstance(value, Integral) or float(value).is_integer()):
+    number: Any = value
+    if kind is int and not (isinstance(value, Integral) or float(number).is_integer()):
         raise _MismatchError
-    return kind(value)
+    return kind(number)
 
 
 def _convert_list(value: Any, annotation: Any) -> tuple[Any, ...]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 
 from .command import FRAME_TIMES, planned_path
-from .errors import NoSuchEpisodeError
+from .errors import AffordlabError, NoSuchEpisodeError, require_range
 from .origin import Origin
 from .polyflap import Polyflap
 from .shapes import Shapes
@@ -51,11 +51,11 @@ class Episodes:
         """A number gives Episodes of that one, so every array keeps its axes."""
         if isinstance(which, tuple):
             raise NoSuchEpisodeError("Episodes have one axis. To choose frames, index an array such as .pose.")
-        if not isinstance(which, slice):
-            try:
-                which = np.arange(len(self))[which].ravel()
-            except (IndexError, TypeError, ValueError) as error:
-                raise NoSuchEpisodeError(f"These are {len(self):,} episodes: {error}.") from None
+        try:
+            rows = np.arange(len(self))[which].ravel()
+        except (IndexError, TypeError, ValueError) as error:
+            raise NoSuchEpisodeError(f"These are {len(self):,} episodes: {error}.") from None
+        which = which if isinstance(which, slice) else rows  # a slice shares the arrays
         shapes = None if self.shapes is None else self.shapes[which]
         return replace(self, shapes=shapes, **{name: array[which] for name, array in self._arrays().items()})
 
@@ -69,10 +69,14 @@ class Episodes:
         return self.time[:, -1] / (self.frames - 1)
 
     def chunks(self, size: int = 256) -> Iterator["Episodes"]:
+        require_range("The size of a chunk", size, 1)
         return (self[start : start + size] for start in range(0, len(self), size))
 
     @staticmethod
     def concatenate(parts: Sequence["Episodes"]) -> "Episodes":
+        kinds = [{name: array.shape[1:] for name, array in part._arrays().items()} for part in parts]
+        if not parts or any(kind != kinds[0] for kind in kinds) or len({part.shapes is None for part in parts}) > 1:
+            raise AffordlabError("Only one or more Episodes with the same fields and frames can be joined.")
         arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in parts[0]._arrays()}
         shapes = [part.shapes for part in parts if part.shapes is not None]
         origin = Origin.shared_by([part.origin for part in parts])

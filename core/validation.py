@@ -65,8 +65,24 @@ def checked_episodes(episodes: Any) -> Episodes:
     if not np.isin(arrays.get("outcome", []), OUTCOMES).all():
         raise AffordlabError(f"Each of the episodes' outcomes must be one of {', '.join(OUTCOMES)}.")
     if arrays["ids"].dtype.kind not in "iu" or len(np.unique(arrays["ids"])) < len(time):
+        arrays["group"] = _groups_kept_apart(arrays["ids"], arrays["group"])
         arrays["ids"] = np.arange(len(time))
     return replace(episodes, **arrays)
+
+
+def _groups_kept_apart(ids: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Joined datasets each count their episodes from 0, and number their groups after those."""
+    if ids.dtype.kind not in "iu":
+        return groups
+    dataset_of = np.cumsum(np.diff(ids, prepend=ids[0] - 1) <= 0).tolist()
+    first_rows: dict[tuple[int, str], int] = {}
+    apart = []
+    for row, (dataset, number, group) in enumerate(zip(dataset_of, ids.astype(str), groups.tolist(), strict=True)):
+        if group == number:
+            first_rows[dataset, group] = row
+        apart.append(str(first_rows.get((dataset, group), group)))
+    is_numbered = all(key in first_rows for key in zip(dataset_of, groups.tolist(), strict=True))
+    return np.array(apart) if is_numbered else groups
 
 
 def _require_shapes(arrays: dict[str, np.ndarray], shapes: Any) -> None:

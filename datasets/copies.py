@@ -15,10 +15,12 @@ _LAST_DIGITS = 1e-9
 
 
 def samples_of(episodes: Episodes) -> np.ndarray:
-    """(N, moments, D): the time, and what was measured of the object and the pusher."""
+    """(N, moments, D): the time, what was measured of the object and the pusher, and the command."""
     moments = np.linspace(0, episodes.frames - 1, _MOMENTS).round()
     rotation = rotation_of(episodes.pose)[..., :2].reshape(*episodes.time.shape, 6)
     measured = [episodes.time, episodes.pose[..., :3], rotation, *([] if episodes.tip is None else [episodes.tip])]
+    if episodes.command is not None:
+        measured.append(episodes.command[:, None].repeat(episodes.frames, axis=1))
     return between_frames(np.dstack(measured), np.tile(moments, (len(episodes), 1)))
 
 
@@ -30,7 +32,7 @@ def originals(samples: np.ndarray) -> np.ndarray:
     flat = samples.reshape(len(samples), -1)
     original = np.arange(len(flat))
     tree = KDTree(flat)
-    nearest = distance_to(tree, flat, 2, _ROUNDING + _LAST_DIGITS)
+    nearest = distance_to(tree, flat, _ROUNDING + _LAST_DIGITS)
     for row in np.flatnonzero(nearest <= tolerance):
         if original[row] == row:
             near = np.array(tree.query_ball_point(flat[row], tolerance[row], p=np.inf))

@@ -45,6 +45,11 @@ class Draft:
         """(N,), as they were added."""
         return np.array(self._groups)
 
+    @property
+    def pushes(self) -> Pushes:
+        self._flush()
+        return Pushes.concatenate(self._pushes)
+
     def add(self, episodes: Episodes) -> None:
         self._waiting.append(episodes)
         self._groups += episodes.group.tolist()
@@ -62,9 +67,8 @@ class Draft:
 
         Each argument has a row for each episode that was added.
         """
-        self._flush()
         self._kept = kept
-        first_of_push = first_of_each(Pushes.concatenate(self._pushes))
+        first_of_push = first_of_each(self.pushes)
         # A copy may be all that ties two groups together, so it is left out only afterwards.
         rows = np.arange(len(self))
         together = grouped(groups, named, first_of_push, rows)[kept]

@@ -173,8 +173,14 @@ def _require_same_work(folder: Path, kind: Format, config: dict[str, Any]) -> No
         for name in (["command"] if stored.get("command") != wanted.get("command") else stored | wanted)
         if stored.get(name) != wanted.get(name)
     ]
+    if_unchanged = ""
+    if description["format_version"] == 1:
+        if_unchanged = (
+            " If you changed nothing: version 0.1 wrote it, which grouped and cleaned pushes otherwise, and gave the "
+            "paper's network another loss. It still opens, but cannot be continued."
+        )
     if changes:
         raise AffordlabError(
             f"{folder} holds results of other settings ({'; '.join(changes)}). "
-            "Repeat those settings to resume, or choose another folder."
+            f"Repeat those settings to resume, or choose another folder.{if_unchanged}"
         )

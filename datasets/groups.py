@@ -8,21 +8,20 @@ from ..core.episodes import Episodes
 from .neighbours import joined
 from .repeats import Pushes, first_of_each
 
-_MOST_DIGITS = 15
 
+def are_named(groups: np.ndarray, pushes: Pushes) -> np.ndarray:
+    """Which episodes (N,) lie in a group that a user named.
 
-def are_named(groups: np.ndarray, ids: np.ndarray) -> np.ndarray:
-    """Which episodes (N,) lie in a group that a user named. Our own are numbered after their first episode."""
-    names, first, group_of = np.unique(groups, return_index=True, return_inverse=True)
-    is_number = np.array([name.isdecimal() and len(name) <= _MOST_DIGITS for name in names.tolist()])
-    numbers = names[is_number].astype(np.int64)
-    first_ids = ids[first[is_number]]
-    # In a selection of a dataset, a group's first episode may be absent.
-    is_ours = (numbers == first_ids) | ((numbers < first_ids) & ~np.isin(numbers, ids))
-    are_all_alone = len(numbers) == is_number[group_of].sum()
-    if is_ours.all() or are_all_alone:
-        return ~is_number[group_of] & (groups != "")
-    return groups != ""
+    Our own are numbers, each for one push. A user's numbers, as of objects or days, hold many different pushes.
+    """
+    _, first, group_of = np.unique(groups, return_index=True, return_inverse=True)
+    is_number = np.char.isdecimal(groups)
+    later = np.flatnonzero(is_number & (first[group_of] != np.arange(len(groups))))
+    if len(later):
+        push_of = first_of_each(pushes)
+        if np.mean(push_of[later] == push_of[first[group_of]][later]) < 0.5:
+            return groups != ""
+    return ~is_number & (groups != "")
 
 
 def grouped(groups: np.ndarray, named: np.ndarray, first_of_push: np.ndarray, ids: np.ndarray) -> np.ndarray:
@@ -41,5 +40,6 @@ def grouped(groups: np.ndarray, named: np.ndarray, first_of_push: np.ndarray, id
 
 
 def with_repeats_grouped(episodes: Episodes) -> Episodes:
-    named = are_named(episodes.group, episodes.ids)
-    return replace(episodes, group=grouped(episodes.group, named, first_of_each(Pushes.of(episodes)), episodes.ids))
+    pushes = Pushes.of(episodes)
+    named = are_named(episodes.group, pushes)
+    return replace(episodes, group=grouped(episodes.group, named, first_of_each(pushes), episodes.ids))

@@ -8,6 +8,7 @@ from ..core.resampling import between_frames
 
 WAYPOINTS = 16
 _DEAD_BAND = 0.05  # of the path's extent
+_MEDIAN_THIRD_DIFFERENCE = 3.0  # in size, of normal noise with a deviation of 1
 
 
 def waypoints_of(episodes: Episodes) -> np.ndarray:
@@ -27,6 +28,13 @@ def waypoints_of(episodes: Episodes) -> np.ndarray:
 
 def has_pusher(episodes: Episodes) -> bool:
     return episodes.command is not None or episodes.tip is not None
+
+
+def jitter_of(episodes: Episodes) -> np.ndarray:
+    """(N,): the deviation in metres of the noise on the logged pusher. Third differences leave little of its motion."""
+    if episodes.tip is None or episodes.frames < 4:
+        return np.zeros(len(episodes))
+    return np.median(np.abs(np.diff(episodes.tip, n=3, axis=1)), axis=1).max(axis=1) / _MEDIAN_THIRD_DIFFERENCE
 
 
 def length_of(waypoints: np.ndarray) -> np.ndarray:

@@ -4,8 +4,9 @@ Two episodes repeat one push if the object starts alike, and they have the same 
 the pusher takes the same path. How it turns out is never compared. A piece of a push repeats the whole.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -13,20 +14,23 @@ from scipy.spatial import KDTree
 
 from ..core.episodes import Episodes
 from ..core.pose import rotation_of
-from .neighbours import clusters, has_neighbour, joined, noise_radius
-from .paths import WAYPOINTS, has_pusher, length_of, stretch_beside, waypoints_of
+from .neighbours import clusters, joined, noise_radius
+from .paths import WAYPOINTS, has_pusher, jitter_of, length_of, stretch_beside, waypoints_of
 
 # The most by which repeats differ, in metres and radians. The noise that a dataset shows may be a share of that.
 _START, _START_TURN = 0.015, 0.3  # of the object, which may be laid out by hand
 _PUSHER, _PUSHER_PER_METRE = 0.006, 0.07  # the second is for an error in its heading
 _SHAPE = 0.02  # in the logarithms of a polyflap's radius and mass, and in its angle
 _SHARES = (1, 0.7, 0.5, 0.35, 0.25, 0.15, 0.1, 0.05)
+_BY_CHANCE = 0.02  # of distinct pushes may be taken for repeats, where the noise does not show
+_JITTERS = 6  # by so many deviations of the tracker's noise, two recordings of one path may differ
 # A command has no noise, but is saved with so many decimals.
 _ROUNDINGS = (1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-9)
 # Without a pusher there is only the outcome to compare, so only the closest count.
 _WITHOUT_PUSHER = 1 / _SHARES[-1]
 _SHORTEST_PATH, _SHORTEST_PIECE = 0.002, 0.015  # metres
-_WHOLES_TRIED = 16
+_CANDIDATES = 32  # waypoints near the middle of a piece
+_BEYOND_REACH = 3  # in tolerances, which keeps other commands or paths out of any neighbourhood
 _AT_ONCE = 2000
 
 
@@ -40,6 +44,7 @@ class Pushes:
     # Those without a command, in their order:
     waypoints: np.ndarray  # (M, WAYPOINTS, 10)
     strictness: np.ndarray  # (M,), by which their differences are magnified
+    jitter: np.ndarray  # (M,), in metres
 
     @classmethod
     def of(cls, episodes: Episodes) -> Self:
@@ -48,16 +53,16 @@ class Pushes:
             shape = episodes.shapes.gather(lambda own: np.array([np.log(own.radius), np.log(own.mass), own.angle]))
         start = episodes.pose[:, 0].astype(float)
         if episodes.command is not None:
-            return cls(episodes.command.astype(float), start, shape, np.empty((0, WAYPOINTS, 10), "f4"), np.empty(0))
+            return replace(cls.of_commands(episodes.command.astype(float)), start=start, shape=shape)
         waypoints = np.concatenate([waypoints_of(chunk).astype("f4") for chunk in episodes.chunks()])
         strictness = np.full(len(episodes), 1.0 if has_pusher(episodes) else _WITHOUT_PUSHER)
-        return cls(np.full((len(episodes), 6), np.nan), start, shape, waypoints, strictness)
+        return cls(np.full((len(episodes), 6), np.nan), start, shape, waypoints, strictness, jitter_of(episodes))
 
     @classmethod
     def of_commands(cls, commands: np.ndarray) -> Self:
         """With any object, anywhere."""
         start, shape = (np.full((len(commands), width), np.nan) for width in (7, 3))
-        return cls(commands, start, shape, np.empty((0, WAYPOINTS, 10), "f4"), np.empty(0))
+        return cls(commands, start, shape, np.empty((0, WAYPOINTS, 10), "f4"), np.empty(0), np.empty(0))
 
     @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:
@@ -70,11 +75,16 @@ class Pushes:
         """Those that booleans (N,) mark."""
         logged = marked[~self.is_commanded]
         per_push = self.command[marked], self.start[marked], self.shape[marked]
-        return type(self)(*per_push, self.waypoints[logged], self.strictness[logged])
+        return type(self)(*per_push, self.waypoints[logged], self.strictness[logged], self.jitter[logged])
 
     @property
     def is_commanded(self) -> np.ndarray:
         return ~np.isnan(self.command[:, 0])
+
+    @property
+    def known_shape(self) -> np.ndarray:
+        """(N, 3); zero for all unless all know theirs."""
+        return np.zeros_like(self.shape) if np.isnan(self.shape).any() else self.shape
 
     @property
     def has_start(self) -> np.ndarray:
@@ -83,72 +93,63 @@ class Pushes:
 
 def first_of_each(pushes: Pushes) -> np.ndarray:
     """For each episode (N,) of one dataset, the index of the first that made the same push."""
-    first = np.arange(len(pushes))
     if pushes.is_commanded.all():
-        commands = _numbered_commands(pushes.command)
-        rows = np.flatnonzero(np.bincount(commands)[commands] > 1)
-        if len(rows):
-            keys = np.column_stack([commands, _layout_keys(pushes.start, pushes.shape)])[rows]
-            first[rows] = rows[clusters(keys, noise_radius(keys, None, _SHARES))]
-        return first
-    paths = _Paths.of(pushes, with_shape=True)
-    if len(paths.rows):
-        radius = noise_radius(paths.keys, None, _SHARES)
-        first[paths.rows] = paths.rows[joined(clusters(paths.keys, radius), paths.pieces_of(paths, radius))]
-    return first
+        return _by_layout(_numbered_commands(pushes.command), pushes)
+    return _by_path(pushes)
 
 
 def are_among(new: Pushes, known: Pushes) -> np.ndarray:
     """For each episode (N,) of one dataset, whether it repeats a known push."""
+
+    def among(first_of: Callable[[Pushes], np.ndarray], others: Pushes) -> np.ndarray:
+        if not len(others):
+            return np.zeros(len(new), dtype=bool)
+        return first_of(Pushes.concatenate([others, new]))[len(others) :] < len(others)
+
     if not new.is_commanded.all():
-        return _same_path(new, known[known.has_start])
-    by_path = _same_path(new, known[~known.is_commanded])
-    return by_path | _same_command(new, known[known.is_commanded])
+        return among(partial(_by_path, new=len(new)), known[known.has_start])
+    by_path = among(partial(_by_path, new=len(new)), known[~known.is_commanded])
+    by_command = among(first_of_each, known[known.is_commanded & known.has_start])
+    return by_path | by_command | among(lambda both: _numbered_commands(both.command), known[~known.has_start])
 
 
-def _same_command(new: Pushes, known: Pushes) -> np.ndarray:
-    numbers = _numbered_commands(np.concatenate([known.command, new.command]))
-    known_numbers, new_numbers = np.split(numbers, [len(known)])
-    same = np.isin(new_numbers, known_numbers[~known.has_start])
-    known_rows = known.has_start & np.isin(known_numbers, new_numbers)
-    if known_rows.any():
-        with_shape = _have_shapes(new, known[known_rows])
-        known_layouts = _layout_keys(known.start[known_rows], with_shape * known.shape[known_rows])
-        known_keys = np.column_stack([known_numbers[known_rows], known_layouts])
-        new_keys = np.column_stack([new_numbers, _layout_keys(new.start, with_shape * new.shape)])
-        same |= has_neighbour(known_keys, new_keys, noise_radius(known_keys, new_keys, _SHARES))
-    return same
+def _by_path(pushes: Pushes, new: int = 0) -> np.ndarray:
+    """The last `new` may show their noise where, among all, they would not stand out."""
+    first = np.arange(len(pushes))
+    paths = _Paths.of(pushes)
+    if not len(paths.rows):
+        return first
+    firsts = {0, int(np.searchsorted(paths.rows, len(pushes) - new)) % len(paths.rows)}
+    radius = max(noise_radius(paths.keys, _SHARES, _BY_CHANCE, first) for first in firsts)
+    radius = float(np.clip(_JITTERS * np.median(pushes.jitter) / _PUSHER, radius, 1))
+    first[paths.rows] = paths.rows[clusters(paths.keys, radius)]
+    return joined(_by_layout(first, pushes), paths.rows[paths.pieces(radius)])
 
 
-def _same_path(new: Pushes, known: Pushes) -> np.ndarray:
-    same = np.zeros(len(new), dtype=bool)
-    if not len(known):
-        return same
-    new_paths, known_paths = (_Paths.of(each, _have_shapes(new, known)) for each in (new, known))
-    if len(new_paths.rows) and len(known_paths.rows):
-        radius = noise_radius(known_paths.keys, new_paths.keys, _SHARES)
-        same[new_paths.rows] = has_neighbour(known_paths.keys, new_paths.keys, radius)
-        same[new_paths.rows[new_paths.pieces_of(known_paths, radius)[:, 0]]] = True
-        same[new_paths.rows[known_paths.pieces_of(new_paths, radius)[:, 1]]] = True
-    return same
-
-
-def _have_shapes(*all_pushes: Pushes) -> bool:
-    return not any(np.isnan(pushes.shape).any() for pushes in all_pushes)
+def _by_layout(first_alike: np.ndarray, pushes: Pushes) -> np.ndarray:
+    """Of the pushes that have one command or path, those whose object starts alike."""
+    first = np.arange(len(pushes))
+    rows = np.flatnonzero(np.bincount(first_alike)[first_alike] > 1)
+    if len(rows):
+        layouts = _layout_keys(pushes.start[rows], pushes.known_shape[rows])
+        keys = np.column_stack([_BEYOND_REACH * first_alike[rows], layouts])
+        first[rows] = rows[clusters(keys, noise_radius(keys, _SHARES, _BY_CHANCE))]
+    return first
 
 
 def _numbered_commands(commands: np.ndarray) -> np.ndarray:
-    """One number for all that differ by rounding alone. Other numbers lie beyond any tolerance."""
-    distinct, which = np.unique(commands, axis=0, return_inverse=True)
+    """For each, the first that differs from it by rounding alone."""
+    distinct, first, which = np.unique(commands, axis=0, return_index=True, return_inverse=True)
     heading = distinct[:, 3]
     keys = np.column_stack([distinct[:, :3], np.cos(heading), np.sin(heading), distinct[:, 4:]])
-    return 3 * clusters(keys, noise_radius(keys, None, _ROUNDINGS))[which]
+    alike = clusters(keys, noise_radius(keys, _ROUNDINGS))
+    return joined(first[which], np.column_stack([first, first[alike]]))
 
 
 def _layout_keys(start: np.ndarray, shape: np.ndarray) -> np.ndarray:
     """Which object lies where, in units of the tolerances."""
     axes = rotation_of(start)[..., :2].reshape(-1, 6)
-    return np.column_stack([start[:, :3] / _START, axes / _START_TURN, np.nan_to_num(shape) / _SHAPE])
+    return np.column_stack([start[:, :3] / _START, axes / _START_TURN, shape / _SHAPE])
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,35 +163,41 @@ class _Paths:
     keys: np.ndarray  # (K, D)
 
     @classmethod
-    def of(cls, pushes: Pushes, with_shape: bool) -> Self:
+    def of(cls, pushes: Pushes) -> Self:
         commanded = pushes.is_commanded
         waypoints = np.empty((len(pushes), WAYPOINTS, 10), "f4")
         waypoints[~commanded] = pushes.waypoints
         waypoints[commanded] = _planned_waypoints(pushes.command[commanded], pushes.start[commanded])
         strictness = np.ones(len(pushes))
         strictness[~commanded] = pushes.strictness
-        rows = np.flatnonzero(length_of(waypoints) > _SHORTEST_PATH)
-        kept = waypoints[rows], strictness[rows], with_shape * pushes.shape[rows]
-        return cls(rows, *kept, _path_keys(*kept))
+        rows = np.flatnonzero(length_of(waypoints) > np.where(strictness > 1, _SHORTEST_PIECE, _SHORTEST_PATH))
+        keys = _path_keys(waypoints[rows], strictness[rows])
+        return cls(rows, waypoints[rows], strictness[rows], pushes.known_shape[rows], keys)
 
-    def pieces_of(self, wholes: Self, radius: float) -> np.ndarray:
-        """Pairs (P, 2) of one of these and a longer path that it runs along, as when a dropout has cut a push."""
-        lengths, whole_lengths = length_of(self.waypoints), length_of(wholes.waypoints)
-        parts = np.flatnonzero((lengths > _SHORTEST_PIECE) & (lengths < 0.95 * whole_lengths.max()))
+    def pieces(self, radius: float) -> np.ndarray:
+        """Pairs (P, 2) of a path and a longer one that it runs along, as when a dropout has cut a push."""
+        lengths = length_of(self.waypoints)
+        parts = np.flatnonzero((lengths > _SHORTEST_PIECE) & (lengths < 0.95 * lengths.max()) & (self.strictness == 1))
         if not len(parts):
             return np.empty((0, 2), dtype=int)
         # The positions of pusher and object lead to a few candidates.
-        tree = KDTree(wholes.waypoints[..., :6].reshape(-1, 6))
+        tree = KDTree(self.waypoints[..., :6].reshape(-1, 6), balanced_tree=False)
+        farthest = _START + np.percentile(lengths, 99) / WAYPOINTS / 2
         found = []
         for some in np.array_split(parts, -(-len(parts) // _AT_ONCE)):
-            nearest = np.asarray(tree.query(self.waypoints[some, WAYPOINTS // 2, :6], 2 * _WHOLES_TRIED)[1])
-            pairs = np.column_stack([some.repeat(nearest.shape[1]), nearest.ravel() // WAYPOINTS])
-            pairs = np.unique(pairs[pairs[:, 1] < len(whole_lengths)], axis=0)
-            part, whole = pairs[lengths[pairs[:, 0]] < 0.95 * whole_lengths[pairs[:, 1]]].T
-            stretches = stretch_beside(wholes.waypoints[whole], self.waypoints[part])
-            keys = _path_keys(stretches, wholes.strictness[whole], wholes.shape[whole])
-            runs_along = np.abs(keys - self.keys[part]).max(axis=1) <= min(radius, 0.5)
-            found.append(np.column_stack([part, whole])[runs_along])
+            middles = self.waypoints[some, WAYPOINTS // 2, :6]
+            nearest = np.asarray(tree.query(middles, _CANDIDATES, p=np.inf, distance_upper_bound=farthest)[1])
+            pairs = np.column_stack([some.repeat(_CANDIDATES), nearest.ravel() // WAYPOINTS])
+            pairs = pairs[pairs[:, 1] < len(lengths)]
+            part, whole = np.unique(pairs[lengths[pairs[:, 0]] < 0.95 * lengths[pairs[:, 1]]], axis=0).T
+            stretches = stretch_beside(self.waypoints[whole], self.waypoints[part])
+            keys = _path_keys(stretches, self.strictness[whole])
+            is_along = np.abs(keys - self.keys[part]).max(axis=1) <= min(radius, 0.5)
+            part, whole, starts = part[is_along], whole[is_along], stretches[is_along, 0, 3:]
+            apart = _layout_keys(starts, self.shape[whole]) - _layout_keys(
+                self.waypoints[part, 0, 3:], self.shape[part]
+            )
+            found.append(np.column_stack([part, whole])[np.abs(apart).max(axis=1) <= 0.5])
         return np.concatenate(found)
 
 
@@ -200,12 +207,11 @@ def _planned_waypoints(commands: np.ndarray, start: np.ndarray) -> np.ndarray:
     return np.dstack([line, start[:, None].repeat(WAYPOINTS, axis=1)])
 
 
-def _path_keys(waypoints: np.ndarray, strictness: np.ndarray, shape: np.ndarray) -> np.ndarray:
-    """The pusher's start, its way from there, and the object's start, in units of the tolerances."""
+def _path_keys(waypoints: np.ndarray, strictness: np.ndarray) -> np.ndarray:
+    """The pusher's start and its way from there, in units of the tolerances."""
     path = waypoints[..., :3].astype(float)
     length = length_of(path)[:, None]
     tolerance = _PUSHER + _PUSHER_PER_METRE * length * np.linspace(0, 1, WAYPOINTS)
     way = ((path - path[:, :1]) / tolerance[..., None])[:, 3::3].reshape(len(path), 3 * (WAYPOINTS // 3))
     size = np.log(tolerance[:, -1]) / _PUSHER_PER_METRE
-    layout = _layout_keys(waypoints[:, 0, 3:].astype(float), shape)
-    return strictness[:, None] * np.column_stack([path[:, 0] / _PUSHER, way, size, layout])
+    return strictness[:, None] * np.column_stack([path[:, 0] / _PUSHER, way, size])

@@ -30,7 +30,7 @@ class Stream:
         self.fingerprints = np.concatenate(fingerprints)
         self.pushes = Pushes.concatenate(pushes)
         stored = np.concatenate(groups)
-        self.group = grouped(stored, are_named(stored, self.ids), first_of_each(self.pushes), self.ids)
+        self.group = grouped(stored, are_named(stored, self.pushes), first_of_each(self.pushes), self.ids)
 
     def __len__(self) -> int:
         return len(self.group)

@@ -27,6 +27,7 @@ from .workers import hiring, run_jobs
 
 DEFAULT_FOLDS = 10
 MOST_FOLDS = 1000
+_MOST_BY_CHANCE = 0.25
 
 
 @checked
@@ -46,6 +47,9 @@ def crossval(
     workers = workers_on(device, workers, scheduler)
     out = Path(out)
     episodes = load_episodes(data)
+    start = _starting_model(init, learner, episodes)
+    given = len(episodes)
+    episodes = episodes if start is None else _unseen_by(start, episodes, init)
     groups = len(set(episodes.group))
     if groups < 2:
         raise AffordlabError(
@@ -59,7 +63,6 @@ def crossval(
     if len(episodes) - np.bincount(fold_of).max() < 2:
         raise AffordlabError(f"The data ({name_of(data)}) has too few episodes: each fold needs 2 others to train on.")
 
-    start = _starting_model(init, learner, episodes)
     config = {"command": "crossval", "data": fingerprint(episodes), "folds": folds, **_settings(learner)}
     config |= {"init": None if init is None else model_fingerprint(init), "seed": seed}
     with hiring(workers, scheduler) as hired, claim(out, RUN, config):
@@ -90,6 +93,8 @@ def crossval(
         summary = f"{who}, on {len(episodes):,} episodes in {groups:,} groups and {folds} folds, with seed {seed}."
         if fallen:
             summary += f" With only {groups} groups, --folds fell from {DEFAULT_FOLDS} to {folds}."
+        if len(episodes) < given:
+            summary += f" Left out are {given - len(episodes):,} episodes like those that --init was trained on."
         summary = " ".join([summary, *notes, *_notes_on_repeats(episodes, fold_of)])
         return write_scores(out, f"Cross-validation on {name_of(data)}", summary, tests)
 
@@ -121,13 +126,19 @@ def _starting_model(init: str | Path | None, learner: LearnerConfig | Predictor,
     if not isinstance(learner, LearnerConfig):
         raise AffordlabError("Only our own networks start from `init`.")
     model = load_model(init)
-    if seen := model.has_seen(episodes).sum():
-        raise AffordlabError(
-            f"{init} was trained on {seen:,} of these pushes, so no fold could test on them fairly. "
-            "Start from a model of other pushes."
-        )
     continued(model, episodes, learner, 0)  # refuses what does not fit, before anything is written
     return model
+
+
+def _unseen_by(model: Model, episodes: Episodes, init: str | Path | None) -> Episodes:
+    """In two dense logs, a few paths are alike by chance. A command never is."""
+    seen = model.has_seen(episodes)
+    if seen.mean() > (_MOST_BY_CHANCE if episodes.command is None else 0):
+        raise AffordlabError(
+            f"{init} was trained on {seen.sum():,} of these pushes, so no fold could test on them fairly. "
+            "Start from a model of other pushes."
+        )
+    return episodes[~seen]
 
 
 def _train_fold(

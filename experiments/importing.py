@@ -43,7 +43,7 @@ def import_logs(out: str | Path, files: Iterable[str | Path], log_format: LogFor
                 "Check --columns, the units and --split-gap."
             )
         kept = gathered.drop_copies()
-        named = are_named(draft.groups, np.arange(len(draft))) | (log_format.group is not None)
+        named = are_named(draft.groups, draft.pushes) | (log_format.group is not None)
         fingerprint = draft.settle(kept, draft.groups, named)
         config = {"command": "import", **asdict(log_format), "frames": gathered.frames, "logs": fingerprint}
         return draft.publish(out, config, gathered.origin, **gathered.facts(kept))

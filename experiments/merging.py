@@ -12,6 +12,7 @@ from ..datasets.columns import to_table
 from ..datasets.drafts import Draft
 from ..datasets.groups import are_named
 from ..datasets.push_dataset import PushDataset
+from ..datasets.repeats import Pushes
 from .workers import with_progress
 
 
@@ -29,7 +30,7 @@ def merge(out: str | Path, datasets: Iterable[str | Path | PushDataset]) -> Push
             _add(draft, source, sources[0])
         source_of = np.repeat(np.arange(len(sources)), [len(source) for source in sources])
         kept = source_of[draft.originals()] == source_of
-        groups, named = _kept_apart(draft.groups, source_of)
+        groups, named = _kept_apart(draft.groups, draft.pushes, source_of)
         config = {"command": "merge", "data": draft.settle(kept, groups, named)}
         listed = [
             {"path": source.path.as_posix(), "episodes": len(source), "kept": int(kept[source_of == number].sum())}
@@ -48,10 +49,10 @@ def _add(draft: Draft, source: PushDataset, first: PushDataset) -> None:
     source.require_whole(len(draft) - before)
 
 
-def _kept_apart(groups: np.ndarray, source_of: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _kept_apart(groups: np.ndarray, pushes: Pushes, source_of: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The groups (N,), and which are named. One name in two datasets is one group, but one number is not."""
-    each = np.split(groups, np.flatnonzero(np.diff(source_of)) + 1)
-    named = np.concatenate([are_named(own, np.arange(len(own))) for own in each])
+    each = (source_of == number for number in np.unique(source_of))
+    named = np.concatenate([are_named(groups[own], pushes[own]) for own in each])
     numbered = [f"dataset {source}, group {group}" for source, group in zip(source_of, groups, strict=True)]
     return np.where(named, groups, numbered), named
 

@@ -21,8 +21,9 @@ class Memory:
     def has_seen(self, source: Source) -> np.ndarray:
         """For each episode (N,), whether its group was trained on: by its name, or by a repeat of any push in it."""
         seen = np.isin(fingerprints_of(source), self.trained_on)
-        seen |= are_among(pushes_of(source), self.pushes)
-        seen |= are_named(source.group, source.ids) & np.isin(source.group, self.named_groups)
+        pushes = pushes_of(source)
+        seen |= are_among(pushes, self.pushes)
+        seen |= are_named(source.group, pushes) & np.isin(source.group, self.named_groups)
         return np.isin(source.group, source.group[seen])
 
     def never_learned(self, source: Source, held: np.ndarray) -> np.ndarray:
@@ -34,7 +35,7 @@ class Memory:
     def with_training(self, source: Source, never_learned: np.ndarray, seed: int) -> Self:
         fingerprints = fingerprints_of(source)
         pushes = pushes_of(source)
-        named = source.group[are_named(source.group, source.ids)]
+        named = source.group[are_named(source.group, pushes)]
         commands = np.unique(np.concatenate([self.commands, pushes.command[pushes.is_commanded]]), axis=0)
         return type(self)(
             pushes=Pushes.concatenate([self.pushes, pushes[~np.isin(fingerprints, self.trained_on)]]),

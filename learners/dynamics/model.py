@@ -19,6 +19,7 @@ from ...core.shapes import pose_error
 from ...core.validation import checked_commands, checked_episodes, checked_poses
 from ...datasets.features import Normaliser, control_features, frame_features
 from ...datasets.folds import hold_out
+from ...datasets.neighbours import joined
 from ...datasets.repeats import Pushes, first_of_each
 from ...datasets.sources import Source, pushes_of, sample, with_flags
 from ..config import Device
@@ -36,6 +37,7 @@ from .signature import differences, frame_times, has_known_rate, rate_difference
 from .training import Checkpoint, Lesson
 
 MOST_MEASURED = 2000  # episodes that set the normalisation, and as many for the certainty
+_FEWEST_UNITS = 5  # to hold one out of
 _FEWEST_FOR_RISK, _MOST_FOR_RISK = 1000, 20_000  # episodes that are held out, and episodes in all
 
 
@@ -249,6 +251,9 @@ def rollouts_for(episodes: Episodes, learner: LearnerConfig) -> Rollouts:
 
 
 def _held_out(source: Source, seed: int) -> np.ndarray:
-    """Whole groups or, within a single group, whole pushes."""
-    has_groups = len(set(source.group)) > 1
-    return hold_out(source.group if has_groups else first_of_each(pushes_of(source)), seed)
+    """Whole groups that share no push with the rest. Where nearly all groups do share some, whole pushes."""
+    push_of = first_of_each(pushes_of(source))
+    names, group_of = np.unique(source.group, return_inverse=True)
+    unit_of = joined(group_of, np.column_stack([np.arange(len(source)), push_of]))
+    has_groups = len(set(unit_of)) >= np.clip(len(names), 2, _FEWEST_UNITS)
+    return hold_out(names[unit_of] if has_groups else push_of, seed)

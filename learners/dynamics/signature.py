@@ -10,6 +10,7 @@ from ...core.errors import AffordlabError
 from ...datasets.features import FeatureSet
 
 _RATE_MARGIN = 1.1
+_STRAYS = 0.03  # so many of the episodes may have another rate, and are then unfamiliar
 
 
 def signature_of(episodes: Episodes, features: FeatureSet) -> dict[str, Any]:
@@ -43,12 +44,15 @@ def rate_differences(signature: dict[str, Any], episodes: Episodes) -> dict[str,
     if signature["frame_rate"] is None:
         return {}
     slowest, fastest = signature["frame_rate"]
-    rate = float(np.median(1 / episodes.frame_interval))
+    rates = 1 / episodes.frame_interval
     margin = _RATE_MARGIN * fastest / slowest
-    if slowest / margin <= rate <= fastest * margin:
+    is_other = (rates < slowest / margin) | (rates > fastest * margin)
+    if is_other.mean() <= _STRAYS:
         return {}
+    rate = np.median(rates[is_other])
+    where = "the data" if is_other.all() else f"{is_other.sum():,} of the episodes"
     own = " to ".join(dict.fromkeys(f"{each:.3g}" for each in (slowest, fastest)))
-    return {"frame_rate": f"{own} Hz for the model, {rate:.3g} Hz in the data"}
+    return {"frame_rate": f"{own} Hz for the model, {rate:.3g} Hz in {where}"}
 
 
 def has_known_rate(signature: dict[str, Any], episodes: Episodes) -> np.ndarray:

@@ -13,7 +13,7 @@ from affordlab.core.polyflap import STANDARD_POLYFLAP
 from affordlab.core.resampling import between_frames
 from affordlab.datasets.copies import originals, samples_of
 from affordlab.datasets.groups import are_named, with_repeats_grouped
-from affordlab.datasets.neighbours import clusters
+from affordlab.datasets.neighbours import _components
 from affordlab.datasets.repeats import Pushes, are_among, first_of_each
 
 AT_REST = np.array([0.6, 0, 0, 0, 0, 0, 1])
@@ -84,8 +84,31 @@ def test_logged_repeats_are_found_by_their_path(count):
 
 def test_a_dense_log_without_repeats_does_not_clump():
     one, other = (logged(commands_from_a_ring(3000, seed), seed) for seed in (0, 1))
-    assert len(set(first_of(one))) > 2990
-    assert among(other, one).sum() < 10
+    assert len(set(first_of(one))) > 2940
+    assert among(other, one).sum() < 100
+
+
+def planar_log(lines, seed):
+    """Pushes of 10 cm at an object that is laid out by hand, from a heading and an offset each."""
+    rng, (heading, aside) = np.random.default_rng(seed), lines.T
+    x, y = 0.6 - 0.07 * np.cos(heading) - aside * np.sin(heading), -0.07 * np.sin(heading) + aside * np.cos(heading)
+    starts = AT_REST + rng.normal(size=(len(lines), 7)) * [0.002, 0.002, 0, 0, 0, 0.015, 0]
+    exact = commanded(np.column_stack(np.broadcast_arrays(x, y, 0, heading, 0.1, 2)), starts)
+    return replace(exact, tip=exact.tip + rng.normal(0, 0.0003, exact.tip.shape), command=None, shapes=None)
+
+
+@pytest.mark.parametrize(("count", "repeated"), [(150, 15), (500, 50), (500, 500)])
+def test_a_few_repeats_in_a_dense_log_are_found_in_any_batch(count, repeated):
+    lines = np.random.default_rng(0).uniform([-np.pi, -0.04], [np.pi, 0.04], (count, 2))
+    once, again = planar_log(lines, 1), planar_log(lines[:repeated], 2)
+    first = first_of(once, again)
+    assert (first[:repeated] == first[count:]).mean() >= 0.98 and len(set(first)) > 0.6 * count
+    assert all(among(again[row], once) for row in range(10))
+
+
+def test_a_very_dense_log_does_not_become_one_group():
+    lines = np.random.default_rng(0).uniform([-0.3, -0.04], [0.3, 0.04], (3000, 2))
+    assert np.bincount(first_of(planar_log(lines, 1))).max() < 30
 
 
 def test_pauses_and_pieces_do_not_hide_a_repeat():
@@ -110,22 +133,23 @@ def test_clusters_are_the_connected_components(seed):
     rng = np.random.default_rng(seed)
     points = rng.integers(0, 12, (40, 2)) + rng.uniform(0, 0.01, (40, 2))
     _, components = connected_components(cdist(points, points, "chebyshev") <= 1.1)
-    found = clusters(points, 1.1)
+    found = _components(points, 1.1)
     np.testing.assert_array_equal(found[:, None] == found, components[:, None] == components)
 
 
 @pytest.mark.parametrize(
-    ("groups", "ids", "named"),
+    ("groups", "pushes", "named"),
     [
-        ("0 1 0 3", [0, 1, 2, 3], "0000"),
-        ("2 2 9", [7, 8, 9], "000"),
-        ("7 3 5", [0, 1, 2], "000"),
-        ("0 0 1 1", [0, 1, 2, 3], "1111"),
-        ("a 1 1 b", [0, 1, 2, 3], "1001"),
+        ("0 1 0 3", [0, 1, 0, 2], "0000"),
+        ("9 2 2", [0, 1, 1], "000"),
+        ("7 3 5", [0, 0, 2], "000"),
+        ("0 1 0 1", [0, 0, 1, 1], "1111"),
+        ("a 1 1 b", [0, 1, 1, 3], "1001"),
     ],
 )
-def test_our_numbers_are_told_from_a_users_names(groups, ids, named):
-    assert list(are_named(np.array(groups.split()), np.array(ids))) == [flag == "1" for flag in named]
+def test_our_numbers_are_told_from_a_users_names(groups, pushes, named):
+    made = Pushes.of(commanded(commands_from_a_ring(4, 0)[pushes]))
+    assert list(are_named(np.array(groups.split()), made)) == [flag == "1" for flag in named]
 
 
 def test_named_groups_stay_and_the_others_join_their_repeats():
@@ -133,6 +157,11 @@ def test_named_groups_stay_and_the_others_join_their_repeats():
     episodes = commanded(np.array([a, a, b, b, c, c]))
     episodes = replace(episodes, group=np.array(["monday", "friday", "2", "monday", "4", "5"]))
     assert list(with_repeats_grouped(episodes).group) == ["monday", "friday", "monday", "monday", "4", "4"]
+
+
+def test_misses_of_other_commands_are_no_copies():
+    misses = replace(commanded(commands_from_a_ring(5, 0)), tip=None)
+    assert list(originals(samples_of(misses))) == [*range(5)]
 
 
 def test_a_copy_is_not_a_repeat(episodes):

@@ -8,6 +8,7 @@ import pytest
 
 from affordlab import (
     AffordlabError,
+    Episodes,
     LearnerConfig,
     LogFormat,
     Model,
@@ -40,8 +41,9 @@ def test_another_frame_rate_is_refused(model_folder, episodes, tmp_path):
     for ask in (model.roll_out, model.predict_next, lambda data: evaluate(model_folder, data, tmp_path)):
         with pytest.raises(AffordlabError, match="frame rate: 30 Hz for the model, 15 Hz in the data"):
             ask(slow)
-    one_slow = replace(episodes[:5], time=episodes.time[:5] * [[2], [1], [1], [1], [1]])
-    assert list(model.roll_out(one_slow).familiar) == [False, True, True, True, True]
+    with pytest.raises(AffordlabError, match="15 Hz in 40 of the episodes"):
+        model.roll_out(Episodes.concatenate([slow[:40], episodes[40:]]))
+    assert list(model.roll_out(Episodes.concatenate([slow[0], episodes[1:]])).familiar) == [False] + [True] * 119
 
 
 def test_another_arm_is_refused_where_its_joints_are_read(model_folder, panda, tmp_path, refused):

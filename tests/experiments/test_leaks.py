@@ -10,8 +10,10 @@ import pytest
 
 from affordlab import (
     AffordlabError,
+    Episodes,
     LearnerConfig,
     LogFormat,
+    Model,
     PushDataset,
     SceneConfig,
     collect,
@@ -108,6 +110,17 @@ def test_a_model_of_logs_knows_its_pushes_and_its_named_groups(dataset, tmp_path
     assert evaluate(tmp_path / "model", later, tmp_path / "run")["episodes"] == 25
     unnamed = imported(table.drop(columns="group"), tmp_path / "unnamed", float_format="%.4f")
     assert list(load_model(tmp_path / "model").has_seen(unnamed.load())) == [True] * 12 + [False] * 28
+
+
+def test_sessions_that_share_their_pushes_do_not_calibrate_on_twins(episodes):
+    sessions = Episodes.concatenate([replace(episodes[:30], group=np.full(30, day)) for day in "abcde"])
+    model = Model.untrained(sessions, BRIEF).fit(sessions)
+    assert model.calibration["episodes"] == 15 and model.calibration["pushes"] <= 3
+
+
+def test_joined_episodes_keep_their_groups_apart(model_folder, episodes, varied):
+    both = Episodes.concatenate([episodes[:20], varied.load()[:20]])
+    assert list(load_model(model_folder).has_seen(both)) == [True] * 20 + [False] * 20
 
 
 def test_a_shard_of_another_dataset_is_refused(dataset_copy, varied, reaching, tmp_path):
