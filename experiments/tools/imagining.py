@@ -29,6 +29,7 @@ from .choosing import Choice, choose_tool
 from .imagined_run import IMAGINATION_FILM, RESULT, TASK, conclude
 from .proposals import propose, require_candidates, traced
 from .requests import Request, read_requests
+from .task_input import edge_uncertainty
 
 _BATCH = 32
 _FRAMES, _FRAME_MS, _END_MS = 24, 80, 1200
@@ -140,7 +141,7 @@ def _write_result(folder: Path, request: Request, proposals: _Proposals, films: 
     """Choose a task's tool and write its files. Returns the task's fault, if it has one."""
     imagined = proposals.trace(proposals.paths[-1])
     if len(imagined) > 1:
-        choice = choose_tool(request.task, request.kit, imagined)
+        choice = choose_tool(request.task, request.kit, imagined, edge_uncertainty(request.source))
     elif imagined[0] is not None:
         choice = Choice("imagination", 0, as_written(imagined[0]))
     else:

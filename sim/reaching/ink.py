@@ -8,7 +8,7 @@ from scipy import ndimage
 from ...core.reaching import SIDE
 
 _FINEST = 1024  # pixels a side; a larger picture is pooled
-_COARSE = 128  # pixels a side
+_COARSE = 128  # pixels a side; up to this size, JPEG smears colour by a centimetre or more
 _CLEAN_NOISE = 2.0  # the noise floor where the background is flat
 _LEAST_NOISE = 8.0  # and where it is not
 _PER_GRAIN = 8  # the floor rises by this many times the median step between neighbouring pixels
@@ -17,6 +17,8 @@ _LUMA = np.array([0.299, 0.587, 0.114], dtype=np.float32)
 _LUMA_RINGING = 0.15  # its ripples of luma, as a share of the highest near them
 _HAIRLINE = 0.7  # of a hairline's brightest pixel, counts as full
 _BLOCK = 16  # pixels; how far those ripples reach
+_FAINTEST_LINE = 11.0  # in luma
+_LONGEST_RIPPLE = 5  # pixels, of those that are so bright
 _DARK = 45  # no ripple of red or green is brighter
 _BRIDGE = 0.75  # the coverage given to a faint pixel that holds a shape together
 # In rows and columns: to a pixel itself, and then round it.
@@ -81,12 +83,29 @@ def coverage_of(blue: np.ndarray, ink: Ink) -> np.ndarray:
     by_luma = _shares(np.minimum(luma, blue / 2), luma_noise, is_noisy=True, smear=1)
     # Luma places an edge less well, so it adds only shapes that stand clear of those already found.
     seeds = (by_luma > 0.5) & ~_image.maximum_filter(coverage > 0.5, 3)
-    # Within 2 cm of the target and the line, luma is theirs.
-    seeds &= ~_image.maximum_filter(ink.other > ink.noise, 4 * len(blue) // SIDE + 1)
+    seeds &= ~_beside_other_ink(ink)
     if len(blue) > _COARSE:
         seeds &= 3 * _image.white_tophat(blue, 7) > blue  # here hue shows all but the thinnest
     seeds &= _image.convolve(seeds.astype(np.uint8), np.ones((3, 3), np.uint8)) > 1  # a lone pixel is a ripple
     return np.where(_image.maximum_filter(seeds, 5), np.maximum(coverage, by_luma), coverage)
+
+
+def faint_line(blue: np.ndarray, ink: Ink, coverage: np.ndarray) -> tuple[int, int] | None:
+    """The row and column of a line that is as faint as JPEG's ripples, but longer than any of them; or None."""
+    if not ink.is_noisy:
+        return None
+    luma = np.minimum(np.tensordot(_LUMA, ink.colours, axes=1), blue)
+    is_explained = _image.maximum_filter(coverage > 0.5, 5) | _beside_other_ink(ink)
+    lines, _ = _image.label((_image.white_tophat(luma, 3) > _FAINTEST_LINE) & ~is_explained, np.ones((3, 3)))
+    for number, (rows, columns) in enumerate(_image.find_objects(lines), start=1):
+        if max(rows.stop - rows.start, columns.stop - columns.start) > _LONGEST_RIPPLE:
+            return _image.maximum_position(luma, lines, number)
+    return None
+
+
+def _beside_other_ink(ink: Ink) -> np.ndarray:
+    """The pixels within 2 cm of the target or the line, whose luma is theirs."""
+    return _image.maximum_filter(ink.other > ink.noise, 4 * len(ink.other) // SIDE + 1)
 
 
 def _shares(levels: np.ndarray, noise: np.ndarray, is_noisy: bool, smear: int) -> np.ndarray:

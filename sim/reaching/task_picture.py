@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from ...core.errors import AffordlabError
 from ...core.reaching import LEFT, PIXEL, RIGHT, SIDE, TARGET_RADIUS, Task, from_pixels, to_pixels
-from .ink import Ink, coverage_of, ink_in, without_background
+from .ink import Ink, coverage_of, faint_line, ink_in, without_background
 from .task_file import checked_task
 from .vectorising import vectorise
 
@@ -41,6 +41,11 @@ def task_in(picture: np.ndarray, name: str) -> Task:
     _require_no_stray_colour(ink, stray, name)
     coverage = coverage_of(blue, ink)
     _require_blue(ink, coverage > 0.5, name)
+    if (pixel := faint_line(blue, ink, coverage)) is not None:
+        raise AffordlabError(
+            f"{name} has a line at {_place(ink, *pixel)} that is too faint to tell from the picture's noise. "
+            "Draw it thicker or brighter, or save the drawing as PNG."
+        )
     boxes, polygons = vectorise(_continued_under_line(coverage), name)
     _require_target_off_obstacles(target, boxes, polygons, len(coverage), name)
     return checked_task(Task(target.centre, boxes, polygons), name)
@@ -138,19 +143,23 @@ def _require_blue(ink: Ink, covered: np.ndarray, name: str) -> None:
     """White, grey and magenta hold blue too. A patch is judged whole, since JPEG smears the hue of a thin one."""
     patches, count = _image.label(covered, _NEIGHBOURS)
     red, green, blue = (np.bincount(patches.ravel(), channel.ravel())[1:] for channel in ink.colours)
-    is_blue = (blue > 1.01 * np.maximum(red, green)) & (blue > 1.05 * np.minimum(red, green))
+    is_blue = (blue > 1.01 * red) & (blue > 0.97 * green) & (blue > 1.04 * np.minimum(red, green))  # cyan to violet
     if count and not is_blue.all():
         row, column = _image.maximum_position(ink.blue, patches, 1 + is_blue.argmin())
         raise _meaningless(ink, row, column, name)
 
 
 def _meaningless(ink: Ink, row: int, column: int, name: str) -> AffordlabError:
-    x, y = _centres(len(ink.blue))
     colour = ", ".join(f"{value:.0f}" for value in ink.colours[:, row, column])
     return AffordlabError(
-        f"{name} has the colour {colour} at ({100 * x[column]:.1f}, {100 * y[row, 0]:.1f}) cm, "
-        f"which means nothing there. {_CURE}"
+        f"{name} has the colour {colour} at {_place(ink, row, column)}, which means nothing there. {_CURE}"
+        + " JPEG may grey a thin line; PNG does not." * ink.is_noisy
     )
+
+
+def _place(ink: Ink, row: int, column: int) -> str:
+    x, y = _centres(len(ink.blue))
+    return f"({100 * x[column]:.1f}, {100 * y[row, 0]:.1f}) cm"
 
 
 def _continued_under_line(coverage: np.ndarray) -> np.ndarray:

@@ -150,6 +150,20 @@ def test_a_faint_antialiased_wall_meets_bright_ones(side, colour, width, tmp_pat
     assert is_walled_off(read_back(image.reduce(4), tmp_path / "shut.png"))
 
 
+def test_a_dark_hairline_among_jpegs_ripples_is_read_or_refused(tmp_path):
+    refusals = []
+    for y in np.arange(0.135, 0.22, 0.01):
+        image = with_stroke(drawn_elsewhere(BARE, 128), [(-0.33, 0.1), (0.29, 0.2)], "lightblue", 3)
+        with_stroke(image, [(-0.33, y), (0.33, y + 0.1)], (0, 32, 96))
+        try:
+            found = read_back(image, tmp_path / "task.jpg")
+            drawn = shapely.LineString([(-0.33, y), (0.33, y + 0.1)]) & shapely.box(*VIEW)
+            assert seen(found).buffer(5 * 0.64 / 128).covers(drawn)  # no stretch of 10 pixels is lost
+        except AffordlabError as error:
+            refusals.append(str(error))
+    assert refusals and all("too faint" in refusal for refusal in refusals)
+
+
 def test_a_ring_is_hollow_and_round(tmp_path):
     image = drawn_elsewhere(BARE, 640)
     ImageDraw.Draw(image).ellipse((260, 100, 379, 219), outline="blue", width=10)

@@ -43,5 +43,6 @@ def test_the_kit_comes_first_then_imagination_and_room_to_spare_is_preferred():
     slim = box_outline((0, 0, 0.02, 0.3))
     assert choose_tool(task, [short, tight], [slim])[:2] == ("toolkit", 1)
     assert choose_tool(task, [short], [None, tight, slim])[:2] == ("imagination", 2)
+    assert choose_tool(task, [tight], [slim], uncertainty=0.003)[:2] == ("imagination", 0)
     searched = choose_tool(task, [short], [short])
     assert searched.found_by == "search" and longest_chord(searched.outline) < 0.28
