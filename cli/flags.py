@@ -13,7 +13,9 @@ NewData = Annotated[Positional[Path], arg(metavar="OUT", help="The dataset's fol
 NewModel = Annotated[Path, arg(metavar="MODEL", help="The model's folder.")]
 Seed = Annotated[int, arg(help="Decides everything random.")]
 Workers = Annotated[int | None, arg(metavar="INT", help="Processes to use; one for each core unless given.")]
-DeviceFlag = Annotated[Device, arg(help="Where to compute; auto takes a GPU when there is one.")]
+DeviceFlag = Annotated[
+    Device, arg(help="Where to compute; auto takes a working GPU for tool models, and the CPU for pushes.")
+]
 Scheduler = Annotated[
     str | None, arg(metavar="ADDRESS", help="Run on this Dask scheduler's workers, such as tcp://host:8786.")
 ]

@@ -9,9 +9,8 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
-from filelock import FileLock, Timeout
-
 from ..core.errors import AffordlabError
+from .locks import locked, locked_without_trace
 
 
 class Format(NamedTuple):
@@ -52,12 +51,8 @@ def writing_new(path: Path) -> Iterator[BinaryIO]:
 
     path.parent.mkdir(parents=True, exist_ok=True)
     lock = path.with_name(f"{_LOCK}-{path.name}")
-    with _locked(lock, path):
-        try:
-            with _writing(path, require_no_other) as file:
-                yield file
-        finally:
-            lock.unlink(missing_ok=True)
+    with locked_without_trace(lock, path), _writing(path, require_no_other) as file:
+        yield file
 
 
 def write_new(path: Path, content: bytes) -> None:
@@ -138,23 +133,10 @@ def claim(folder: Path, kind: Format, config: dict[str, Any]) -> Iterator[None]:
     """Lock a folder for writing, provided that it is empty or holds work of the same config."""
     _require_same_work(folder, kind, config)
     folder.mkdir(parents=True, exist_ok=True)
-    with _locked(folder / _LOCK, folder):
+    with locked(folder / _LOCK, folder):
         # Another command may have come and gone since the first look.
         _require_same_work(folder, kind, config)
         yield
-
-
-@contextmanager
-def _locked(path: Path, guarded: Path) -> Iterator[None]:
-    lock = FileLock(path, timeout=0)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise AffordlabError(f"Another command is writing to {guarded}. Wait for it, or stop it.") from None
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 def _require_same_work(folder: Path, kind: Format, config: dict[str, Any]) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 from PIL import Image
 
 from ..analysis.animation import OVERSAMPLING, film, sketch
+from ..core.arguments import checked
 from ..core.episodes import Episodes
 from ..core.errors import AffordlabError
 from ..datasets.folder import write_new
@@ -15,6 +16,7 @@ from .workers import with_progress
 _SIZE = (560, 420)
 
 
+@checked
 def replay(data: str | Path | PushDataset, episode: int, out: str | Path, model: str | Path | None = None) -> None:
     """Film an episode into the GIF `out`, with the rollout of the model in the folder `model` as a ghost."""
     out, dataset = Path(out), PushDataset(data)
@@ -25,11 +27,18 @@ def replay(data: str | Path | PushDataset, episode: int, out: str | Path, model:
         from ..learners.dynamics.storage import load_model  # only a ghost needs torch
 
         ghost = load_model(model).roll_out(truth)
+    if _can_show_arm(dataset, truth):
+        write_new(out, _with_arm(SceneConfig.within(dataset.manifest["config"]), truth, ghost))
+    else:
+        write_new(out, sketch(truth, ghost, _SIZE))
+
+
+def _can_show_arm(dataset: PushDataset, truth: Episodes) -> bool:
+    """A dataset may have travelled without its arm's URDF, and an export without some of its columns."""
     config = dataset.manifest["config"]
-    # A dataset may have travelled without its arm's URDF.
-    has_arm = "robot" not in config and (config.get("arm") in BUNDLED_ARMS or Path(config.get("arm", "")).is_file())
-    gif = _with_arm(SceneConfig.within(config), truth, ghost) if has_arm else sketch(truth, ghost, _SIZE)
-    write_new(out, gif)
+    arm = config.get("arm", "")
+    is_whole = truth.joint_pos is not None and truth.shapes is not None and "joints" in dataset.manifest
+    return is_whole and "robot" not in config and (arm in BUNDLED_ARMS or Path(arm).is_file())
 
 
 def _with_arm(config: SceneConfig, truth: Episodes, ghost: Episodes | None) -> bytes:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from ...analysis.tools.overlays import changing, draw_task
+from ...core.arguments import checked
 from ...core.errors import AffordlabError
 from ...core.reaching import Placement
 from ...datasets.folder import write_new
@@ -12,6 +13,7 @@ from ...sim.reaching.outlines import read_outline
 from .task_input import read_task_or_picture
 
 
+@checked
 def check_tool(task: str | Path, tool: str | Path, out: str | Path | None = None) -> Placement | None:
     """The tool's working pose with the most clearance, or None if it does not reach.
 

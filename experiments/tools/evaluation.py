@@ -13,6 +13,7 @@ from ...analysis.report import write_report
 from ...analysis.tools.directions import movement
 from ...analysis.tools.published import published_rows
 from ...analysis.tools.report import ModelPictures, evaluation_sections
+from ...core.arguments import checked
 from ...core.errors import AffordlabError, require_range, require_seed
 from ...datasets.folder import (
     METRICS,
@@ -29,7 +30,7 @@ from ...datasets.instances import to_png
 from ...datasets.reaching_dataset import ReachingDataset
 from ...datasets.spreadsheets import as_text
 from ...learners.config import Device
-from ...learners.devices import choose_device, one_thread
+from ...learners.devices import choose_device, one_thread, workers_on
 from ...learners.imagination.config import model_folder
 from ...learners.imagination.storage import load_tool_model, practised_families, tool_model_fingerprint
 from ..workers import count_workers, run_jobs
@@ -51,6 +52,7 @@ class _Plan:
     device: Device
 
 
+@checked
 def evaluate_tools(
     data: str | Path | ReachingDataset,
     models: Sequence[str | Path],
@@ -66,9 +68,9 @@ def evaluate_tools(
     require_seed(seed)
     require_range("--tasks", tasks, 1)
     require_candidates(candidates)
-    choose_device(device)
-    out, workers, dataset = Path(out), count_workers(workers), ReachingDataset(data)
-    named = _named([models] if isinstance(models, str | Path) else models)
+    device = "cuda" if choose_device(device).type == "cuda" else "cpu"
+    workers = count_workers(workers_on(device, workers))
+    out, dataset, named = Path(out), ReachingDataset(data), _named(models)
     plan = _Plan(dataset, list(named.values()), split, tasks, candidates, seed, device)
     config = {
         "command": "tools evaluate",

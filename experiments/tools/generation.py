@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from ...core.arguments import checked
 from ...core.errors import AffordlabError, require_range, require_seed
 from ...core.reaching import VIEW
 from ...datasets.folder import REACHING_DATASET, claim, describe
@@ -17,6 +18,7 @@ MOST_INSTANCES = 5_200_000
 _SHARDS_PER_WORKER = 35
 
 
+@checked
 def generate_tools(
     out: str | Path, instances: int = 52_000, seed: int = 0, workers: int | None = None, scheduler: str | None = None
 ) -> ReachingDataset:

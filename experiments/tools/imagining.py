@@ -11,6 +11,7 @@ from scipy.special import expit
 
 from ...analysis.gifs import to_gif
 from ...analysis.tools.overlays import changing, draw_task
+from ...core.arguments import checked
 from ...core.errors import AffordlabError, require_seed
 from ...core.reaching import Task, longest_chord
 from ...datasets.folder import RUN, claim, describe, read_json, write_atomically, write_json
@@ -54,6 +55,7 @@ class _Proposals(NamedTuple):
     trace: Callable[[torch.Tensor], list[np.ndarray | None]]  # outlines in metres, from latents (rows, 16)
 
 
+@checked
 def imagine_tools(
     tasks: Files,
     toolkits: Files,

@@ -8,6 +8,7 @@ from PIL import Image
 
 from ...analysis.animation import OVERSAMPLING, draw_table
 from ...analysis.gifs import to_gif
+from ...core.arguments import checked
 from ...core.command import FRAME_RATE
 from ...core.errors import AffordlabError, UnreachableError
 from ...datasets.folder import RUN, claim, read_description, read_json, write_atomically, write_json
@@ -23,6 +24,7 @@ _SIZE = (560, 420)
 _LAST_FRAME_MS = 1500
 
 
+@checked
 def reach_with_tools(run: str | Path, films: bool = True, workers: int | None = None) -> dict[str, Any]:
     """Add `reach.json` and `reach.gif` to each task's folder in a run of `tools imagine`."""
     run, workers = Path(run), count_workers(workers)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import shapely
 
+from ...core.arguments import checked
 from ...core.errors import AffordlabError
 from ...core.reaching import (
     BEYOND,
@@ -32,6 +33,7 @@ _EXAMPLE = (
 )
 
 
+@checked
 def read_task(path: str | Path) -> Task:
     """The task in a TOML file, in metres. An obstacle that meets the picture's edge goes on beyond it."""
     path = Path(path)

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from affordlab import Episodes, LogFormat, PushDataset, SceneConfig, collect, export, import_logs, merge
+from affordlab import Episodes, LogFormat, PushDataset, SceneConfig, collect, export, import_logs, merge, replay
 from affordlab.datasets.spreadsheets import as_text, from_text
 
 GROUPS = ["=1+1", "<script>", "007", "'=x", 'a,"b"', "NA", "-2", "@é"]
@@ -86,3 +86,12 @@ def test_what_cannot_be_merged_is_named(dataset, tmp_path, refused):
         assert cause in refused("merge", tmp_path / "all", dataset.path, other.path)
     assert not (tmp_path / "all").exists()
     assert "other settings" in refused("merge", tmp_path / "panda", dataset.path)
+
+
+@pytest.mark.parametrize("lost", ["joint_", "joint_.*_6", "polyflap"])
+def test_an_export_replays_without_some_columns(dataset, tmp_path, lost):
+    export(dataset.path, tmp_path / "all.csv")
+    table = pd.read_csv(tmp_path / "all.csv").query("episode < 2")
+    table.drop(columns=table.filter(regex=f"^{lost}").columns).to_csv(tmp_path / "some.csv", index=False)
+    replay(import_logs(tmp_path / "data", [tmp_path / "some.csv"]), 1, tmp_path / "push.gif")
+    assert (tmp_path / "push.gif").read_bytes().startswith(b"GIF")

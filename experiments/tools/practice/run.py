@@ -9,6 +9,7 @@ import numpy as np
 
 from ....analysis.report import write_report
 from ....analysis.tools.practice import practice_sections
+from ....core.arguments import checked
 from ....core.errors import AffordlabError, require_range, require_seed
 from ....core.streams import stream
 from ....datasets.folder import METRICS, TOOL_MODEL, claim, describe, read_json, write_json
@@ -36,6 +37,7 @@ from .rounds import TRIED, Practice
 _SHOWN = 8
 
 
+@checked
 def practise_tools(
     model: str | Path,
     scenario: str | Path,
