@@ -1,6 +1,7 @@
 """The arm lowers a tool into a task, and contacts decide whether it reaches."""
 
 import tempfile
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -30,7 +31,7 @@ FRAMES, FILMED_EVERY = 48, 2
 _START_HEIGHT, _END_HEIGHT = 0.15, TARGET_HEIGHT - 0.002  # of the tool's underside
 _HOME = np.array([0.0, 0.55, 0.2])  # of the flange, from the base
 _HULL_MARGIN = 0.001  # by which PyBullet pads a mesh, but not a box
-_VIEWED_FROM = np.array([0.55, 1.0, 0.95])
+_VIEWED_FROM = np.array([0.9, 1.0, 1.1])
 
 
 class Reach(NamedTuple):
@@ -47,11 +48,15 @@ class Reach(NamedTuple):
 
 
 def frame_reach(task: Task, placed: np.ndarray, size: tuple[int, int]) -> Camera:
-    """A camera that sees the target's surroundings, the tool, and the arm's wrist."""
+    """A camera that sees the target's surroundings, the tool, and the whole arm."""
     grip = placed[placed[:, 1].argmin()]
     ground = np.vstack([placed, task.target + box_outline((-0.16, -0.06, 0.16, 0.08))])
-    points = np.vstack([np.column_stack([ground, np.zeros(len(ground))]), [*grip, _START_HEIGHT + 0.2]])
-    return Camera.framing(points, _VIEWED_FROM, size)
+    arm, home = _arm()
+    postures = [home]
+    with suppress(UnreachableError):  # lower_tool reports it
+        postures = _descent(grip)[[0, -1]]
+    around = BASE + np.concatenate([arm.outline_at(angles) for angles in postures])
+    return Camera.close_to(np.column_stack([ground, np.zeros(len(ground))]), around, _VIEWED_FROM, size)
 
 
 def lower_tool(task: Task, outline: np.ndarray, pose: Placement, camera: Camera | None = None) -> Reach:
