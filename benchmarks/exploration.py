@@ -16,7 +16,7 @@ FIRST_SEED = 5  # seeds 0 to 4 were for tuning
 OTHERS = ("novelty", "progress", "surprise", "mastery")
 
 
-def explored(run: Path, *flags: object, seeds: int = 5) -> None:
+def explored(run: Path, *flags: object, seeds: int = 10) -> None:
     affordlab("explore", "--out", run, "--seed", FIRST_SEED, "--seeds", seeds, *flags)
 
 

@@ -8,6 +8,7 @@ import tyro
 from harness import affordlab, check, metrics_of
 
 Part = Literal["continuous", "paper"]
+PUBLISHED_SSE = {"all": 0.03, "object": 0.007}
 
 
 def ratio(scores: dict[str, Any], metric: str, baseline: str) -> float:
@@ -45,8 +46,8 @@ def paper(out: Path) -> None:
             print(f"{network}, {features}: kept epoch {np.mean(epochs['kept']):.0f} of {epochs['trained'][0]}")
             ratio(metrics["rollout"], "final_error_mm", "no_motion")
             ratio(metrics["next"], "sse", "copy_last_frame")
-            if network == "default":
-                check(f"SSE with {features} features", metrics["next"]["model"]["sse"]["mean"], at_most=0.001)
+            floor = 0.001 if network == "default" else PUBLISHED_SSE[features]
+            check(f"SSE with {features} features", metrics["next"]["model"]["sse"]["mean"], at_most=floor)
 
 
 def import_cmu(out: Path, logs: Path) -> None:
