@@ -25,6 +25,8 @@ def score_episodes(truth: Episodes, predicted: Episodes, mode: str, normaliser: 
     if mode == "rollout" and has_outcomes(truth):
         assert truth.shapes is not None
         scores["outcome_accuracy"] = (predicted_outcomes(truth.shapes, predicted.pose) == truth.outcome).astype(float)
+    if truth.are_endpoints:
+        return scores
     scores |= {f"mean_{name}": values[:, 1:].mean(axis=1) for name, values in errors.items()}
 
     guessed = frame_features(predicted, "all")

@@ -45,12 +45,11 @@ def prediction_sections(
             films=films(typical),
         ),
         Section("Worst pushes", "The largest final errors.", films=films(np.argsort(-final)[:_FILMS].tolist())),
-        Section(
-            "Error over the frames",
-            f"The {measure} error at each frame, as a mean over episodes.",
-            plots=[("error_over_frames", plots.error_over_frames(metrics["error_mm_by_frame"], measure))],
-        ),
     ]
+    if not truth.are_endpoints:
+        text = f"The {measure} error at each frame, as a mean over episodes."
+        plot = plots.error_over_frames(metrics["error_mm_by_frame"], measure)
+        sections.append(Section("Error over the frames", text, plots=[("error_over_frames", plot)]))
     if "certainty" in metrics:
         text = (
             "A radius should hold 90% of the errors, at every frame and at every size, and an outcome should happen "

@@ -16,19 +16,28 @@ class Cost(NamedTuple):
     peak_megabytes: float  # of the largest process
 
 
-def affordlab(*arguments: object, cores: int = 2) -> Cost:
-    """Run the command on the first `cores` cores, start-up included."""
+def affordlab(*arguments: object, cores: int = 2, version: Path | None = None) -> Cost:
+    """Run the command on the first `cores` cores, start-up included. `version` is from `checked_out`."""
     allowed = sorted(os.sched_getaffinity(0))[:cores]
     start = time.perf_counter()
     process = subprocess.Popen(
         [AFFORDLAB, *map(str, arguments)],
         stdout=subprocess.DEVNULL,
+        env=os.environ | ({"PYTHONPATH": str(version)} if version else {}),
         preexec_fn=lambda: os.sched_setaffinity(0, allowed),
     )
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"affordlab {arguments[0]} failed")
     return Cost(time.perf_counter() - start, usage.ru_maxrss / 1024)
+
+
+def checked_out(commit: str, folder: Path) -> Path:
+    """Another version of the package, to measure beside this one."""
+    archive = subprocess.check_output(["git", "archive", "--prefix=affordlab/", commit], cwd=Path(__file__).parents[1])
+    folder.mkdir()
+    subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+    return folder
 
 
 def metrics_of(run: Path) -> dict[str, Any]:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.csv
 import pybullet
 import tyro
-from harness import affordlab, check, metrics_of
+from harness import affordlab, check, checked_out, metrics_of
 from prediction import import_cmu, ratio
 from scipy.spatial.transform import Rotation
 
@@ -22,6 +22,7 @@ from affordlab.sim.world import World
 
 Part = Literal["scale", "drops", "transfer"]
 DROPS, RATE = 200, 150
+RELEASE = "048738f"
 
 
 def scale(out: Path, _: Path) -> None:
@@ -36,10 +37,14 @@ def scale(out: Path, _: Path) -> None:
                 names = ["time", "object_x", "object_y", "object_yaw", "tip_x", "tip_y"]
                 table = pa.table([column.ravel().round(6) for column in columns], names)
                 pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(include_header=not block))
-        costs.append(affordlab("import", out / f"rows-{millions}", out / "log.csv", "--split-gap", 1, cores=1))
+        costs.append(affordlab("import", out / f"rows-{millions}", out / "log.csv", "--split-gap", 1))
         print(f"  {millions} million rows: {costs[-1]}, {len(PushDataset(out / f'rows-{millions}')):,} episodes")
     check("ten times the rows, time", costs[1].seconds / costs[0].seconds, at_most=12)
-    check("peak memory, MB", costs[1].peak_megabytes, at_most=2000)
+    check("peak memory, MB", costs[1].peak_megabytes, at_most=1000)
+    release = checked_out(RELEASE, out / "release")
+    before = affordlab("import", out / "before", out / "log.csv", "--split-gap", 1, version=release)
+    print(f"  version 0.1: {before}")
+    check("times as fast as version 0.1", before.seconds / costs[1].seconds, at_least=4)
 
 
 def drops(out: Path, _: Path) -> None:

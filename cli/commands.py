@@ -65,7 +65,7 @@ class Collect:
 
 @dataclass(frozen=True)
 class Import:
-    """Clean a real robot's logs, split them into pushes, and store those as a dataset.
+    """Clean a real robot's recordings, split them into pushes, and store those as a dataset.
 
     Example: affordlab import runs/logged logs/*.csv --length-unit mm --split-gap 1
     """
@@ -73,7 +73,7 @@ class Import:
     out: NewData
     files: Annotated[
         Positional[tuple[Path, ...]],
-        arg(metavar="FILE...", help="Text logs, one row a measurement; or NPZ files.", help_behavior_hint="(required)"),
+        arg(metavar="FILE...", help="Tables, arrays, bags or motion capture.", help_behavior_hint="(required)"),
     ]
     logs: OmitArgPrefixes[LogFormat] = field(default_factory=LogFormat)
 
@@ -86,12 +86,12 @@ class Import:
 
 @dataclass(frozen=True)
 class Inspect:
-    """Summarise a dataset, a model or a run.
+    """Summarise a dataset, a model or a run; or list what a recording holds, with the command to import it.
 
     Example: affordlab inspect runs/pushes
     """
 
-    path: Annotated[Positional[Path], arg(metavar="PATH", help="Its folder.")]
+    path: Annotated[Positional[Path], arg(metavar="PATH", help="Its folder or file.")]
     out: Annotated[Path | None, arg(metavar="FILE.png")] = None
     """Where to draw a reaching dataset's contact sheet; in its own folder unless given."""
 

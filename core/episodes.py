@@ -64,6 +64,11 @@ class Episodes:
         return self.time.shape[1]
 
     @property
+    def are_endpoints(self) -> bool:
+        """Whether they hold only how each push began and ended."""
+        return self.frames == 2
+
+    @property
     def frame_interval(self) -> np.ndarray:
         """(N,), the seconds from one frame to the next."""
         return self.time[:, -1] / (self.frames - 1)

@@ -11,7 +11,7 @@ from .errors import AffordlabError
 from .outcome import OUTCOMES
 from .shapes import Shapes
 
-_FEWEST_FRAMES = 3
+_FEWEST_FRAMES = 2
 _COMMAND = "x, y, z, angle, length and duration"
 
 

@@ -1,11 +1,12 @@
 """Copies: one recording that was saved twice, perhaps with fewer digits. A repeat of a push is no copy."""
 
+from itertools import pairwise
+
 import numpy as np
 from scipy.spatial import KDTree
 
 from ..core.episodes import Episodes
 from ..core.pose import rotation_of
-from ..core.resampling import between_frames
 from .neighbours import distance_to
 
 _MOMENTS = 5
@@ -15,13 +16,15 @@ _LAST_DIGITS = 1e-9
 
 
 def samples_of(episodes: Episodes) -> np.ndarray:
-    """(N, moments, D): the time, what was measured of the object and the pusher, and the command."""
-    moments = np.linspace(0, episodes.frames - 1, _MOMENTS).round()
+    """(N, samples, D) of the time, the object, the pusher and the command: at some moments, and the means between."""
+    moments = np.linspace(0, episodes.frames - 1, _MOMENTS).round().astype(int)
     rotation = rotation_of(episodes.pose)[..., :2].reshape(*episodes.time.shape, 6)
     measured = [episodes.time, episodes.pose[..., :3], rotation, *([] if episodes.tip is None else [episodes.tip])]
     if episodes.command is not None:
         measured.append(episodes.command[:, None].repeat(episodes.frames, axis=1))
-    return between_frames(np.dstack(measured), np.tile(moments, (len(episodes), 1)))
+    frames = np.dstack(measured)
+    means = [frames[:, first : last + 1].mean(axis=1) for first, last in pairwise(moments)]
+    return np.concatenate([frames[:, moments], np.stack(means, axis=1)], axis=1)
 
 
 def originals(samples: np.ndarray) -> np.ndarray:

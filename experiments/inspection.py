@@ -1,4 +1,4 @@
-"""`inspect`: what a dataset, a model or a run holds."""
+"""`inspect`: what a recording, a dataset, a model or a run holds."""
 
 from collections import Counter
 from pathlib import Path
@@ -11,19 +11,25 @@ from ..analysis.tables import Table, in_words
 from ..core.arguments import checked
 from ..core.errors import AffordlabError
 from ..datasets.folder import METRICS, MODEL, PUSH_DATASET, REACHING_DATASET, TOOL_MODEL, identify, read_json
+from ..datasets.formats.opening import is_ros2_folder
 from ..datasets.push_dataset import PushDataset
 from ..datasets.reaching_dataset import ReachingDataset
 from ..learners.imagination.config import model_folder
+from .recordings import recording_tables
 from .tools.inspection import reaching_tables, tool_model_tables
 
 
 @checked
 def inspect(path: str | Path, out: str | Path | None = None) -> list[Table]:
-    """Summarise a folder. Every shard of a dataset is read, so damage shows.
+    """Summarise a folder or a recording. Every shard of a dataset is read, so damage shows.
 
     A reaching dataset's contact sheet is drawn into the PNG file `out`, or into its own folder.
     """
     folder = model_folder(path)
+    if folder.is_file() or is_ros2_folder(folder):
+        if out is not None:
+            raise AffordlabError(f"--out is for a reaching dataset's contact sheet, and {path} is a recording.")
+        return recording_tables(folder)
     kind, description = identify(folder)
     if out is not None and kind != REACHING_DATASET:
         raise AffordlabError(f"--out is for a reaching dataset's contact sheet, and {path} is a {kind.kind}.")

@@ -48,7 +48,7 @@ def foresee(original: Predictor, training: Episodes, test: Episodes) -> dict[str
     predictor.fit(training)
     poses = {"rollout": _checked(predictor.roll_out(copy.deepcopy(test.opening())), test.pose.shape, "roll_out")}
     poses["rollout"][:, 0] = test.pose[:, 0]  # it is given, and never scored
-    if hasattr(predictor, "predict_next"):
+    if hasattr(predictor, "predict_next") and not test.are_endpoints:
         answers = (predictor.predict_next(_before(test, frame), frame) for frame in range(1, test.frames))
         later = [_checked(answer, (len(test), 7), "predict_next") for answer in answers]
         poses["next"] = np.stack([test.pose[:, 0], *later], axis=1)

@@ -36,7 +36,7 @@ class Contestant(NamedTuple):
     def of(model: Model, episodes: Episodes) -> "Contestant":
         if model.learner.features == "object":
             episodes = replace(episodes, joint_pos=None, joint_vel=None)
-        predictors = {"rollout": model.rollouts_of, "next": model.next_frames_of}
+        predictors = {"rollout": model.rollouts_of} | ({} if episodes.are_endpoints else {"next": model.next_frames_of})
         return Contestant(predictors, episodes, model.frame_normaliser, model.curves)
 
 

@@ -1,26 +1,21 @@
-"""Cutting a log into pushes, without the rows that are not to be believed."""
+"""Cutting a recording into pushes, without the rows that are not to be believed. Each stream is judged by itself."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
-from pathlib import Path
-from typing import Any, NamedTuple
+from collections.abc import Iterator
 
 import numpy as np
 
 from ...core.errors import AffordlabError
-from ...core.pose import rotation_of
 from . import faults
-from .cells import DAY
-from .config import LogFormat
-from .dates import since_first_day
-from .measurements import in_si_units, object_pose, tip_pose
-from .names import LABELS, QUATERNION
-from .rows import RowFile, Rows
+from .clocks import in_order
+from .rows import Rows
+from .sentinels import SENTINEL, has_sentinel_values, sentinels
+from .streams import Recording, Stream
 
-FEWEST_ROWS, MOST_ROWS = 20, 500_000  # of a push
-_MOST_REPEATS = 0.7  # of the times; a logger that outruns its tracker repeats fewer
-_NINES = [10**digits - 10**-decimals for digits in range(2, 7) for decimals in range(4)]
-_SENTINEL = "no measurement: a sentinel such as 0, 0, 0"
+Push = dict[str, Rows]  # by stream
+
+FEWEST_ROWS = 20  # of a push, unless it is logged slowly
+_FEWEST_SLOW_ROWS, _SHORTEST_SLOW = 8, 0.69  # seconds
+_MARGIN = 0.5  # seconds of another stream beyond either end of the object's, to interpolate from
 _RULES = (
     ("glitch: a leap away and back", faults.spikes),
     ("glitch: a leap away and back", faults.detours),
@@ -29,155 +24,127 @@ _RULES = (
 )
 
 
-class Drop(NamedTuple):
-    why: str
-    lines: np.ndarray
-
-
 class Cleaner:
-    """Of one log's measured rows only the time, the line and the episode stay in memory. The rest waits in `file`."""
+    def __init__(self, recording: Recording) -> None:
+        self._format = recording.format
+        self._gap = recording.format.split_gap or np.inf
+        self._object = recording.streams["object"]
+        self.episodes = list(self._object.episodes(self._object.keys).values())
+        self._others = [_Follower(own, self._object) for own in recording.streams.values() if own is not self._object]
 
-    def __init__(self, blocks: Iterable[Rows], file: RowFile, log_format: LogFormat, path: Path) -> None:
-        self.drops, self.rows_read = list[Drop](), 0
-        self._file, self._format, self._path = file, log_format, path
-        self._groups: dict[float, float] = {}  # the last of each episode
-        kept, measured, last_episode = [], set[str](), -1
-        for block in blocks:
-            numbers = [name for name in block.names if name not in (*LABELS, DAY)]
-            measured.update(name for name in numbers if not np.isnan(block[name]).all())
-            self.rows_read, self._like = self.rows_read + len(block), block
-            if "group" in block:
-                self._fill_groups(block)
-            rows = self._without(block, np.isnan(block.values).any(axis=1), "no measurement: empty or NaN")
-            episodes = np.r_[last_episode, rows.columns(["episode"])[:, 0]]
-            rows = self._without(rows, _cannot_be_true(rows, numbers, np.diff(episodes) != 0), _SENTINEL)
-            last_episode = episodes[-1]
-            file.add(rows.values)
-            kept.append([rows["time"].copy(), rows.lines, *rows.columns(["episode", "group", DAY]).T.astype(np.int32)])
-        if not kept:
-            raise AffordlabError(f"{path} holds no rows of numbers. Leave it out.")
-        if empty := [name for name in self.names if name not in (*measured, *LABELS)]:
+    def as_written(self, episode: np.ndarray) -> Push:
+        return {"object": self._object.read(episode)} | {o.stream.name: o.all_of(episode[0]) for o in self._others}
+
+    def pieces(self, episode: np.ndarray) -> list[np.ndarray]:
+        """The numbers of its rows, between the gaps."""
+        episode = in_order(self._object, episode)
+        time = (
+            self._object.time
+            if len(episode) == len(self._object) and _is_sorted(episode)
+            else self._object.time[episode]
+        )
+        return [episode[part] for part in _parts(time, np.inf if self._format.endpoints else self._gap)]
+
+    def pushes(self, piece: np.ndarray) -> Iterator[Push]:
+        """Each kind of drop can open a hole that is long enough to split at."""
+        rows = self._object.read(piece)
+        if self._format.endpoints:
+            yield from self._endpoints(rows, piece[0])
+            return
+        kept = []
+        for measured in self._split(_without(self._object, rows, sentinels(rows), SENTINEL)):
+            for believed in self._split(_believable(self._object, measured)):
+                if _is_long_enough(believed):
+                    kept.append(believed)
+                else:
+                    self._object.drop(believed.lines, f"in a piece of fewer than {FEWEST_ROWS} rows")
+        if kept:
+            beside = {other.stream.name: self._beside(other, rows, piece[0]) for other in self._others}
+            yield from ({"object": believed} | beside for believed in kept)
+
+    def _beside(self, other: "_Follower", rows: Rows, first_row: int) -> Rows:
+        stream, margin = other.stream, min(self._gap / 2, _MARGIN)
+        own = other.between(first_row, rows.time[0] - margin, rows.time[-1] + margin)
+        if stream.name == "tip" and len(own):
+            own = _believable(stream, _without(stream, own, sentinels(own), SENTINEL))
+        if not len(own):
             raise AffordlabError(
-                f"{path} has no value for {', '.join(empty)}. Give --columns, with skip in that place."
+                f"{self._object.table.where}, line {rows.lines[0]}, starts a push throughout which "
+                f"{stream.table.where} lacks the {stream.name}. Leave that push out, or import the object alone with "
+                "--map skip=NAME."
             )
-        self._time, self._lines, self._episode, self._group, self._day = map(np.concatenate, zip(*kept, strict=True))
+        return own
 
-    @property
-    def names(self) -> list[str]:
-        return sorted(set(self._like.names) - {DAY})
-
-    def date(self, days: list[str]) -> None:
-        """Its times so far were times of day."""
-        self._time = since_first_day(self._time, self._day, days) / self._format.to_si("time")
-
-    def episodes(self) -> list[np.ndarray]:
-        """The numbers of each episode's rows, in the order of their appearance. Each group may count its own."""
-        order = np.lexsort([self._group, self._episode])
-        ends = np.flatnonzero(np.diff(self._episode[order]) | np.diff(self._group[order])) + 1
-        return sorted(np.split(order, ends), key=lambda rows: rows[0]) if len(order) else []
-
-    def read(self, numbers: np.ndarray) -> Rows:
-        if len(numbers) > MOST_ROWS:
+    def _endpoints(self, rows: Rows, first_row: int) -> Iterator[Push]:
+        if len(rows) > 2:
             raise AffordlabError(
-                f"{self._path}, line {self._lines[numbers[0]]}, starts a push of over {MOST_ROWS:,} rows. "
-                "Tell its pushes apart with --split-gap, or an episode column."
+                f"{self._object.table.where}, line {rows.lines[0]}, starts an episode of {len(rows):,} rows, but with "
+                "--endpoints each has two, before and after. Tell them apart with an episode column."
             )
-        rows = replace(self._like, values=self._file.read(numbers), lines=self._lines[numbers])
-        rows["time"][:] = self._time[numbers]
-        return rows
-
-    def pushes(self, episode: np.ndarray) -> Iterator[Rows]:
-        """In SI units. Each kind of drop can open a hole that is long enough to split at."""
-        steps, gap = np.diff(self._time[episode], prepend=-np.inf), self._format.split_gap or np.inf
-        if len(backwards := np.flatnonzero(steps < 0)):
-            raise AffordlabError(
-                f"Time runs backwards in {self._path}, line {self._lines[episode[backwards[0]]]}, by "
-                f"{-steps[backwards[0]]:.6g}. Sort the rows or, if a new push starts there, add an episode column."
-            )
-        if len(episode) >= FEWEST_ROWS and (steps == 0).mean() > _MOST_REPEATS:
-            raise AffordlabError(
-                f"From {self._path}, line {self._lines[episode[0]]}, {(steps == 0).mean():.0%} of the rows have the "
-                "time of the row before. Save the times with more decimals."
-            )
-        self._drop(self._lines[episode[steps == 0]], "same time as the row before")
-        episode, logged_gap = episode[steps > 0], gap / self._format.to_si("time")
-        for piece in (self.read(episode[part]) for part in _parts(self._time[episode], logged_gap)):
-            piece = self._without(piece, _sentinels(piece, self._format), _SENTINEL)
-            for part in _parts(piece["time"], logged_gap):
-                believed = self._believable(in_si_units(piece.take(part), self._format))
-                for rows in map(believed.take, _parts(believed["time"], gap)):
-                    if len(rows) >= FEWEST_ROWS:
-                        yield rows
-                    else:
-                        self._drop(rows.lines, f"in a piece of fewer than {FEWEST_ROWS} rows")
-
-    def _fill_groups(self, block: Rows) -> None:
-        """A group may be written on its episode's first row alone."""
-        if "" in block.texts["group"]:
-            blank, episodes = block.texts["group"].index(""), block.columns(["episode"])[:, 0]
-            for row, (episode, group) in enumerate(zip(episodes.tolist(), block["group"].tolist(), strict=True)):
-                block["group"][row] = self._groups.get(episode, blank) if group == blank else group
-                self._groups[episode] = block["group"][row]
+        push = {"object": rows} | {o.stream.name: o.between(first_row, *rows.time[[0, -1]]) for o in self._others}
+        if any(len(own) < 2 or has_sentinel_values(own) for own in push.values()):
+            self._object.drop(rows.lines, "no measurement before, or none after")
         else:
-            self._groups.update(zip(block.columns(["episode"])[:, 0].tolist(), block["group"].tolist(), strict=True))
+            yield push
 
-    def _believable(self, rows: Rows) -> Rows:
-        tracks = list(_tracks(rows).values())
-        if len(rows) < FEWEST_ROWS or all(faults.is_smooth(rows["time"], track) for track in tracks):
-            return rows
-        for _ in range(2):  # one fault can hide another beside it
-            before = len(rows)
-            for why, rule in _RULES:
-                if len(rows) >= FEWEST_ROWS:
-                    marked = np.any([rule(rows["time"], track) for track in tracks], axis=0)
-                    rows, tracks = self._without(rows, marked, why), [track[~marked] for track in tracks]
-            if len(rows) == before:
-                break
+    def _split(self, rows: Rows) -> list[Rows]:
+        return [rows.take(part) for part in _parts(rows.time, self._gap)]
+
+
+class _Follower:
+    """Another stream's rows, for an episode of the object's. Where it has no episodes of its own, the times decide."""
+
+    def __init__(self, stream: Stream, leader: Stream) -> None:
+        self.stream = stream
+        self._leader = leader
+        self._keys = [key for key in stream.keys if key in leader.keys]
+        self._episodes = stream.episodes(self._keys)
+        self._key: tuple[int, ...] | None = None
+
+    def all_of(self, leaders_row: int) -> Rows:
+        return self.stream.read(self._episodes.get(self._leader.key_of(leaders_row, self._keys), np.empty(0, int)))
+
+    def between(self, leaders_row: int, start: float, end: float) -> Rows:
+        if (key := self._leader.key_of(leaders_row, self._keys)) != self._key:
+            self._key = key
+            self._rows = self._episodes[key] = in_order(self.stream, self._episodes.get(key, np.empty(0, int)))
+            is_all = len(self._rows) == len(self.stream) and _is_sorted(self._rows)
+            self._time = self.stream.time if is_all else self.stream.time[self._rows]
+        return self.stream.read(self._rows[self._time.searchsorted(start) : self._time.searchsorted(end, "right")])
+
+
+def _is_sorted(numbers: np.ndarray) -> bool:
+    return bool((numbers[1:] > numbers[:-1]).all())
+
+
+def _is_long_enough(rows: Rows) -> bool:
+    return len(rows) >= FEWEST_ROWS or (len(rows) >= _FEWEST_SLOW_ROWS and np.ptp(rows.time) >= _SHORTEST_SLOW)
+
+
+def _believable(stream: Stream, rows: Rows) -> Rows:
+    if len(rows) < FEWEST_ROWS or not faults.has_abrupt_change(rows.measurements):
         return rows
-
-    def _without(self, rows: Rows, marked: Any, why: str) -> Rows:
-        self._drop(rows.lines[marked], why)
-        return rows.take(~marked)
-
-    def _drop(self, lines: np.ndarray, why: str) -> None:
-        if len(lines):
-            self.drops.append(Drop(why, lines))
-
-
-def _cannot_be_true(rows: Rows, numbers: list[str], is_first: np.ndarray) -> np.ndarray:
-    """Rows with an absurd value or a quaternion of no unit length, and those filled with one value.
-
-    An episode may begin with all at zero.
-    """
-    values = rows.columns(numbers)
-    filled = (values == values[:, :1]).all(axis=1) & ~(is_first & (values[:, 0] == 0))
-    marked = filled | (np.abs(np.delete(values, numbers.index("time"), axis=1)) > 1e8).any(axis=1)
-    if QUATERNION[0] in rows:
-        marked |= np.abs(np.linalg.norm(rows.columns(QUATERNION).clip(-9, 9), axis=1) - 1) > 0.1
-    return marked
+    track = faults.track_of(rows.measurements)
+    for _ in range(2):  # one fault can hide another beside it
+        before = len(rows)
+        for why, rule in _RULES:
+            if len(rows) >= FEWEST_ROWS:
+                marked = rule(rows.time, track)
+                rows = _without(stream, rows, marked, why)
+                track = track[~marked]
+        if len(rows) == before:
+            break
+    return rows
 
 
-def _sentinels(raw: Rows, log_format: LogFormat) -> np.ndarray:
-    marked = np.zeros(len(raw), dtype=bool)
-    for body in ["object", "tip"][: 1 + ("tip_x" in raw)]:
-        values = raw.columns([f"{body}_{name}" for name in ("x", "y", "z", "yaw")])
-        x, y, nines = values[:, 0], values[:, 1], np.isin(np.abs(values), _NINES)
-        # A column that never changes is a setting, such as a height of 99.9 mm or a pusher parked at 100, 100.
-        suspect = nines[:, ~nines.all(axis=0)].any(axis=1) | ((x == y) & (nines[:, 0] | (x == 0) | (np.abs(x) == 1)))
-        if np.ptp(x) or np.ptp(y):
-            suspect |= (x == y) & (x == np.round(x)) & (np.abs(x) >= 100)
-        if suspect.any():
-            marked |= faults.sentinels(_tracks(in_si_units(raw, log_format))[body], suspect)
-    return marked
-
-
-def _tracks(rows: Rows) -> dict[str, np.ndarray]:
-    poses = {"object": object_pose(rows)} | ({"tip": tip_pose(rows)} if "tip_x" in rows else {})
-    scale = faults.RADIUS / np.sqrt(2)
-    return {body: np.hstack([p[:, :3], scale * rotation_of(p).reshape(-1, 9)]) for body, p in poses.items()}
+def _without(stream: Stream, rows: Rows, marked: np.ndarray, why: str) -> Rows:
+    if not marked.any():
+        return rows
+    stream.drop(rows.lines[marked], why)
+    return rows.take(~marked)
 
 
 def _parts(time: np.ndarray, gap: float) -> list[slice]:
     # A Unix time is rounded to a quarter of a microsecond, which must not decide a gap of exactly the limit.
-    starts = [0, *(np.flatnonzero(np.diff(time) > gap + 5e-7) + 1).tolist()]
+    starts = [0, *(np.flatnonzero(time[1:] - time[:-1] > gap + 5e-7) + 1).tolist()]
     return list(map(slice, starts, [*starts[1:], len(time)])) if len(time) else []

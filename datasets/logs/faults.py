@@ -1,12 +1,14 @@
 """Telling a tracker's faults from motion.
 
 A track is (rows, 12) in metres: the position, then the rotation matrix, scaled so that a radian counts as
-RADIUS. Each rule marks the rows that are not to be believed.
+RADIUS. Each rule marks the rows that are not to be believed. Where true motion could look the same, it marks none.
 """
 
 from itertools import pairwise
 
 import numpy as np
+
+from ...core.pose import rotation_of
 
 RADIUS = 0.03
 SMALLEST_FAULT = 0.003
@@ -18,33 +20,37 @@ _LONGEST_STALE_END = 3
 _LONGEST_DETOUR = 15  # rows that differ
 _BRIEF = 0.5  # seconds
 _LARGE_JUMP = 0.02
+_ABRUPT, _ABRUPT_MULTIPLE = 0.0025, 4.5  # of a second difference: in metres, and over the track's median
+_SQUARED_SCALES = np.array([1, 1, 1, *[(2 * RADIUS) ** 2] * 4])
+_SLOWLY_LOGGED = 0.045  # seconds between rows
+_HARDEST_BRAKING, _GENTLE_REVERSAL, _GRAVITY = 25.0, 1.5, 9.81  # m/s²
 
 
-def sentinels(track: np.ndarray, suspect: np.ndarray) -> np.ndarray:
-    """Runs of suspect values, unless the track glides into and out of them: an object may be at the origin."""
-    marked = suspect.copy()
-    edges = np.flatnonzero(np.diff(suspect, prepend=False, append=False)).reshape(-1, 2)
-    for first, end in edges:
-        sides = [(first, first - 1, first - 2), (end - 1, end, end + 1)]
-        glides = []
-        for inside, beside, beyond in (side for side in sides if 0 <= side[1] < len(track)):
-            known = 0 <= beyond < len(track) and not suspect[beyond]
-            pace = np.linalg.norm(track[beyond] - track[beside]) if known else 0.0
-            glides.append(np.linalg.norm(track[inside] - track[beside]) <= SMALLEST_FAULT + 2 * pace)
-        if glides and all(glides):
-            marked[first:end] = False
-    return marked
+def track_of(pose: np.ndarray) -> np.ndarray:
+    """From poses (rows, 7)."""
+    return np.hstack([pose[:, :3], RADIUS / np.sqrt(2) * rotation_of(pose).reshape(-1, 9)])
 
 
-def is_smooth(time: np.ndarray, track: np.ndarray) -> bool:
-    """If so, no rule below would mark a row: a track that bends so little strays less from any of their chords."""
-    bend = _norm(np.diff(track, n=2, axis=0)).max()
-    return bend * (_LONGEST_SPIKE + 1) ** 2 / 8 < SMALLEST_FAULT and not len(_jumps(time, track))
+def has_abrupt_change(pose: np.ndarray) -> bool:
+    """Every fault begins with one, so the rules are asked only then. A quaternion that changes its sign counts."""
+    bends = pose[2:] - 2 * pose[1:-1] + pose[:-2]
+    squares = np.square(bends) @ _SQUARED_SCALES
+    if squares.max() <= _ABRUPT**2:
+        return False
+    return bool(
+        squares.max() > _ABRUPT_MULTIPLE**2 * np.median(squares) or (pose[1:, 3:] * pose[:-1, 3:]).sum(axis=1).min() < 0
+    )
+
+
+def smallest_fault(track: np.ndarray) -> float:
+    """The smallest that stands out from this track's noise."""
+    return max(SMALLEST_FAULT, _NOISE_MULTIPLE * float(np.median(_norm(np.diff(track, n=2, axis=0)))) / 2)
 
 
 def spikes(time: np.ndarray, track: np.ndarray) -> np.ndarray:
     """A few rows that leave the line between their neighbours by more than the motion around them explains."""
-    marked, floor = np.zeros(len(track), dtype=bool), _floor(track)
+    marked, floor = np.zeros(len(track), dtype=bool), smallest_fault(track)
+    interval = float(np.median(np.diff(time)))
     for rows in range(1, _LONGEST_SPIKE + 1):
         before = np.arange(len(track) - rows - 1)
         after = before + rows + 1
@@ -56,7 +62,10 @@ def spikes(time: np.ndarray, track: np.ndarray) -> np.ndarray:
         astray = np.where(rocked, np.minimum(off_chord[0], off_chord[-1]), off_chord.max(axis=0))
         swerve = np.minimum(*(_swerve(time, track, before, after, reach) for reach in (1, 2)))
         # A bounce, the sharpest true turn, strays by half of the swerve.
-        excess = astray - np.maximum(floor * rows**0.25, 0.75 * swerve)
+        explained = np.maximum(floor * rows**0.25, 0.75 * swerve)
+        # Between rows that lie far apart, an object has time to tip and fall back, or a pusher to go and return.
+        unseen = np.where(rocked, _GRAVITY, _GENTLE_REVERSAL) * interval**2
+        excess = astray - np.maximum(explained, unseen)
         for start in sorted(np.flatnonzero(excess > 0), key=lambda start: -excess[start]):
             if not marked[start : start + rows + 2].any():
                 marked[start + 1 : start + rows + 1] = True
@@ -77,10 +86,13 @@ def detours(time: np.ndarray, track: np.ndarray) -> np.ndarray:
     """Rows between a jump and a second one that undoes it, as when a tracker mistakes one marker for another."""
     marked, steps = np.zeros(len(track), dtype=bool), np.diff(track, axis=0)
     jumps, changes, resumed = _jumps(time, track), np.cumsum(steps.any(axis=1)), -1
+    could_be_true = _could_be_true(time, _norm(steps))
     for away, back in pairwise(jumps):
         undone = np.linalg.norm(steps[away] + steps[back]) < 0.5 * np.linalg.norm(steps[away])
         is_short = changes[back] - changes[away] <= _LONGEST_DETOUR or time[back] - time[away] <= _BRIEF
-        if away > resumed and undone and is_short:
+        # Two blows may also take an object away and back.
+        is_sudden = time[back] - time[away] <= _BRIEF or _is_impossible(time, away, float(np.linalg.norm(steps[away])))
+        if away > resumed and undone and is_short and is_sudden and not could_be_true[away]:
             marked[away + 1 : back + 1], resumed = True, back
     return marked
 
@@ -88,29 +100,45 @@ def detours(time: np.ndarray, track: np.ndarray) -> np.ndarray:
 def stale_ends(time: np.ndarray, track: np.ndarray) -> np.ndarray:
     """Rows at either end that a jump cuts off from the rest.
 
-    A few are condemned by any jump. More may be true rest, so they must be brief or repeat one value, and the
-    jump must lie far beyond the steps of the rest.
+    A few are condemned by any jump, unless the object tips or the log is slow. More may be true rest before a blow, so
+    they must be brief or repeat one value, the jump must be more than a blow can do, and the push must lie beyond it.
     """
     marked, steps = np.zeros(len(track), dtype=bool), _norm(np.diff(track, axis=0))
+    could_be_true = _could_be_true(time, steps)
     for jump in _jumps(time, track):
+        if could_be_true[jump]:
+            continue
         before, after = steps[:jump], steps[jump + 1 :]
-        for side, own, others in ((slice(jump + 1), before, after), (slice(jump + 1, None), after, before)):
-            repeats, pace = not own.any(), others.max(initial=0)
-            is_brief = np.ptp(time[side]) <= _BRIEF and len(own) < len(others) and steps[jump] > _LARGE_JUMP
-            if len(own) < _LONGEST_STALE_END or (
-                (is_brief or (repeats and pace > 0)) and steps[jump] > _JUMP_MULTIPLE * pace
-            ):
-                marked[side] = True
+        is_impossible = _is_impossible(time, jump, float(steps[jump]))
+        tips = np.linalg.norm((track[jump + 1] - track[jump])[_UPRIGHTNESS]) > steps[jump] / 2
+        sides = (
+            (slice(jump + 1), before, after, track[jump + 3 :]),
+            (slice(jump + 1, None), after, before, track[: max(jump - 1, 0)]),
+        )
+        for side, own, others, rest in sides:
+            if len(own) < _LONGEST_STALE_END:
+                marked[side] |= is_impossible or not (tips and own is after)
+                continue
+            is_left_over = not own.any() or (np.ptp(time[side]) <= _BRIEF and len(own) < len(others))
+            has_push = len(rest) > 1 and np.linalg.norm(np.ptp(rest, axis=0)) > 2 * smallest_fault(track)
+            marked[side] |= is_left_over and is_impossible and has_push and steps[jump] > _JUMP_MULTIPLE * others.max()
     return marked
+
+
+def _is_impossible(time: np.ndarray, jump: int, distance: float) -> bool:
+    """For a blow whose slide ends within about one row."""
+    interval = min(time[jump + 1] - time[jump], float(np.median(np.diff(time))))
+    return distance > max(_LARGE_JUMP, _HARDEST_BRAKING * interval**2)
 
 
 def frozen(time: np.ndarray, track: np.ndarray) -> np.ndarray:
     """Rows that repeat the last value while the object moves on, as shown by the jump that catches up."""
     marked, steps = np.zeros(len(track), dtype=bool), np.diff(track, axis=0)
     changes = np.flatnonzero(steps.any(axis=1))
+    could_be_true = _could_be_true(time, _norm(steps))
     for jump in _jumps(time, track):
         earlier = np.searchsorted(changes, jump) - 1
-        if earlier < 0:
+        if earlier < 0 or could_be_true[jump]:
             continue
         held = changes[earlier] + 1
         around = [max(held - 3, 0), held], [jump + 1, min(jump + 4, len(track) - 1)]
@@ -126,13 +154,14 @@ def _jumps(time: np.ndarray, track: np.ndarray) -> np.ndarray:
     # Clocks are rounded, so a short interval is not taken at its word.
     speed = np.pad(distance / np.maximum(interval, np.median(interval)), 1)
     return np.flatnonzero(
-        (distance > _floor(track)) & (speed[1:-1] > _JUMP_MULTIPLE * np.maximum(speed[:-2], speed[2:]))
+        (distance > smallest_fault(track)) & (speed[1:-1] > _JUMP_MULTIPLE * np.maximum(speed[:-2], speed[2:]))
     )
 
 
-def _floor(track: np.ndarray) -> float:
-    """The smallest fault that stands out from this track's noise."""
-    return max(SMALLEST_FAULT, _NOISE_MULTIPLE * float(np.median(_norm(np.diff(track, n=2, axis=0)))) / 2)
+def _could_be_true(time: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """Which steps are logged so slowly that a whole blow and its slide may lie within them."""
+    interval = np.minimum(np.diff(time), np.median(np.diff(time)))
+    return (interval > _SLOWLY_LOGGED) & (steps < _HARDEST_BRAKING * interval**2)
 
 
 def _off_chord(offset: np.ndarray, chord: np.ndarray) -> np.ndarray:

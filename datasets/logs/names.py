@@ -1,92 +1,100 @@
-"""The names that a log's columns may have."""
+"""Our names for what a recording's columns mean."""
 
 import difflib
 import re
 from collections import Counter
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Collection, Sequence
 
 from ...core.errors import AffordlabError
 from ..columns import COMMAND_COLUMNS, OBJECT_COLUMNS, TIP_COLUMNS, columns_of_fields, count_joints
+from ..formats.units import Kind
 
+ROLES = ("object", "tip", "joints")
+_MOST_LISTED = 30
 SKIP = "skip"
-MOST_COLUMNS = 1000
 LABELS = ("episode", "group", "outcome", "jammed", "polyflap", "checksum", "collected_with")
-QUATERNION = OBJECT_COLUMNS[3:]
-REQUIRED = ["time", "object_x", "object_y"]
-_NAMES = ["time", *OBJECT_COLUMNS, "object_yaw", *TIP_COLUMNS, "tip_yaw", *COMMAND_COLUMNS, *LABELS, "frame", SKIP]
+POSITION, QUATERNION = OBJECT_COLUMNS[:3], OBJECT_COLUMNS[3:]
+ROTATION_VECTOR = ["object_rx", "object_ry", "object_rz"]
+EULER = ["object_roll", "object_pitch", "object_yaw"]
+MATRIX = [f"object_r{row}{column}" for row in range(3) for column in range(3)]
+TIP = [*TIP_COLUMNS, "tip_yaw"]
+CLOCKS = ["time", "nanoseconds", "frame", "object_time", "tip_time", "joints_time"]
+NAMES = [*CLOCKS, *OBJECT_COLUMNS, *EULER, *ROTATION_VECTOR, *TIP, *COMMAND_COLUMNS, *LABELS, SKIP]
+
 _JOINT = re.compile(r"joint_(pos|vel)_(0|[1-9]\d{0,2})")
 _OTHER_QUANTITY = re.compile(
-    r"joint_(effort|torque|acc|current|temp).*|(object|tip)_([vwaf][xyz]|(vel|speed|acc|force|torque|id|name).*)"
+    r"joint_(effort|torque|acc|current|temp).*|(object|tip)(_([vwaf][xyz]|(vel|speed|acc|force|torque|id|name).*))?"
+    r"|tip_([qr][xyzw]|roll|pitch)"
 )
-_BRACKETED = re.compile(r"[(\[](.*?)[)\]]")
-_SPELLINGS = {"°": "deg", "degrees": "deg", "radians": "rad", "sec": "s", "seconds": "s", "µs": "us"}
-
-
-def normalised(name: str) -> str:
-    """'Object X (mm)' is object_x."""
-    return re.sub(r"[\s.\-]+", "_", _BRACKETED.sub("", name).strip("#% \t").lower())
-
-
-def stated_unit(cell: str) -> str:
-    """The unit in a cell above the data, be it 'x [mm]', 'x_mm' or just 'mm'."""
-    bracketed = _BRACKETED.search(cell)
-    unit = (bracketed[1] if bracketed else re.split(r"[_ ]", cell)[-1]).strip().lower()
-    return _SPELLINGS.get(unit, unit)
+_OPTIONAL = {*CLOCKS[1:], "checksum", "collected_with", SKIP}
 
 
 def is_known(name: str) -> bool:
-    return name in _NAMES or bool(_JOINT.fullmatch(name))
+    return name in NAMES or name in MATRIX or bool(_JOINT.fullmatch(name))
 
 
-@cache
-def unit_kind(name: str) -> str | None:
-    if name in ("time", "command_duration"):
+def stream_of(name: str) -> str | None:
+    """Commands and labels go with the object."""
+    if name in CLOCKS[:3] or name in ("episode", "group"):
+        return None
+    return "tip" if name.startswith("tip_") else "joints" if name.startswith("joint") else "object"
+
+
+def unit_kind(name: str) -> Kind | None:
+    if name.endswith(("time", "_duration")):
         return "time"
-    if name.endswith(("_yaw", "_angle")) or name.startswith("joint_"):
+    if name in (*EULER, *ROTATION_VECTOR, "tip_yaw", "command_angle") or _JOINT.fullmatch(name):
         return "angle"
     return "length" if name.endswith(("_x", "_y", "_z", "_length")) else None
 
 
-def names_in_header(header: Sequence[str], where: str) -> list[str]:
-    """Foreign columns are skipped, but one that looks like a slip for a measurement is an error."""
-    if len(header) > MOST_COLUMNS:
-        raise AffordlabError(f"{where} has {len(header):,} columns, over {MOST_COLUMNS:,}. Save only those needed.")
-    names = [normalised(cell) for cell in header]
-
-    def may_be_a_slip(name: str) -> bool:
-        absent = [known for known in _NAMES if known not in (*names, "frame", "checksum", "collected_with", SKIP)]
-        is_close = name.startswith(("object_", "tip_", "joint_")) or difflib.get_close_matches(name, absent, 1, 0.85)
-        return bool(is_close) and not _OTHER_QUANTITY.fullmatch(name)
-
-    return checked([name if is_known(name) or may_be_a_slip(name) else SKIP for name in names], where)
+def may_be_a_slip(name: str, present: Collection[str]) -> bool:
+    """Whether a foreign column looks like one of ours that is absent."""
+    absent = [known for known in NAMES if known not in present and known not in _OPTIONAL]
+    is_close = name.startswith(("object_", "tip_", "joint_")) or difflib.get_close_matches(name, absent, 1, 0.85)
+    return bool(is_close) and not _OTHER_QUANTITY.fullmatch(name)
 
 
-def checked(names: list[str], where: str) -> list[str]:
-    """The names, provided that they are known, distinct, and complete for what they describe."""
+def require_known(names: list[str], where: str) -> None:
     for name, count in Counter(names).items():
         if not is_known(name):
-            guess = "".join(f" Is it {close}?" for close in difflib.get_close_matches(name, _NAMES, 1))
+            guess = "".join(f" Is it {close}?" for close in difflib.get_close_matches(name, NAMES, 1))
             raise AffordlabError(
-                f"{where} names an unknown column, '{name}'.{guess} Give --columns a name for each, out of: "
-                f"{', '.join(_NAMES)}, joint_pos_N, joint_vel_N."
+                f"{where} names an unknown column, '{name}'.{guess} Say what it is with --map, or pass it over with "
+                f"--map skip={name}. The names are: {', '.join(NAMES)}, joint_pos_N, joint_vel_N."
             )
         if count > 1 and name != SKIP:
             raise AffordlabError(f"{where} names {name} twice. Give --columns, with skip for one of them.")
-    if "joint_pos_1" in names and not {"joint_pos_0", "joint_vel_0"} & set(names):  # counted from 1
-        names = [_JOINT.sub(lambda joint: f"joint_{joint[1]}_{int(joint[2]) - 1}", name) for name in names]
-    velocities = sum(name.startswith("joint_vel_") for name in names)
-    joints = columns_of_fields(max(count_joints(names), velocities))
-    needed_with = {
-        "": REQUIRED,
-        "object_q": QUATERNION,
-        "tip_": TIP_COLUMNS[:2],
-        "command_": COMMAND_COLUMNS,
-        "joint_": joints["joint_pos"],
-        "joint_vel_": joints["joint_vel"],
+
+
+def counted_from_zero(columns: dict[str, int]) -> dict[str, int]:
+    if "joint_pos_1" not in columns or {"joint_pos_0", "joint_vel_0"} & set(columns):
+        return columns
+    return {
+        _JOINT.sub(lambda joint: f"joint_{joint[1]}_{int(joint[2]) - 1}", name): index
+        for name, index in columns.items()
     }
-    for prefix, needed in needed_with.items():
+
+
+def require_complete(names: Collection[str], where: str) -> None:
+    """Each thing that is there at all must be there whole."""
+    velocities = [name for name in names if name.startswith("joint_vel_")]
+    joints = columns_of_fields(max(count_joints(names), len(velocities)))
+    needs = [
+        ([name for name in names if stream_of(name) == "object"], POSITION[:2]),
+        (TIP, TIP[:2]),
+        *((together, together) for together in (QUATERNION, ROTATION_VECTOR, MATRIX, COMMAND_COLUMNS)),
+        ([name for name in names if _JOINT.fullmatch(name)], joints["joint_pos"]),
+        (velocities, joints["joint_vel"]),
+    ]
+    for present, needed in needs:
         absent = [name for name in needed if name not in names]
-        if absent and any(name.startswith(prefix) for name in names):
-            raise AffordlabError(f"{where} lacks {', '.join(absent)}. Say what each column means with --columns.")
-    return names
+        if absent and any(name in names for name in present):
+            raise AffordlabError(
+                f"{where} lacks {', '.join(absent)}. Say what its columns mean with --map or --columns."
+            )
+
+
+def listed(items: Sequence[str]) -> str:
+    more = f", and {len(items) - _MOST_LISTED:,} more" if len(items) > _MOST_LISTED else ""
+    return ", ".join(items[:_MOST_LISTED]) + more

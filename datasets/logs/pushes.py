@@ -1,11 +1,13 @@
-"""A push's rows as an episode."""
+"""A push's streams as episodes."""
 
+import math
 from functools import lru_cache
-from pathlib import Path
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
+from ...core.command import FRAME_RATE
 from ...core.episodes import Episodes
 from ...core.errors import AffordlabError
 from ...core.origin import Origin
@@ -13,95 +15,140 @@ from ...core.outcome import OUTCOMES
 from ...core.polyflap import MOST_VERTICES, Polyflap
 from ...core.resampling import poses_at, values_at
 from ...core.shapes import Shapes
-from ..columns import COMMAND_COLUMNS, columns_of_fields, count_joints
+from ..columns import COMMAND_COLUMNS, count_joints
 from ..fingerprints import checksums
-from .measurements import object_pose
-from .rows import Rows
+from . import faults
+from .cleaning import Push
+from .streams import Recording
 
+_LONG = 7.0  # seconds; a shorter push is never cut
 _CHOICES = {
     "outcome": {name: name for name in OUTCOMES},
     "jammed": {"true": True, "false": False, "1": True, "0": False},
 }
 
 
-def resample(rows: Rows, frames: int, path: Path) -> Episodes:
-    """At evenly spaced times, from cleaned rows in SI units."""
-    arrays, logged = _measurements(rows), rows["time"] - rows["time"][0]
-    time = np.linspace(0, logged[-1], frames)
-    for name in arrays.keys() - {"time", "pose"}:
-        values = np.unwrap(arrays[name], axis=0) if name in ("tip_yaw", "joint_pos") else arrays[name]
-        arrays[name] = values_at(time, logged, values.reshape(len(rows), -1)).reshape(frames, *values.shape[1:])
-    return _episode(arrays | {"time": time, "pose": poses_at(time, logged, object_pose(rows))}, rows, path)
+def resampled(push: Push, frames: int, recording: Recording) -> list[Episodes]:
+    """One episode at evenly spaced times or, where so few frames would lose the motion, several that follow on."""
+    start, end = push["object"].time[[0, -1]]
+    parts = math.ceil((end - start) * FRAME_RATE / (frames - 1)) if _would_be_thinned(push, frames) else 1
+    labels = _labels(push, recording)
+    if parts > 1 and {"command", "outcome"} & labels.keys():
+        parts = 1  # which belong to the whole push
+    spans = pairwise(np.linspace(0, end - start, parts + 1).tolist()) if parts > 1 else [(0.0, end - start)]
+    episodes = []
+    for first, last in spans:
+        time = first + np.arange(frames) * ((last - first) / (frames - 1))
+        episodes.append(_episode({"time": time - first, **_measured_at(time, push, recording)}, labels))
+    return episodes
 
 
-def as_exported(rows: Rows, path: Path) -> Episodes | None:
+def as_exported(push: Push, recording: Recording) -> Episodes | None:
     """The rows as they stand, if their checksum shows that `export` wrote them so."""
-    episode = _episode(_measurements(rows), rows, path)
-    return episode if checksums(episode)[0] == rows.labels("checksum")[0] else None
-
-
-def _measurements(rows: Rows) -> dict[str, np.ndarray]:
-    columns = columns_of_fields(count_joints(rows.names))
-    return {
-        field: rows[names] if isinstance(names, str) else rows.columns(names)
-        for field in ("time", "pose", "tip", "tip_yaw", "joint_pos", "joint_vel")
-        if (names := columns[field]) and (names if isinstance(names, str) else names[0]) in rows
-    }
-
-
-def _episode(arrays: dict[str, Any], rows: Rows, path: Path) -> Episodes:
-    where = f"{path}, line {rows.lines[0]},"
-    if "command_x" in rows:
-        arrays["command"] = _command(rows, where)
-    for name, choices in _CHOICES.items():
-        if name in rows:
-            texts = [text.lower() for text in rows.labels(name)]
-            if unknown := [text for text in texts if text not in choices]:
-                raise AffordlabError(
-                    f"{where} has {unknown[0]!r} for {name}, which must be one of {', '.join(choices)}."
-                )
-            # A label may be written as the push goes on.
-            arrays[name] = any(map(choices.get, texts)) if name == "jammed" else choices[texts[-1]]
-    try:
-        shapes = Shapes.of(_polyflap(rows.labels("polyflap")[0])) if "polyflap" in rows else None
-    except (ValueError, LookupError, TypeError, ArithmeticError, RecursionError) as error:
-        raise AffordlabError(
-            f"{where} has no valid polyflap ({error!r}). It needs JSON with an outline of at most {MOST_VERTICES} "
-            "vertices, a fold across it and an angle."
-        ) from error
-    arrays |= {"ids": 0, "group": rows.labels("group")[0] if "group" in rows else ""}
-    origin = _origin_in(rows, where)
-    return Episodes(shapes=shapes, origin=origin, **{name: np.array([values]) for name, values in arrays.items()})
-
-
-def _origin_in(rows: Rows, where: str) -> Origin | None:
-    """`export` writes it on each episode's first row, which an edit may have removed. The file's first then serves."""
-    if "collected_with" not in rows:
+    if len({len(rows) for rows in push.values()}) > 1:
         return None
-    text = rows.labels("collected_with")[0] or next(filter(None, rows.texts["collected_with"]), "")
-    try:
-        origin = _origin(text) if text else None
-    except (ValueError, LookupError, TypeError, RecursionError) as error:
-        raise AffordlabError(
-            f"{where} has a damaged collected_with ({error!r}). Restore it as export wrote it, or delete that column."
-        ) from error
-    joints = count_joints(rows.names)
-    if origin is not None and origin.joint_speed_limits is not None and origin.joint_speed_limits.shape != (joints,):
-        return Origin(origin.scene, {name: fact for name, fact in origin.facts.items() if name != "joints"})
-    return origin
+    arrays = {"time": push["object"].time, "pose": push["object"].measurements, **_of_the_arm(push, recording)}
+    labels = _labels(push, recording)
+    episode = _episode(arrays, labels)
+    return episode if checksums(episode)[0] == labels["checksum"] else None
 
 
-_origin = lru_cache(maxsize=64)(Origin.from_json)
+def _would_be_thinned(push: Push, frames: int) -> bool:
+    rows = push["object"]
+    time = rows.time - rows.time[0]
+    if time[-1] <= _LONG or len(rows) <= frames:
+        return False
+    coarse = np.linspace(0, time[-1], frames)
+    for own in (push[name] for name in ("object", "tip") if name in push):
+        logged, track = own.time - rows.time[0], faults.track_of(own.measurements)
+        within = (logged >= 0) & (logged <= time[-1])
+        lost = values_at(logged[within], coarse, values_at(coarse, logged, track)) - track[within]
+        if within.sum() > 2 and np.linalg.norm(lost, axis=1).max() > faults.smallest_fault(track):
+            return True
+    return False
 
 
-def _command(rows: Rows, where: str) -> np.ndarray:
-    commands = rows.columns(COMMAND_COLUMNS)
-    if (commands != commands[0]).any() or commands[0, -1] <= 0:
+def _measured_at(time: np.ndarray, push: Push, recording: Recording) -> dict[str, np.ndarray]:
+    """`time` counts from the object's first row. Holes are bridged, and beyond its ends a stream stands still."""
+    start = push["object"].time[0]
+    near = {}
+    for name, rows in push.items():
+        first, last = rows.time.searchsorted(start + time[[0, -1]])
+        near[name] = rows.take(slice(max(first - 1, 0), last + 1))
+    arrays = {"pose": poses_at(time, near["object"].time - start, near["object"].measurements)}
+    for name, values in _of_the_arm(near, recording).items():
+        logged = near["tip" if name.startswith("tip") else "joints"].time - start
+        values = np.unwrap(values, axis=0) if name in ("tip_yaw", "joint_pos") else values
+        arrays[name] = values_at(time, logged, values.reshape(len(logged), -1)).reshape(len(time), *values.shape[1:])
+    return arrays
+
+
+def _of_the_arm(push: Push, recording: Recording) -> dict[str, np.ndarray]:
+    arrays = {}
+    if "tip" in push:
+        arrays["tip"] = push["tip"].measurements[:, :3]
+        if recording.streams["tip"].extras:
+            arrays["tip_yaw"] = push["tip"].extras[:, 0]
+    if "joints" in push:
+        positions, velocities = np.hsplit(
+            push["joints"].measurements, [count_joints(recording.streams["joints"].names)]
+        )
+        arrays |= {"joint_pos": positions} | ({"joint_vel": velocities} if velocities.size else {})
+    return arrays
+
+
+def _episode(arrays: dict[str, Any], labels: dict[str, Any]) -> Episodes:
+    arrays = arrays | {name: labels[name] for name in ("group", "command", "outcome", "jammed") if name in labels}
+    each = {name: np.asarray(values)[None] for name, values in arrays.items()}
+    return Episodes(ids=np.zeros(1, int), shapes=labels.get("shapes"), origin=labels.get("origin"), **each)
+
+
+def _labels(push: Push, recording: Recording) -> dict[str, Any]:
+    """What holds throughout a push."""
+    stream, rows = recording.streams["object"], push["object"]
+    labels: dict[str, Any] = {"group": ""}
+    if not stream.extras:
+        return labels
+    where = f"{stream.table.where}, line {rows.lines[0]},"
+    columns = dict(zip(stream.extras, rows.extras.T, strict=True))
+    if COMMAND_COLUMNS[0] in columns:
+        labels["command"] = _command(np.column_stack([columns.pop(name) for name in COMMAND_COLUMNS]), where)
+    texts = {name: recording.labels.written_in(codes) for name, codes in columns.items()}
+    labels |= {name: texts[name][0] for name in ("group", "checksum") if name in texts}
+    for name in _CHOICES.keys() & texts.keys():
+        choices, written = _CHOICES[name], [text.lower() for text in texts[name]]
+        if unknown := [text for text in written if text not in choices]:
+            raise AffordlabError(f"{where} has {unknown[0]!r} for {name}, which must be one of {', '.join(choices)}.")
+        # A label may be written as the push goes on.
+        labels[name] = any(map(choices.get, written)) if name == "jammed" else choices[written[-1]]
+    if "polyflap" in texts:
+        labels["shapes"] = _shapes(texts["polyflap"][0], where)
+    if "collected_with" in texts:
+        # It stands on each episode's first row, which an edit may have removed. The file's first then serves.
+        text = texts["collected_with"][0] or next((t for t in recording.labels.texts if t.startswith('{"arm"')), "")
+        joints = count_joints(recording.streams["joints"].names) if "joints" in push else 0
+        labels["origin"] = _origin(text, joints, where) if text else None
+    return labels
+
+
+def _command(commands: np.ndarray, where: str) -> np.ndarray:
+    commands = commands[~np.isnan(commands).any(axis=1)]
+    if not len(commands) or (commands != commands[0]).any() or commands[0, -1] <= 0:
         raise AffordlabError(
             f"{where} starts a push whose command changes or has no duration. "
             "Each push needs one command; tell pushes apart with an episode column."
         )
     return commands[0]
+
+
+def _shapes(text: str, where: str) -> Shapes:
+    try:
+        return Shapes.of(_polyflap(text))
+    except (ValueError, LookupError, TypeError, ArithmeticError, RecursionError) as error:
+        raise AffordlabError(
+            f"{where} has no valid polyflap ({error!r}). It needs JSON with an outline of at most {MOST_VERTICES} "
+            "vertices, a fold across it and an angle."
+        ) from error
 
 
 @lru_cache(maxsize=64)
@@ -112,3 +159,15 @@ def _polyflap(text: str) -> Polyflap:
     with np.errstate(all="raise"):
         _ = polyflap.inertia
     return polyflap
+
+
+def _origin(text: str, joints: int, where: str) -> Origin:
+    try:
+        origin = Origin.from_json(text)
+    except (ValueError, LookupError, TypeError, RecursionError) as error:
+        raise AffordlabError(
+            f"{where} has a damaged collected_with ({error!r}). Restore it as export wrote it, or delete that column."
+        ) from error
+    if origin.joint_speed_limits is not None and origin.joint_speed_limits.shape != (joints,):
+        return Origin(origin.scene, {name: fact for name, fact in origin.facts.items() if name != "joints"})
+    return origin

@@ -1,52 +1,55 @@
-"""A log's rows as numbers, and a place on disk for them, since a log need not fit in memory."""
+"""A stream's rows as numbers, and a place on disk for them, since a recording need not fit in memory."""
 
 import tempfile
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass
 
 import numpy as np
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True)
 class Rows:
-    """No measurement is NaN. A label's value is its place in `texts`."""
+    """Some measurements of one stream, in SI units."""
 
-    names: tuple[str, ...]
-    values: np.ndarray  # (rows, names)
-    lines: np.ndarray  # (rows,), counted from 1
-    texts: dict[str, list[str]]
+    values: np.ndarray  # (rows, 3 + measured + extras): the time, the line, the suspicion, and then the others
+    measured: int  # how many columns were measured: 7 for a pose
 
     def __len__(self) -> int:
-        return len(self.lines)
+        return len(self.values)
 
-    def __contains__(self, name: str) -> bool:
-        return name in self.names
+    @property
+    def time(self) -> np.ndarray:
+        return self.values[:, 0]
 
-    def __getitem__(self, name: str) -> np.ndarray:
-        return self.values[:, self.names.index(name)]
+    @property
+    def lines(self) -> np.ndarray:
+        """Where each row stands in its file, from 1."""
+        return self.values[:, 1].astype(np.int64)
+
+    @property
+    def suspicion(self) -> np.ndarray:
+        """The ways in which each row looks like a sentinel, as bits."""
+        return self.values[:, 2]
+
+    @property
+    def measurements(self) -> np.ndarray:
+        return self.values[:, 3 : 3 + self.measured]
+
+    @property
+    def extras(self) -> np.ndarray:
+        return self.values[:, 3 + self.measured :]
 
     def take(self, which: np.ndarray | slice) -> "Rows":
-        return replace(self, values=self.values[which], lines=self.lines[which])
-
-    def columns(self, names: Sequence[str]) -> np.ndarray:
-        """(rows, names), with zeros for those that it lacks."""
-        return np.column_stack([self[name] if name in self else np.zeros(len(self)) for name in names])
-
-    def labels(self, name: str) -> list[str]:
-        """Those that are not empty, once for each run of rows; or else one empty one."""
-        runs = self[name][np.flatnonzero(np.diff(self[name], prepend=-1))]
-        return [text for code in runs if (text := self.texts[name][int(code)])] or [""]
+        return Rows(self.values[which], self.measured)
 
 
 class RowFile:
     """The file has no name, so a kill leaves nothing behind."""
 
-    def __enter__(self) -> Self:
-        self._file, self._width = tempfile.TemporaryFile(), 0
-        return self
+    def __init__(self) -> None:
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        self._width = 0
 
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         self._file.close()
 
     def add(self, values: np.ndarray) -> None:
@@ -55,8 +58,8 @@ class RowFile:
 
     def read(self, rows: np.ndarray) -> np.ndarray:
         values = np.empty((len(rows), self._width))
-        starts = np.flatnonzero(np.diff(rows, prepend=-2) != 1)
-        for first, run in zip(rows[starts].tolist(), np.split(values, starts[1:]), strict=True):
-            self._file.seek(first * values[0].nbytes)
-            self._file.readinto(run.data)
+        starts = [0, *(np.flatnonzero(rows[1:] - rows[:-1] != 1) + 1).tolist()] if len(rows) else []
+        for start, end in zip(starts, [*starts[1:], len(rows)], strict=False):
+            self._file.seek(int(rows[start]) * values[0].nbytes)
+            self._file.readinto(values[start:end].data)
         return values

@@ -56,10 +56,13 @@ class Model:
             if learner.network == "paper":
                 self.next_frames = self.rollouts = PaperPredictor(normalisation, learner.features)
             else:
-                self.next_frames = NextFramePredictor(normalisation["next"], learner.features)
+                following = normalisation["next"]
+                self.next_frames = None if following is None else NextFramePredictor(following, learner.features)
                 direct = normalisation["rollout"]
                 self.rollouts = FeedbackPredictor(normalisation["paced"]) if direct is None else DirectPredictor(direct)
-        self.networks = nn.ModuleDict({**self.next_frames.networks, **self.rollouts.networks})
+        self.networks = nn.ModuleDict(
+            {**(self.next_frames.networks if self.next_frames else {}), **self.rollouts.networks}
+        )
 
     @staticmethod
     def untrained(source: Source, learner: LearnerConfig = LearnerConfig(), seed: int = 0) -> "Model":
@@ -72,7 +75,8 @@ class Model:
         if learner.network == "paper":
             normalisation["controls"] = Normaliser.fit(control_features(episodes)).to_json()
         else:
-            normalisation["next"] = NextFramePredictor.measure(episodes, learner.features)
+            has_next = not episodes.are_endpoints
+            normalisation["next"] = NextFramePredictor.measure(episodes, learner.features) if has_next else None
             is_direct = rollouts_for(episodes, learner) == "direct"
             normalisation["rollout"] = DirectPredictor.measure(episodes, len(source)) if is_direct else None
             normalisation["paced"] = True
@@ -96,7 +100,7 @@ class Model:
     def fit_network(self, name: str, source: Source, seed: int, scratch: Path | None = None) -> Self:
         """The networks are independent, so workers can each take one. Their examples wait in the folder `scratch`."""
         refuse_any(differences(self.signature, next(source.chunks()), self.learner.features))
-        predictor = self.next_frames if name in self.next_frames.networks else self.rollouts
+        predictor = self.next_frames if self.next_frames and name in self.next_frames.networks else self.rollouts
         with one_thread():
             lesson = Lesson(source, _held_out(source, seed), self.learner.epochs, seed, scratch)
             self.curves[name] = predictor.fit(name, lesson)
@@ -163,6 +167,8 @@ class Model:
 
     def next_frames_of(self, episodes: Episodes) -> Episodes:
         """`predict_next`, for part of a dataset that is known to fit."""
+        if self.next_frames is None:
+            raise AffordlabError("This model learned from endpoints, which have no next frame. Use roll_out.")
         with one_thread():
             parts = [self.next_frames.predict_next(chunk) for chunk in episodes.chunks()]
         pose, joints = map(np.concatenate, zip(*parts, strict=True))
@@ -242,9 +248,11 @@ class Model:
 
 def rollouts_for(episodes: Episodes, learner: LearnerConfig) -> Rollouts:
     """The kind that the default network takes for these training episodes."""
-    if episodes.shapes is None or episodes.command is None:
+    if episodes.shapes is None or episodes.command is None or episodes.are_endpoints:
         if learner.rollouts == "feedback":
-            raise AffordlabError("--rollouts feedback needs each push's polyflap and command, which these data lack.")
+            raise AffordlabError(
+                "--rollouts feedback needs each push's polyflap, command and frames. These data lack some."
+            )
         return "direct"
     is_one_setup = episodes.shapes.common is not None and np.ptp(episodes.pose[:, 0], axis=0).max() <= 0.01
     return learner.rollouts or ("direct" if is_one_setup else "feedback")

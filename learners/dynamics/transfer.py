@@ -58,7 +58,7 @@ def continued(model: Model, source: Source, learner: LearnerConfig, seed: int) -
 def _rollouts_suit(model: Model, fresh: Model) -> bool:
     """Feedback serves one polyflap too, but direct rollouts cannot learn new shapes."""
     if isinstance(model.rollouts, FeedbackPredictor):
-        return fresh.learner.rollouts != "direct"
+        return fresh.learner.rollouts != "direct" and fresh.next_frames is not None
     return isinstance(fresh.rollouts, DirectPredictor)
 
 

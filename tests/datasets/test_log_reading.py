@@ -7,8 +7,7 @@ import pandas as pd
 import pytest
 
 from affordlab import AffordlabError, LogFormat
-from affordlab.datasets.logs.reading import read_log
-from affordlab.datasets.logs.rows import RowFile
+from affordlab.datasets.logs.streams import opened
 
 NAMES = ("time", "object_x", "object_y", "object_yaw")
 VALUES = np.array([[i / 4, 1.5 + i, -2.25, 0.125] for i in range(25)])
@@ -19,12 +18,16 @@ CLEAN = HEADER + BODY
 
 @pytest.fixture
 def read(tmp_path):
+    """The object's measured rows in SI units, by line."""
+
     def run(text, **settings):
         (tmp_path / "log.csv").write_bytes(text.encode() if isinstance(text, str) else text)
-        with RowFile() as file:
-            log, _ = read_log(tmp_path / "log.csv", LogFormat(**settings), file)
-            rows = log.read(*log.episodes())
-        return pd.DataFrame(rows.columns(log.names), rows.lines, log.names)
+        with opened([tmp_path / "log.csv"], LogFormat(**settings)) as recording:
+            recording.read()
+            stream = recording.streams["object"]
+            rows = stream.read(np.arange(len(stream)))
+        x, y, _, _, _, sine, cosine = rows.measurements.T
+        return pd.DataFrame(np.column_stack([rows.time, x, y, 2 * np.arctan2(sine, cosine)]), rows.lines, NAMES)
 
     return run
 
@@ -55,7 +58,35 @@ def read(tmp_path):
     ],
 )
 def test_every_spelling_gives_the_same_numbers(read, text, columns):
-    np.testing.assert_array_equal(read(text, columns=columns)[list(NAMES)], VALUES)
+    np.testing.assert_allclose(read(text, columns=columns), VALUES, rtol=1e-15)
+
+
+@pytest.mark.parametrize(
+    ("header", "factors"),
+    [
+        ("time [ms],object_x (Millimetres),object_y,object_yaw (°)", [1e-3, 1e-3, 1e-3, np.pi / 180]),
+        ("time_us,object_x_cm,object_y_cm,object_yaw_degrees", [1e-6, 0.01, 0.01, np.pi / 180]),
+        ("Timestamp (µs),PosX [in],PosY [in],Theta (radians)", [1e-6, 0.0254, 0.0254, 1]),
+        ("t,x,y,yaw\nmsec,meters,meters,deg", [1e-3, 1, 1, np.pi / 180]),
+        ("stamp,/cube/pose/position/x,/cube/pose/position/y,/cube/yaw", [1, 1, 1, 1]),
+    ],
+)
+def test_what_a_header_states_is_heeded(read, header, factors):
+    np.testing.assert_allclose(read(f"{header}\n{BODY}"), VALUES * factors)
+
+
+def test_map_names_only_what_is_needed(read):
+    text = "Take 7\nn,when,Pos A,Pos B,spin,note\n" + "".join(f"7,{line},ok\n" for line in BODY.splitlines())
+    pairs = {"time": "when", "object_x": "Pos A", "object_y": "pos b", "object_yaw": "spin"}
+    np.testing.assert_allclose(read(text, map=pairs), VALUES)
+    np.testing.assert_allclose(read(BODY, map=["time=1", "object_x=2", "object_y=3", "object_yaw=4"]), VALUES)
+
+
+def test_lines_keep_their_numbers_across_blocks(read, monkeypatch):
+    monkeypatch.setattr("affordlab.datasets.formats.text._CHARACTERS_AT_ONCE", 100)
+    rows = read(CLEAN.replace("\n2.0,", "\n\n# paused\n2.0,") + "6.25,2")
+    np.testing.assert_allclose(rows, VALUES)
+    assert list(rows.index) == [*range(2, 10), *range(12, 29)]
 
 
 def test_a_headerless_log_loses_no_row(read):
@@ -81,7 +112,7 @@ def test_a_foreign_column_is_passed_over(read):
 def test_times_may_be_dates_that_run_past_noon_or_midnight(read, first, spelling):
     text = HEADER + "".join(f'"{at:{spelling}}",1,2,3\n' for at in pd.date_range(first, periods=12, freq="250ms"))
     np.testing.assert_allclose(np.diff(read(text)["time"]), 0.25)
-    np.testing.assert_allclose(np.diff(read(text, time_unit="ms")["time"]), 250)
+    np.testing.assert_allclose(np.diff(read(text, time_unit="ms")["time"]), 0.25)
 
 
 def test_summer_time_makes_no_hole(read):
@@ -106,11 +137,17 @@ def test_a_last_line_cut_short_is_no_measurement(read):
         (CLEAN.replace("\n1.0,5.5", '\n1.0,"5,500"'), {}, "decimals or thousands"),
         (BODY, {}, "no header"),
         (BODY, {"columns": NAMES[:3]}, "has 4 columns, but 3 are named"),
-        (BODY, {"columns": (*NAMES, "skip")}, "has 4 columns, but 5 are named"),
+        (BODY, {"columns": (*NAMES, "object_z")}, "has 4 columns, but 5 are named"),
         (BODY, {"columns": (*NAMES[:3], "tip_x")}, "lacks tip_y"),
         (CLEAN.replace("object_yaw", "objet_yaw"), {}, "Is it object_yaw"),
         (CLEAN.replace("object_yaw", "time"), {}, "time twice"),
-        (HEADER + "s,mm,mm,rad\n" + BODY, {}, "--length-unit mm"),
+        (HEADER + "s,mm,mm,rad\n" + BODY, {"length_unit": "m"}, "object_x in mm, but --length-unit is m"),
+        (CLEAN.replace("object_x", "object_x (furlong)"), {}, "'furlong', which is no unit of length"),
+        (CLEAN.replace("time", "moment"), {}, "--map time=NAME"),
+        (CLEAN, {"map": ["object_x=nothing"]}, "nothing called 'nothing'. It has: object, time, object_x"),
+        (CLEAN.replace("\n1.0,5.5", "\n1.0,5.5,7"), {}, "line 6, has 5 columns"),
+        (CLEAN.replace("\n1.0,5.5", "\n1.0"), {}, "line 6, has 3 columns"),
+        ("t,a_x,a_y,b_x,b_y\n0,1,2,3,4", {}, "2 candidates for the object: a, b"),
         (HEADER, {}, "no rows of numbers"),
         (HEADER + "2024-13-45 10:00:00,1,2,3", {}, "a date and time"),
         (CLEAN.replace("\n", ",x" * 1000 + "\n"), {}, "1,004 columns"),

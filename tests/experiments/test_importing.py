@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from affordlab import LearnerConfig, LogFormat, crossval, import_logs, load_model, train
+from affordlab import LearnerConfig, LogFormat, crossval, evaluate, export, import_logs, load_model, train
 from affordlab.core.pose import angle_between
 from affordlab.learners.dynamics.baselines import rigid_with_pusher
 
@@ -38,8 +38,7 @@ def test_interleaved_episodes_with_w_first_quaternions(episodes, dataset, tmp_pa
     table = pd.read_parquet(dataset.path / "frames").query("episode < 12").sort_values(["frame", "episode"])
     table[names].to_csv(tmp_path / "log.txt", sep=" ", header=False, index=False)
     again = import_logs(tmp_path / "data", [tmp_path / "log.txt"], LogFormat(tuple(names))).load()
-    moving = episodes[:12][episodes.outcome[:12] != "miss"]  # the misses are copies of one another
-    assert all(np.abs(again.pose - pose).max(axis=(1, 2)).min() < 1e-6 for pose in moving.pose)
+    np.testing.assert_allclose(again.pose, episodes.pose[:12], atol=1e-6)
 
 
 def test_labels_as_loggers_write_them(tmp_path):
@@ -90,10 +89,34 @@ def test_logs_are_cross_validated_by_plan_and_their_names_stay_text(logs, tmp_pa
     assert "plan_&lt;b&gt;a" in page and "<b>" not in page
 
 
-def test_a_forgotten_unit_and_an_unread_column_are_pointed_out(logs, tmp_path):
+def test_a_forgotten_unit_is_refused_and_an_unread_column_is_pointed_out(logs, tmp_path, refused):
+    assert "--length-unit mm" in refused("import", tmp_path / "data", *logs)
     pd.read_csv(logs[0]).assign(theta=0.1).to_csv(logs[0], index=False)
-    unread, unit = import_logs(tmp_path / "data", logs).manifest["doubts"]
-    assert "theta" in unread and "--length-unit" in unit
+    (unread,) = import_logs(tmp_path / "data", logs, LogFormat(length_unit="mm")).manifest["doubts"]
+    assert "theta" in unread
+
+
+def test_endpoints_are_learned_and_scored_alone(tmp_path, refused):
+    rng = np.random.default_rng(0)
+    start, way = rng.uniform(0.2, 0.4, (120, 1, 2)), rng.normal(0, 0.03, (120, 1, 2)) * [[0], [1]]
+    columns = np.dstack([start + 0.5 * way, start - 0.02 + way]).reshape(-1, 4)
+    table = pd.DataFrame(columns, columns=["object_x", "object_y", "tip_x", "tip_y"])
+    table.assign(episode=table.index // 2, time=table.index % 2 * 5, object="box").to_csv(tmp_path / "log.csv")
+    assert "--endpoints" in refused("import", tmp_path / "data", tmp_path / "log.csv")
+    dataset = import_logs(tmp_path / "data", tmp_path / "log.csv", LogFormat(endpoints=True))
+    np.testing.assert_allclose(dataset.load().pose[..., :2], start + 0.5 * way)
+    train(dataset.load()[:90], tmp_path / "model", LearnerConfig(epochs=60), workers=1)
+    metrics = evaluate(tmp_path / "model", dataset, tmp_path / "run")
+    errors = {name: own["final_position_mm"]["mean"] for name, own in metrics["rollout"].items()}
+    assert errors["model"] < 0.4 * min(errors["no_motion"], errors["rigid_with_pusher"])
+    assert "next" not in metrics and set(metrics["rollout"]["model"]) == {"final_position_mm", "final_angle_deg"}
+    assert len(import_logs(tmp_path / "again", export(dataset, tmp_path / "export.csv"))) == 120
+
+
+def test_the_mit_pushes(shared, tmp_path):
+    pushes = import_logs(tmp_path, shared / "data/mit-push/test.csv", LogFormat(endpoints=True)).load()
+    assert len(pushes) == 4482
+    assert np.linalg.norm(np.diff(pushes.pose[..., :3], axis=1), axis=-1).mean() == pytest.approx(0.0227, abs=5e-5)
 
 
 def test_a_copy_of_a_log_counts_once(logs, tmp_path):

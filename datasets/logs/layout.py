@@ -1,0 +1,80 @@
+"""Which of a recording's tables are read, and what their columns mean."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ...core.errors import AffordlabError
+from ..formats.headings import words_of
+from ..formats.table import Column, Table
+from . import names
+from .bodies import heading_in
+from .choosing import Chooser
+from .config import LogFormat
+from .names import ROLES, SKIP, stream_of
+
+_BOOKKEEPING = ("header_seq", "frame_id")
+
+
+class Layout(NamedTuple):
+    table: Table
+    columns: dict[str, int]  # each index by our name for it
+    unread: list[str]
+
+    @property
+    def streams(self) -> list[str]:
+        return [role for role in ROLES if any(stream_of(name) == role for name in self.columns)]
+
+
+def layouts_of(tables: list[Table], log_format: LogFormat) -> list[Layout]:
+    """One for each table that is needed."""
+    if log_format.columns:
+        found, skipped = {tables[0]: _named_in_order(tables, log_format.columns)}, None
+    else:
+        chooser = Chooser(tables, log_format.map)
+        found, skipped = chooser.columns, chooser.skipped
+    layouts = []
+    for table, columns in found.items():
+        layout = Layout(table, names.counted_from_zero(columns), [])
+        if layout.streams:
+            names.require_complete(layout.columns, "--columns" if log_format.columns else table.where)
+            layouts.append(layout)
+            if skipped is not None:
+                used = {*columns.values(), *skipped[table]}
+                foreign = [column for index, column in enumerate(table.columns) if index not in used]
+                layout.unread.extend(c.name for c in foreign if _may_matter(c))
+    for role in ROLES:
+        if len(holders := [layout.table.where for layout in layouts if role in layout.streams]) > 1:
+            raise AffordlabError(f"Both {holders[0]} and {holders[1]} hold the {role}. Choose one with --map.")
+    if not any("object" in layout.streams for layout in layouts):
+        raise AffordlabError("--columns lacks object_x, object_y.")
+    layouts[0].unread.extend(table.name for table, columns in found.items() if table.name and not columns)
+    return layouts
+
+
+def _may_matter(column: Column) -> bool:
+    heading = heading_in(column)
+    return heading.quantity not in ("", "time", "nanoseconds", "frame") and not heading.words.endswith(_BOOKKEEPING)
+
+
+def _named_in_order(tables: list[Table], given: Sequence[str]) -> dict[str, int]:
+    table, ours = tables[0], [words_of(name) for name in given]
+    if len(tables) > 1:
+        raise AffordlabError(f"{table.path} has several topics or clocks. Name them with --map, in place of --columns.")
+    names.require_known(ours, "--columns")
+    # An export's last column is newer than some users' lists; and arrays of episodes number those themselves.
+    count = len(table.columns)
+    if len(ours) == count - 1 and (last := table.columns[-1].name) in ("collected_with", "episode"):
+        ours.append(SKIP if last in ours else last)
+    if len(ours) < count or (len(ours) > count and table.has_header) or set(ours[count:]) - {SKIP}:
+        raise AffordlabError(
+            f"{table.path} has {count} columns, but {len(ours)} are named. Name every one with --columns (skip for "
+            "those unused), or only those needed with --map."
+        )
+    for name, column in zip(ours, table.columns, strict=False):
+        stated = heading_in(column).quantity or ""
+        if name in names.QUATERNION and stated.startswith("q") and name != f"object_{stated}":
+            raise AffordlabError(
+                f"{table.path} calls a column {column.name}, but --columns calls it {name}. Name the quaternion in "
+                "the file's order, or leave out --columns."
+            )
+    return {name: index for index, name in enumerate(ours) if name != SKIP}
