@@ -8,7 +8,8 @@ from ...core.errors import AffordlabError, require_choices, require_range
 
 MOST_STEPS = 100_000_000
 ROUNDS = 10  # of practice
-SHIPPED, SHIPPED_FOLDER = ("default", "practised"), Path(__file__).with_name("shipped")
+SHIPPED = "default", "practised", "tasmon"
+SHIPPED_FOLDER = Path(__file__).with_name("shipped")
 
 Schedule = Literal["short", "paper"]
 
@@ -22,9 +23,9 @@ class ToolLearnerConfig:
     frozen: bool = False
     """Keep the toolkit's encoder as pre-training left it. With the paper's network, this is FroMON."""
     pretraining_steps: int | None = None
-    """Batches of toolkits alone. By default 12,000; for the paper's network 75,000, or a million on its schedule."""
+    """Batches of toolkits alone. By default 12,000; for the paper's network 50,000, or a million on its schedule."""
     steps: int | None = None
-    """Batches of triplets. By default 6,000; for the paper's network 12,000, or 200,000 on its schedule."""
+    """Batches of triplets. By default 6,000; for the paper's network 8,000, or 200,000 on its schedule."""
     hold_out: Literal["A", "B", "C", "D"] | None = None
     """Leave this scenario out of training and validation, to see how a model meets a new one."""
     schedule: Schedule | None = None

@@ -17,8 +17,8 @@ from .symmetries import TURNS, slid, turned
 from .tasmon import LAMBDA, TasMON
 from .warm_start import WarmStart
 
-PRETRAINING_STEPS = 75_000
-STEPS = 12_000
+PRETRAINING_STEPS = 50_000
+STEPS = 8000
 TOOLKITS = 32  # in a batch, for MONet's loss
 TRIPLETS = 128  # in a batch, for the task loss, which needs no decoder
 _ATTENTION_SHARE = 0.2  # of pre-training

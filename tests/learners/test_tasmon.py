@@ -6,9 +6,11 @@ import torch
 from scipy import special, stats
 from torch import distributions
 
-from affordlab import ToolLearnerConfig
+from affordlab import ToolLearnerConfig, load_tool_model
+from affordlab.analysis.tools.metrics import judging_scores
 from affordlab.learners.devices import one_thread
 from affordlab.learners.imagination import ascent, tasmon
+from affordlab.learners.imagination.judging import judge
 from affordlab.learners.imagination.storage import new_network
 
 
@@ -90,6 +92,13 @@ def test_appendix_e_draws_all_that_was_attended_and_lets_it_grow(network, triple
     assert field[:, 20:30, 20:30].min() == 0 and field.min() < 0
     logits = [network.backbone.decode(latents)[1] for latents in (origins.latents + 1, origins.latents)]
     torch.testing.assert_close(network.decode(origins.latents + 1, origins) - field, logits[0] - logits[1])
+
+
+def test_the_shipped_tasmon_tells_unseen_tools_apart_and_judges_them(reaching):
+    truth = reaching.instances("train")[::3]  # of another seed than the model's
+    seen = judge(load_tool_model("tasmon"), truth.tasks, truth.toolkits)
+    scores = judging_scores(truth, seen.slots, seen.utility)
+    assert min(scores[metric].value for metric in ("TU", "TD", "TD-foreground", "TS")) > 85
 
 
 class Slope:
