@@ -1,4 +1,4 @@
-"""Pictures of where pushes have which outcome."""
+"""A grid of pushes, and pictures of where they have which outcome."""
 
 from itertools import product
 from typing import Any
@@ -8,10 +8,12 @@ import pandas as pd
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
+from ..core.episodes import Episodes, Prediction
 from ..core.outcome import OUTCOMES, one_hot
 from ..core.polyflap import Polyflap
-from ..core.pose import place
-from ..datasets.columns import PROBABILITY_COLUMNS
+from ..core.pose import place, wrapped
+from ..core.pushing.actions import Ring, Strokes
+from ..datasets.columns import COMMAND_COLUMNS, PROBABILITY_COLUMNS
 from .metrics import confusion
 from .plots import OUTCOME_COLOURS, confusion_matrix, panels, with_outcome_legend
 from .report import Section
@@ -20,7 +22,31 @@ from .tables import map_table
 _SOURCES = ("model", "simulator")
 _COLOURS = np.array([to_rgb(OUTCOME_COLOURS[outcome]) for outcome in OUTCOMES])
 
+_AIMS = (-20, 0, 20)  # degrees to the left of the centre
+_BEARINGS = 36
+_HEIGHTS = 10
+
 Spot = list[float] | None
+
+
+def command_grid(ring: Ring, strokes: Strokes) -> pd.DataFrame:
+    """The longest push for each aim, height, and bearing of the start from the ring's centre."""
+    rows = []
+    for aim, height, bearing in product(_AIMS, np.linspace(*ring.heights, _HEIGHTS), range(0, 360, 360 // _BEARINGS)):
+        inward = np.radians(bearing + 180)
+        heading = wrapped(inward + np.radians(aim))
+        rows.append([aim, bearing, *ring.start(inward), height, heading, strokes.lengths[1], strokes.usual_duration])
+    return pd.DataFrame(rows, columns=["aim_deg", "bearing_deg", *COMMAND_COLUMNS])
+
+
+def with_outcomes(grid: pd.DataFrame, simulated: Episodes, predicted: Prediction) -> pd.DataFrame:
+    """The model's outcome is its likeliest or, where it knows no probabilities, that of its rollout."""
+    probability = np.asarray(predicted.probability)
+    likeliest = np.array(OUTCOMES)[probability.argmax(axis=1)]
+    believed = np.where(np.asarray(predicted.familiar), likeliest, np.asarray(predicted.outcome))
+    grid = grid.assign(simulator=simulated.outcome, model=believed, familiar=predicted.familiar)
+    grid[PROBABILITY_COLUMNS] = probability
+    return grid
 
 
 def map_metrics(grid: pd.DataFrame) -> dict[str, Any]:

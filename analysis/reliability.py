@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from ..core.episodes import Episodes
+from ..core.episodes import Episodes, Prediction
 from ..core.outcome import OUTCOMES, one_hot
 from .metrics import error_mm
 from .plots import COLOURS, OUTCOME_COLOURS, panels
@@ -13,7 +13,7 @@ from .plots import COLOURS, OUTCOME_COLOURS, panels
 _BINS, _FEWEST_IN_A_BIN = 8, 10
 
 
-def reliability(truth: Episodes, predicted: Episodes) -> dict[str, Any]:
+def reliability(truth: Episodes, predicted: Prediction) -> dict[str, Any]:
     """The radius is judged on the pushes that touch, since misses are many and easy."""
     touched = np.flatnonzero(truth.outcome != "miss") if truth.outcome is not None else np.empty(0, dtype=int)
     rows = touched if len(touched) else np.arange(len(truth))

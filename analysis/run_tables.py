@@ -1,22 +1,33 @@
-"""Which tables a run's metrics make."""
+"""Which tables each kind of run has."""
 
-from typing import Any
+from collections.abc import Callable
 
+from ..datasets.folder import Metrics
 from .tables import Table, category_tables, exploration_table, map_table, planning_table, prediction_tables
 from .tools.tables import evaluation_tables, imagined_table, practice_table
 
 
-def run_tables(metrics: dict[str, Any]) -> list[Table]:
+def run_tables(metrics: Metrics) -> list[Table]:
     """The summary and the tables of any run."""
-    tables = [Table(metrics["summary"], [], [])]
-    tables += [exploration_table(metrics)] if "drives" in metrics else []
-    tables += prediction_tables(metrics) if "rollout" in metrics else []
-    tables += category_tables(metrics["categories"]) if "categories" in metrics else []
-    tables += [map_table(metrics["map"])] if "map" in metrics else []
-    tables += [planning_table(metrics)] if "methods" in metrics else []
-    tables += evaluation_tables(metrics) if "table" in metrics else []
-    tables += [imagined_table(metrics["tools"])] if "tools" in metrics else []
-    tables += [practice_table(metrics["practice"])] if "practice" in metrics else []
+    return [Table(metrics["summary"], [], []), *TABLES_OF[metrics["command"]](metrics)]
+
+
+def _report_tables(metrics: Metrics) -> list[Table]:
+    tables = [exploration_table(metrics)] if "drives" in metrics else []
     for name, own in metrics.get("runs", {}).items():
         tables += [Table(f"{name}: {table.title}", table.header, table.rows) for table in run_tables(own)]
     return tables
+
+
+TABLES_OF: dict[str, Callable[[Metrics], list[Table]]] = {
+    "crossval": prediction_tables,
+    "evaluate": prediction_tables,
+    "explore": lambda metrics: [exploration_table(metrics)],
+    "categorise": lambda metrics: category_tables(metrics["categories"]),
+    "map": lambda metrics: [map_table(metrics["map"])],
+    "plan": lambda metrics: [planning_table(metrics)],
+    "tools evaluate": evaluation_tables,
+    "tools imagine": lambda metrics: [imagined_table(metrics["tools"])],
+    "tools practise": lambda metrics: [practice_table(metrics["practice"])],
+    "report": _report_tables,
+}

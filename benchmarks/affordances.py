@@ -13,10 +13,11 @@ from harness import affordlab, check, metrics_of
 from prediction import ratio
 
 from affordlab import PushDataset, SceneConfig
-from affordlab.core.streams import stream
+from affordlab.core.seeds import make_rng
 from affordlab.experiments.planning.trials import Trials
-from affordlab.sim.pushing.rigs import Simulator, random_push
-from affordlab.sim.pushing.scene import build_scene
+from affordlab.sim.backends.simulator import Simulator
+from affordlab.sim.pushing.building import build_scene
+from affordlab.sim.random_pushes import random_push
 
 Part = Literal["predict", "categorise", "plan", "memory"]
 
@@ -84,11 +85,11 @@ def plan(out: Path) -> None:
         check(f"standard polyflap, {goal}", planned(out, "moved", goal).model.mean(), at_least=floor)
     success, scene = planned(out, "shapes", "flip"), build_scene(SceneConfig(polyflap="random"))
     trials = Trials(out, scene, "flip", None, SEED, "cpu")
-    with Simulator(scene) as rig:
+    with Simulator(scene) as backend:
 
         def can_flip(trial: int) -> bool:
-            start, rng = trials.start(trial), stream(SEED, "tries", trial)
-            tries = (random_push(rig, scene, start, rng, 0).episode for _ in range(TRIES_TO_FLIP))
+            start, rng = trials.start(trial), make_rng(SEED, "tries", trial)
+            tries = (random_push(backend, scene, start, rng, 0).episode for _ in range(TRIES_TO_FLIP))
             return success.loc[trial].any() or any(each.outcome == "flip" for each in tries)
 
         shares = success[list(map(can_flip, success.index))]

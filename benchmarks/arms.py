@@ -13,7 +13,8 @@ from affordlab import Episodes, PushDataset, SceneConfig
 from affordlab.core.finger import finger_clearance
 from affordlab.core.outcome import OUTCOMES
 from affordlab.sim.pushing.bodies import add_polyflap, add_table
-from affordlab.sim.pushing.scene import Scene, build_scene
+from affordlab.sim.pushing.building import build_scene
+from affordlab.sim.pushing.scene import Scene
 from affordlab.sim.world import World
 
 REPLAYED = 100

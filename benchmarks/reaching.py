@@ -9,12 +9,12 @@ import numpy as np
 import shapely
 from harness import affordlab, check
 
-from affordlab.core.reaching import SCENARIOS, from_pixels
-from affordlab.sim.reaching.applicability import ANGLES, Probe
-from affordlab.sim.reaching.catalogue import KINDS, draw_tool
+from affordlab.core.reaching.applicability import ANGLES, Probe
+from affordlab.core.reaching.catalogue import KINDS, draw_tool
+from affordlab.core.reaching.scenarios import draw_task
+from affordlab.core.reaching.task import SCENARIOS, from_pixels
+from affordlab.core.reaching.toolkits import scatter
 from affordlab.sim.reaching.photographs import photograph_task, photograph_toolkit
-from affordlab.sim.reaching.scenarios import draw_task
-from affordlab.sim.reaching.toolkits import scatter
 from affordlab.sim.world import World
 
 EACH = 30  # tasks of each scenario

@@ -11,8 +11,8 @@ from PIL import Image
 
 from affordlab import ReachingDataset, working_pose
 from affordlab.core.errors import UnreachableError
+from affordlab.core.reaching.outlines import from_wkt, read_outline
 from affordlab.sim.reaching.holding import lower_tool
-from affordlab.sim.reaching.outlines import from_wkt, read_outline
 
 IN_HAND, PICTURED = 50, 50  # tasks of each scenario
 FLOORS = [

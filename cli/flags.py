@@ -1,22 +1,54 @@
-"""Flags that several commands take."""
+"""A job's config as the flags that tyro parses."""
 
+from collections.abc import Mapping
+from dataclasses import MISSING, field, make_dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, get_origin
 
-from tyro.conf import Positional, arg
+from tyro.conf import OmitArgPrefixes, Positional, arg
 
-from ..learners.config import Device
+from ..experiments.configs.options import Job, Setting
 
-PushData = Annotated[Positional[Path], arg(metavar="DATA", help="A push dataset.")]
-PushModel = Annotated[Positional[Path], arg(metavar="MODEL", help="A model's folder.")]
-NewData = Annotated[Positional[Path], arg(metavar="OUT", help="The dataset's folder.")]
-NewModel = Annotated[Path, arg(metavar="MODEL", help="The model's folder.")]
-Seed = Annotated[int, arg(help="Decides everything random.")]
-Workers = Annotated[int | None, arg(metavar="INT", help="Processes to use; one for each core unless given.")]
-DeviceFlag = Annotated[
-    Device, arg(help="Where to compute; auto takes a working GPU for tool models, and the CPU for pushes.")
-]
-Scheduler = Annotated[
-    str | None, arg(metavar="ADDRESS", help="Run on this Dask scheduler's workers, such as tcp://host:8786.")
-]
-Init = Annotated[Path | None, arg(metavar="MODEL", help="Start from the weights of this model, of the same --network.")]
+_CONFIG = arg(metavar="FILE", help="Take the flags that are not given from a run's config.json, or from TOML.")
+
+
+def flags_class(job: type[Job], from_file: Mapping[str, Any]) -> type:
+    """A dataclass with a field for each of the job's flags, and one for --config.
+
+    Args:
+        job: the config, whose docstring becomes the command's help.
+        from_file: values that take the place of its defaults, as `read_arguments` gives them.
+    """
+    flags = [(each.flag, _annotation(each, from_file), _default(each, from_file)) for each in _with_flags(job)]
+    flags.append(("config", Annotated[Path | None, _CONFIG], field(default=None)))
+    return make_dataclass(job.__name__, flags, namespace={"__doc__": job.__doc__}, frozen=True, kw_only=True)
+
+
+def arguments_in(flags: Any, job: type[Job]) -> dict[str, Any]:
+    """From an instance of `flags_class`, the keyword arguments of the job's function."""
+    return {setting.name: getattr(flags, setting.flag) for setting in _with_flags(job)}
+
+
+def _with_flags(job: type[Job]) -> list[Setting]:
+    return [setting for setting in job.settings() if not setting.option.is_python_only]
+
+
+def _annotation(setting: Setting, from_file: Mapping[str, Any]) -> Any:
+    if setting.is_group:
+        return OmitArgPrefixes[setting.typed]
+    option = setting.option
+    # tyro would call a list of files optional, since it may be empty.
+    is_needed_list = option.is_positional and get_origin(setting.typed) is tuple and setting.name not in from_file
+    described = arg(
+        metavar=option.metavar, help=option.help, help_behavior_hint="(required)" if is_needed_list else None
+    )
+    return Annotated[Positional[setting.typed] if option.is_positional else setting.typed, described]
+
+
+def _default(setting: Setting, from_file: Mapping[str, Any]) -> Any:
+    if setting.is_group:
+        return field(default=setting.typed(**from_file.get(setting.name, {})))
+    default = from_file.get(setting.name, setting.field.default)
+    if default is MISSING:
+        return field()
+    return field(default=Path(default) if setting.typed is Path else default)

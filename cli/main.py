@@ -13,7 +13,6 @@ from collections.abc import Sequence
 
 from .interrupts import run_interruptibly
 
-_DESCRIPTION = "A simulated robot learns what objects afford.\n\nExample: affordlab demo"
 _RESUME = "Finished work is kept; repeat the command to resume."
 _FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 # As a shell reports SIGINT and SIGPIPE.
@@ -66,26 +65,16 @@ def _run_and_explain(arguments: list[str]) -> int:
 
 
 def _run(arguments: list[str]) -> None:
-    import inspect
     from importlib import metadata
 
     if arguments == ["--version"]:
         print(f"affordlab {metadata.version('affordlab')}")
         return
 
-    import tyro
+    from .parsing import parse
 
-    from .commands import COMMANDS, Tools
-    from .tools import TOOL_COMMANDS
-
-    is_tools = arguments[:1] == ["tools"]
-    command = tyro.extras.subcommand_cli_from_dict(
-        {each.__name__.lower(): each for each in (TOOL_COMMANDS if is_tools else COMMANDS)},
-        prog="affordlab tools" if is_tools else "affordlab",
-        description=inspect.getdoc(Tools) if is_tools else _DESCRIPTION,
-        args=(arguments[1:] if is_tools else arguments) or ["--help"],
-    )
-    command.run()  # pyright: ignore[reportAttributeAccessIssue]
+    command, fields = parse(arguments)
+    command.run(**fields)
 
 
 def _closed_pipes() -> list[int]:

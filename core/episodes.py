@@ -1,7 +1,8 @@
-"""Recorded pushes, as arrays."""
+"""Recorded pushes and predicted ones, as arrays."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from .errors import AffordlabError, NoSuchEpisodeError, require_range
 from .origin import Origin
 from .polyflap import Polyflap
 from .shapes import Shapes
+
+Kind = TypeVar("Kind", bound="Episodes")
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,10 +31,6 @@ class Episodes:
     outcome: np.ndarray | None = None  # (N,) text
     jammed: np.ndarray | None = None  # (N,)
     shapes: Shapes | None = None  # each episode's polyflap
-    # A model's rollouts say how sure it is.
-    radius: np.ndarray | None = None  # (N, F), which the error stays within nine times in ten
-    probability: np.ndarray | None = None  # (N, 4), of each of OUTCOMES
-    familiar: np.ndarray | None = None  # (N,); false where the shape or the push lies far outside its training
     origin: Origin | None = None  # the arm and its scene
 
     @staticmethod
@@ -47,7 +46,7 @@ class Episodes:
     def __len__(self) -> int:
         return len(self.ids)
 
-    def __getitem__(self, which: int | slice | np.ndarray | list[int]) -> "Episodes":
+    def __getitem__(self, which: int | slice | np.ndarray | list[int]) -> Self:
         """A number gives Episodes of that one, so every array keeps its axes."""
         if isinstance(which, tuple):
             raise NoSuchEpisodeError("Episodes have one axis. To choose frames, index an array such as .pose.")
@@ -73,12 +72,12 @@ class Episodes:
         """(N,), the seconds from one frame to the next."""
         return self.time[:, -1] / (self.frames - 1)
 
-    def chunks(self, size: int = 256) -> Iterator["Episodes"]:
+    def chunks(self, size: int = 256) -> Iterator[Self]:
         require_range("The size of a chunk", size, 1)
         return (self[start : start + size] for start in range(0, len(self), size))
 
     @staticmethod
-    def concatenate(parts: Sequence["Episodes"]) -> "Episodes":
+    def concatenate(parts: Sequence[Kind]) -> Kind:
         kinds = [{name: array.shape[1:] for name, array in part._arrays().items()} for part in parts]
         if not parts or any(kind != kinds[0] for kind in kinds) or len({part.shapes is None for part in parts}) > 1:
             raise AffordlabError("Only one or more Episodes with the same fields and frames can be joined.")
@@ -98,24 +97,39 @@ class Episodes:
         path = self.pusher_path()
         return np.linalg.norm(np.diff(path, axis=1, prepend=path[:, :1]), axis=-1).cumsum(axis=1)
 
+    def measured(self) -> "Episodes":
+        """As plain Episodes, without what a Prediction adds."""
+        return Episodes(**{field.name: getattr(self, field.name) for field in fields(Episodes)})
+
     def opening(self) -> "Episodes":
         """All that a rollout is given: the first frame, held throughout, and the pusher's path."""
         return replace(
-            self,
+            self.measured(),
             pose=_first_frame_held(self.pose),
             tip=self.pusher_path(),
             joint_pos=None if self.joint_pos is None else _first_frame_held(self.joint_pos),
             joint_vel=None if self.joint_vel is None else _first_frame_held(self.joint_vel),
             outcome=None,
             jammed=None,
-            radius=None,
-            probability=None,
-            familiar=None,
         )
 
     def _arrays(self) -> dict[str, np.ndarray]:
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction(Episodes):
+    """Episodes as a model predicts them, and how sure it is. What it cannot say is None."""
+
+    radius: np.ndarray | None = None  # (N, F), in metres, which the error stays within nine times in ten
+    probability: np.ndarray | None = None  # (N, 4), of each of OUTCOMES
+    familiar: np.ndarray | None = None  # (N,); false where the shape or the push lies far outside its training
+
+    @classmethod
+    def of(cls, episodes: Episodes, **certainty: Any) -> Self:
+        """The poses of `episodes` as a prediction, with the fields above that are given."""
+        return cls(**vars(episodes) | certainty)
 
 
 def _first_frame_held(values: np.ndarray) -> np.ndarray:

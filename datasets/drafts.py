@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -14,10 +14,17 @@ from ..core.origin import Origin
 from .columns import from_table, to_table
 from .copies import originals, samples_of
 from .fingerprints import episode_fingerprints, fingerprint_of_all
-from .folder import PUSH_DATASET, claim, describe
 from .groups import grouped
 from .push_dataset import SHARD_EPISODES, UNITS, PushDataset
 from .repeats import Pushes, first_of_each
+
+
+class Contents(NamedTuple):
+    """What a settled draft's manifest is to say."""
+
+    fingerprint: str  # of the episodes and their groups
+    scene: dict[str, Any]  # the settings that they were collected with, if any
+    facts: dict[str, Any]
 
 
 class Draft:
@@ -31,7 +38,7 @@ class Draft:
         self._fingerprints: list[np.ndarray] = []
         self._samples: list[np.ndarray] = []
         self._pushes: list[Pushes] = []
-        self._frames = 0
+        self.frames = 0
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -53,7 +60,7 @@ class Draft:
     def add(self, episodes: Episodes) -> None:
         self._waiting.append(episodes)
         self._groups += episodes.group.tolist()
-        self._frames = episodes.frames
+        self.frames = episodes.frames
         if sum(map(len, self._waiting)) >= SHARD_EPISODES:
             self._flush()
 
@@ -62,10 +69,17 @@ class Draft:
         self._flush()
         return originals(np.concatenate(self._samples))
 
-    def settle(self, kept: np.ndarray, groups: np.ndarray, named: np.ndarray) -> str:
-        """Choose the episodes to publish, and group the repeats among those not `named`. Returns their fingerprint.
+    def settle(
+        self, kept: np.ndarray, groups: np.ndarray, named: np.ndarray, origin: Origin | None, **facts: Any
+    ) -> Contents:
+        """Choose the episodes to write, and group their repeats.
 
-        Each argument has a row for each episode that was added.
+        Args:
+            kept: (N,), for each episode that was added, whether it stays.
+            groups: (N,), its group.
+            named: (N,), whether that is a name to keep. Other episodes join the repeats of their push.
+            origin: the arm and the scene of them all, where that is known.
+            facts: what else the manifest is to hold.
         """
         self._kept = kept
         first_of_push = first_of_each(self.pushes)
@@ -74,24 +88,24 @@ class Draft:
         together = grouped(groups, named, first_of_push, rows)[kept]
         _, first, group_of = np.unique(together, return_index=True, return_inverse=True)
         self._final_groups = np.where(np.isin(together, groups[named]), together, first[group_of].astype(str))
-        return fingerprint_of_all(np.concatenate(self._fingerprints)[kept], self._final_groups)
+        sizes = {"episodes": len(self._final_groups), "frames": self.frames, "units": UNITS}
+        return Contents(
+            fingerprint=fingerprint_of_all(np.concatenate(self._fingerprints)[kept], self._final_groups),
+            scene={} if origin is None else origin.scene,
+            facts=sizes | facts | ({} if origin is None else origin.facts),
+        )
 
-    def publish(self, out: Path, config: dict[str, Any], origin: Origin | None, **facts: Any) -> PushDataset:
-        if origin is not None:
-            config = config | origin.scene
-            facts = facts | origin.facts
-        episodes = len(self._final_groups)
-        with claim(out, PUSH_DATASET, config):
-            describe(out, PUSH_DATASET, config, episodes=episodes, frames=self._frames, units=UNITS, **facts)
-            dataset = PushDataset(out)
-            dataset.write_all(self._kept_episodes())
+    def write_into(self, folder: Path) -> PushDataset:
+        """Write the episodes that were settled on, into a folder that has its manifest."""
+        dataset = PushDataset(folder)
+        dataset.write_all(self._kept_episodes())
         return dataset
 
     def _kept_episodes(self) -> Iterator[Episodes]:
         self._file.seek(0)
         read = written = 0
         for size in self._sizes:
-            added = from_table(pa.ipc.open_stream(self._file.read(size)).read_all(), self._frames)
+            added = from_table(pa.ipc.open_stream(self._file.read(size)).read_all(), self.frames)
             kept = added[self._kept[read : read + len(added)]]
             yield replace(kept, group=self._final_groups[written : written + len(kept)])
             read += len(added)

@@ -21,6 +21,9 @@ class Format(NamedTuple):
     version: int
 
 
+Identity = dict[str, Any]  # the settings that change a folder's results, as its description holds them under "config"
+Metrics = dict[str, Any]  # what metrics.json holds: its "command", its "summary", and that command's own results
+
 VERSION = 2
 PUSH_DATASET = Format("push dataset", "manifest.json", VERSION)
 MODEL = Format("model", "config.json", VERSION)
@@ -33,6 +36,14 @@ METRICS = "metrics.json"  # of a run
 # Hidden, since pandas passes over files whose names start with a dot.
 _UNFINISHED = ".unfinished-"
 _LOCK = ".lock"
+_COMMANDS_IN_VERSION_1 = {  # of the runs within a report, by a key of their metrics
+    "rollout": "crossval",
+    "categories": "categorise",
+    "map": "map",
+    "methods": "plan",
+    "table": "tools evaluate",
+    "tools": "tools imagine",
+}
 _LIBRARIES = {"affordlab", "numpy", "pyarrow", "pybullet", "scipy", "torch"}
 
 
@@ -118,7 +129,16 @@ def read_description(folder: Path, expected: Format) -> dict[str, Any]:
     return description
 
 
-def describe(folder: Path, kind: Format, config: dict[str, Any], **facts: Any) -> None:
+def read_metrics(folder: Path) -> Metrics:
+    """Those of a finished run or practice. Version 1 did not say which command's they are."""
+    metrics = {"command": identify(folder)[1]["config"].get("command"), **read_json(folder / METRICS)}
+    for own in metrics.get("runs", {}).values():
+        if "command" not in own:
+            own["command"] = next(command for key, command in _COMMANDS_IN_VERSION_1.items() if key in own)
+    return metrics
+
+
+def describe(folder: Path, kind: Format, config: Identity, **facts: Any) -> None:
     """Write the folder's description. `config` is its identity: every setting that changes its results."""
     libraries = {d.name: d.version for name in sorted(_LIBRARIES) for d in metadata.distributions(name=name)}
     version = kind.version
@@ -129,7 +149,7 @@ def describe(folder: Path, kind: Format, config: dict[str, Any], **facts: Any) -
 
 
 @contextmanager
-def claim(folder: Path, kind: Format, config: dict[str, Any]) -> Iterator[None]:
+def claim(folder: Path, kind: Format, config: Identity) -> Iterator[None]:
     """Lock a folder for writing, provided that it is empty or holds work of the same config."""
     _require_same_work(folder, kind, config)
     folder.mkdir(parents=True, exist_ok=True)
@@ -139,7 +159,7 @@ def claim(folder: Path, kind: Format, config: dict[str, Any]) -> Iterator[None]:
         yield
 
 
-def _require_same_work(folder: Path, kind: Format, config: dict[str, Any]) -> None:
+def _require_same_work(folder: Path, kind: Format, config: Identity) -> None:
     if folder.is_file():
         raise AffordlabError(f"{folder} is a file. Choose a new or empty folder.")
     if not folder.exists() or all(entry.name.startswith((_LOCK, _UNFINISHED)) for entry in folder.iterdir()):

@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from ..core.episodes import Episodes
 from ..core.errors import AffordlabError
+from .repeats import Pushes, first_of_each
 
 
 def assign_folds(groups: np.ndarray, folds: int, seed: int) -> np.ndarray:
@@ -27,3 +29,10 @@ def hold_out(groups: np.ndarray, seed: int) -> np.ndarray:
     names, unit_of = np.unique(units, return_inverse=True)
     tenths = np.array_split(np.random.default_rng(seed).permutation(len(names)), min(10, len(names)))
     return np.isin(unit_of, tenths[0])
+
+
+def count_parted_repeats(episodes: Episodes, fold_of: np.ndarray) -> int:
+    """The episodes with a repeat of their push in another fold. Only groups that a user has named can part those."""
+    push_of = first_of_each(Pushes.of(episodes))
+    parted_pushes = push_of[fold_of != fold_of[push_of]]
+    return int(np.isin(push_of, parted_pushes).sum())

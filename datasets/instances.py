@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from PIL import Image
 
-from ..core.reaching import MOST_TOOLS, SIDE, Task
+from ..core.reaching.task import MOST_TOOLS, SIDE, Task
 
 SCHEMA = pa.schema(
     {

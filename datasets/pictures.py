@@ -8,7 +8,7 @@ from PIL import Image, ImageOps
 from scipy import ndimage
 
 from ..core.errors import AffordlabError
-from ..core.reaching import SIDE
+from ..core.reaching.task import SIDE
 
 LARGEST = 4096
 _FORMATS = ("PNG", "JPEG", "GIF", "BMP", "TIFF", "WEBP", "PPM")

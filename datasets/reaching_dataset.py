@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from ..core.arguments import checked, converted
 from ..core.errors import AffordlabError
-from ..core.reaching import FAMILIAR, SCENARIOS, SPLITS
+from ..core.reaching.task import FAMILIAR, SCENARIOS, SPLITS
 from .folder import REACHING_DATASET, read_description
 from .instances import SCHEMA, Instances, Triplets, to_table
 from .shards import damaged, read_own_shard, stamped, write_shard

@@ -13,11 +13,11 @@ from ..core.errors import AffordlabError, UnreachableError
 from ..core.goals import MOST_PUSHES, Goal, displaced, is_near
 from ..core.outcome import vertical_of
 from ..core.pose import angle_between, place, rotation_of, wrapped, yaw_rotation
-from ..sim.pushing.actions import HEADING_SPREAD
-from ..sim.pushing.config import SceneConfig
+from ..core.pushing.actions import HEADING_SPREAD
+from ..core.pushing.config import SceneConfig
+from ..sim.pushing.building import build_scene
 from ..sim.pushing.filming import portrait
 from ..sim.pushing.push import execute
-from ..sim.pushing.scene import build_scene
 from ..sim.world import World
 
 _DIRECTIONS = np.array([each for each in product([-1.0, 0.0, 1.0], repeat=3) if any(each)])

@@ -3,53 +3,50 @@
 from pathlib import Path
 from typing import Any
 
-from ..core.arguments import checked
 from ..core.command import FRAMES
-from ..core.errors import AffordlabError, require_range, require_seed
-from ..core.robot import Robot
-from ..datasets.folder import PUSH_DATASET, claim, describe
+from ..core.errors import AffordlabError
+from ..datasets.folder import PUSH_DATASET, Identity, describe
 from ..datasets.push_dataset import UNITS, PushDataset
-from ..sim.pushing.config import SceneConfig
-from ..sim.pushing.rigs import random_pushes
-from ..sim.pushing.scene import Scene, build_scene
-from .real_arm import identity_of, rig_for
-from .workers import hiring, run_jobs
+from ..sim.backends.real_arm import backend_for, identity_of
+from ..sim.pushing.building import build_scene
+from ..sim.pushing.scene import Scene
+from ..sim.random_pushes import random_pushes
+from .configs.data import CollectJob
+from .runtime.jobs import takes_fields_of
+from .runtime.run_folder import RunFolder
+from .runtime.workers import run_jobs, worker_pool
 
-MOST_EPISODES = 10_000_000
 
+@takes_fields_of(CollectJob)
+def collect(job: CollectJob) -> PushDataset:
+    """Make `episodes` random pushes into the folder `out`, or resume or extend what is there.
 
-@checked
-def collect(
-    out: str | Path,
-    episodes: int = 500,
-    scene: SceneConfig = SceneConfig(),
-    seed: int = 0,
-    workers: int | None = None,
-    scheduler: str | None = None,
-    robot: Robot | None = None,
-) -> PushDataset:
-    """Make `episodes` random pushes into the folder `out`, or resume or extend what is there."""
-    require_range("--episodes", episodes, 1, MOST_EPISODES)
-    require_seed(seed)
-    out, built = Path(out), build_scene(scene)
-    config = {"command": "collect", **identity_of(built, robot, scheduler), "seed": seed}
-    with hiring(workers if robot is None else 1, scheduler) as hired, claim(out, PUSH_DATASET, config):
-        if (out / PUSH_DATASET.file).exists():
-            _require_no_loss(PushDataset(out), episodes)
-        describe_pushes(out, config, built, episodes)
-        dataset, rig = PushDataset(out), rig_for(built, robot, out)
-        for shard in run_jobs(random_pushes, [(built, seed, ids, rig) for ids in dataset.missing()], hired, "Pushing"):
+    With a `robot`, that makes them in place of the simulator.
+    """
+    scene = build_scene(job.scene)
+    folder = RunFolder.of(job, PUSH_DATASET, scene=identity_of(scene, job.robot, job.scheduler))
+    workers = job.workers if job.robot is None else 1
+    with worker_pool(workers, job.scheduler) as pool, folder:
+        if folder.is_begun:
+            _require_no_loss(PushDataset(folder.path), job.episodes)
+        folder.describe(**_facts_of_pushes(folder.identity, scene, job.episodes))
+        dataset = PushDataset(folder.path)
+        backend = backend_for(scene, job.robot, folder.path)
+        missing = [(scene, job.seed, ids, backend) for ids in dataset.missing()]
+        for shard in run_jobs(random_pushes, missing, pool, "Pushing"):
             dataset.write(shard)
     return dataset
 
 
-def describe_pushes(folder: Path, config: dict[str, Any], scene: Scene, episodes: int, **facts: Any) -> None:
-    """Write the manifest of a dataset of our own pushes."""
-    if "robot" not in config:
-        limits = {name: getattr(scene.arm, name).tolist() for name in ("lower", "upper", "max_speed", "max_torque")}
-        facts["joints"] = {"names": scene.arm.joint_names, **limits}
-        facts["placing"] = {"centre": scene.centre.tolist(), "scale": scene.scale, **scene.strokes._asdict()}
-    describe(folder, PUSH_DATASET, config, episodes=episodes, frames=FRAMES, units=UNITS, **facts)
+def describe_pushes(folder: Path, identity: Identity, scene: Scene, episodes: int, **facts: Any) -> PushDataset:
+    """Write the manifest of the pushes that a run keeps within its own folder."""
+    describe(folder, PUSH_DATASET, identity, **_facts_of_pushes(identity, scene, episodes), **facts)
+    return PushDataset(folder)
+
+
+def _facts_of_pushes(identity: Identity, scene: Scene, episodes: int) -> dict[str, Any]:
+    facts = {"episodes": episodes, "frames": FRAMES, "units": UNITS}
+    return facts if "robot" in identity else facts | scene.facts
 
 
 def _require_no_loss(dataset: PushDataset, episodes: int) -> None:

@@ -1,40 +1,47 @@
 """`evaluate`: a trained model on another dataset."""
 
 from pathlib import Path
-from typing import Any
 
-from ..core.arguments import checked
+import numpy as np
+
+from ..analysis.scoring import FoldEvaluation, score_folds
+from ..core.episodes import Episodes
 from ..datasets.fingerprints import fingerprint
-from ..datasets.folder import RUN, claim, describe
-from ..datasets.sources import Data, load_episodes, name_of, settings_of
-from ..learners.config import Device
+from ..datasets.folder import RUN, Metrics
+from ..datasets.sources import load_episodes, name_of, settings_of
+from ..learners.dynamics.model import Model
 from ..learners.dynamics.storage import load_model, model_fingerprint
-from .scoring import Contestant, write_scores
+from .configs.pushing import EvaluateJob
+from .runtime.jobs import takes_fields_of
+from .runtime.run_folder import RunFolder
 
 
-@checked
-def evaluate(model: str | Path, data: Data, out: str | Path, device: Device = "auto") -> dict[str, Any]:
+@takes_fields_of(EvaluateJob)
+def evaluate(job: EvaluateJob) -> Metrics:
     """Score the model in the folder `model` into the run folder `out`, and return what `metrics.json` holds.
 
     Pushes and groups that the model was trained on are left out, unless there are no others.
     """
-    loaded, out = load_model(model, device), Path(out)
-    episodes = load_episodes(data)
-    loaded.require_fit(episodes)
-    config = {"command": "evaluate", "model": model_fingerprint(model), "data": fingerprint(episodes)}
-    seen = loaded.has_seen(episodes)
+    model = load_model(job.model, job.device)
+    episodes = load_episodes(job.data)
+    model.require_fit(episodes)
+    seen = model.has_seen(episodes)
     tested = episodes if seen.all() else episodes[~seen]
+    with RunFolder.of(job, RUN, model=model_fingerprint(job.model), data=fingerprint(episodes)) as run:
+        run.describe(source=settings_of(job.data), architecture=model.architecture)
+        metrics, sections = score_folds(run.path, _summary(model, tested, seen), [FoldEvaluation.of(model, tested)])
+        return run.finish(f"{Path(job.model).resolve().name} on {name_of(job.data)}", metrics, sections)
 
-    summary = f"The {loaded.learner.network} network with {loaded.learner.features} features, "
+
+def _summary(model: Model, tested: Episodes, seen: np.ndarray) -> str:
+    summary = f"The {model.learner.network} network with {model.learner.features} features, "
     if seen.all():
         summary += f"on {len(tested):,} episodes whose pushes or groups it was trained on: these are training errors."
     else:
         summary += f"on {len(tested):,} episodes that it never saw."
-        summary += f" Left out are {seen.sum():,} whose pushes or groups it was trained on." if seen.any() else ""
-    summary += f" It runs {loaded.architecture}."
-    if loaded.origin and episodes.origin and not loaded.origin.has_arm_of(episodes.origin):
-        summary += f" It learned with the arm {loaded.origin.arm}, and is tested with {episodes.origin.arm}."
-    with claim(out, RUN, config):
-        describe(out, RUN, config, source=settings_of(data), architecture=loaded.architecture)
-        title = f"{Path(model).resolve().name} on {name_of(data)}"
-        return write_scores(out, title, summary, [Contestant.of(loaded, tested)])
+        if seen.any():
+            summary += f" Left out are {seen.sum():,} whose pushes or groups it was trained on."
+    summary += f" It runs {model.architecture}."
+    if model.origin and tested.origin and not model.origin.has_arm_of(tested.origin):
+        summary += f" It learned with the arm {model.origin.arm}, and is tested with {tested.origin.arm}."
+    return summary

@@ -5,28 +5,31 @@ from pathlib import Path
 from PIL import Image
 
 from ..analysis.animation import OVERSAMPLING, film, sketch
-from ..core.arguments import checked
 from ..core.episodes import Episodes
 from ..core.errors import AffordlabError
+from ..core.progress import with_progress
+from ..core.pushing.config import BUNDLED_ARMS, SceneConfig
 from ..datasets.folder import write_new
 from ..datasets.push_dataset import PushDataset
-from ..sim.pushing.config import BUNDLED_ARMS, SceneConfig
-from .workers import with_progress
+from .configs.data import ReplayJob
+from .runtime.jobs import takes_fields_of
 
 _SIZE = (560, 420)
 
 
-@checked
-def replay(data: str | Path | PushDataset, episode: int, out: str | Path, model: str | Path | None = None) -> None:
+@takes_fields_of(ReplayJob)
+def replay(job: ReplayJob) -> None:
     """Film an episode into the GIF `out`, with the rollout of the model in the folder `model` as a ghost."""
-    out, dataset = Path(out), PushDataset(data)
+    out = Path(job.out)
+    dataset = PushDataset(job.data)
     if out.suffix.lower() != ".gif" or out.is_dir():
         raise AffordlabError(f"--out is {out}, but must be a file that ends in .gif.")
-    truth, ghost = dataset.episode(episode), None
-    if model is not None:
+    truth = dataset.episode(job.episode)
+    ghost = None
+    if job.model is not None:
         from ..learners.dynamics.storage import load_model  # only a ghost needs torch
 
-        ghost = load_model(model).roll_out(truth)
+        ghost = load_model(job.model).roll_out(truth)
     if _can_show_arm(dataset, truth):
         write_new(out, _with_arm(SceneConfig.within(dataset.manifest["config"]), truth, ghost))
     else:
@@ -43,8 +46,8 @@ def _can_show_arm(dataset: PushDataset, truth: Episodes) -> bool:
 
 def _with_arm(config: SceneConfig, truth: Episodes, ghost: Episodes | None) -> bytes:
     # Imported logs replay without pybullet.
+    from ..sim.pushing.building import build_scene
     from ..sim.pushing.filming import frame_episode, photograph
-    from ..sim.pushing.scene import build_scene
 
     scene = build_scene(config)
     camera = frame_episode(scene, truth, _SIZE).enlarged(OVERSAMPLING)

@@ -1,48 +1,59 @@
 """`report`: finished runs, redrawn side by side."""
 
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
+from ..analysis.exploration.records import count_unfinished, gather, read_records, write_curves
 from ..analysis.prediction_report import comparison_sections
-from ..analysis.report import Section, write_report
-from ..analysis.run_tables import run_tables
-from ..core.arguments import checked
+from ..analysis.report import Section
+from ..analysis.run_tables import TABLES_OF, run_tables
 from ..core.errors import AffordlabError
-from ..datasets.folder import METRICS, RUN, claim, describe, read_description, read_json, write_json
-from .exploration.records import count_unfinished, gather, read_records, write_curves
+from ..datasets.folder import METRICS, RUN, Metrics, identify, read_metrics
+from ..learners.imagination.config import model_folder
+from .configs.data import ReportJob
+from .runtime.jobs import takes_fields_of
+from .runtime.run_folder import RunFolder
 
 
-@checked
-def report(runs: Sequence[str | Path], out: str | Path) -> dict[str, Any]:
+@takes_fields_of(ReportJob)
+def report(job: ReportJob) -> Metrics:
     """Overlay runs in the folder `out`, pooling the seeds of explorations that differ in nothing else."""
-    out, folders = Path(out), list({Path(run).resolve(): Path(run) for run in runs}.values())
+    folders = list({Path(run).resolve(): Path(run) for run in job.runs}.values())
     if not folders:
         raise AffordlabError("There is no run to report on. Name one or more run folders.")
-    explorations, predictions, others = [], {}, {}
+    explorations: list[Path] = []
+    predictions: dict[str, Metrics] = {}
+    others: dict[str, Metrics] = {}
     for folder in folders:
-        command = read_description(folder, RUN)["config"].get("command")
-        if command == "report":
-            raise AffordlabError(f"{folder} is itself a report. Name the runs that it was made from.")
-        if command == "explore" and read_records(folder):
+        command = _command_of_finished(model_folder(folder))
+        if command == "explore":
             explorations.append(folder)
-        elif (folder / METRICS).is_file() and command != "explore":
-            kind = predictions if command in ("crossval", "evaluate") else others
-            kind[folder.as_posix()] = read_json(folder / METRICS)
+        elif command in ("crossval", "evaluate"):
+            predictions[folder.as_posix()] = read_metrics(folder)
         else:
-            raise AffordlabError(f"{folder} has nothing finished. Repeat the {command} command that wrote it.")
+            others[folder.as_posix()] = read_metrics(model_folder(folder))
 
-    config = {"command": "report", "runs": sorted(folder.as_posix() for folder in folders)}
-    with claim(out, RUN, config):
-        describe(out, RUN, config)
-        metrics, sections = write_curves(out, gather(explorations)) if explorations else ({}, [])
+    with RunFolder.of(job, RUN, runs=sorted(folder.as_posix() for folder in folders)) as run:
+        run.describe()
+        metrics, sections = write_curves(run.path, gather(explorations)) if explorations else ({}, [])
         if predictions or others:
             metrics["runs"] = predictions | others
-        sections += comparison_sections(predictions) if predictions else []
+        if predictions:
+            sections += comparison_sections(predictions)
         sections += [Section(name, own["summary"], run_tables(own)[1:]) for name, own in others.items()]
         summary = f"From {', '.join([*(folder.as_posix() for folder in explorations), *predictions, *others])}."
         if unfinished := sum(map(count_unfinished, explorations)):
             summary += f" Left out are {unfinished} unfinished trials."
-        write_report(out, f"Report {out.resolve().name}", summary, sections)
-        write_json(out / METRICS, metrics := {"summary": summary, **metrics})
-    return metrics
+        return run.finish(f"Report {run.name}", {"summary": summary, **metrics}, sections)
+
+
+def _command_of_finished(folder: Path) -> str:
+    kind, description = identify(folder)
+    command = description["config"].get("command")
+    if command == "report":
+        raise AffordlabError(f"{folder} is itself a report. Name the runs that it was made from.")
+    if command not in TABLES_OF or (kind != RUN and command != "tools practise"):
+        raise AffordlabError(f"{folder} is a {kind.kind}, but a run is needed here.")
+    has_results = read_records(folder) if command == "explore" else (folder / METRICS).is_file()
+    if not has_results:
+        raise AffordlabError(f"{folder} has nothing finished. Repeat the {command} command that wrote it.")
+    return command

@@ -4,17 +4,20 @@ from pathlib import Path
 
 from ..core.errors import AffordlabError
 from ..core.origin import Origin
+from ..core.pushing.config import SceneChanges, SceneConfig
 from ..learners.config import Device
 from ..learners.dynamics.model import Model
 from ..learners.dynamics.storage import load_model, model_description
-from ..sim.pushing.config import SceneConfig
 from ..sim.pushing.scene import Scene
 
 
-def scene_of(model: str | Path | None) -> SceneConfig:
-    """The default scene, where there is no model or it was trained on imported logs."""
+def scene_of(model: str | Path | None, given: SceneConfig | SceneChanges | None = None) -> SceneConfig:
+    """The `given` scene, or else the model's with those changes. Without one, as for imported logs, the default."""
+    if isinstance(given, SceneConfig):
+        return given
     source = {} if model is None else model_description(model).get("source", {})
-    return SceneConfig.within(source) if "arm" in source else SceneConfig()
+    scene = SceneConfig.within(source) if "arm" in source else SceneConfig()
+    return scene if given is None else given.applied_to(scene)
 
 
 def note_on_arm(model: Model, scene: Scene) -> str:

@@ -4,14 +4,12 @@ import copy
 import shutil
 from pathlib import Path
 
-from ..core.arguments import checked
-from ..core.errors import AffordlabError, require_seed
+from ..core.errors import AffordlabError
 from ..datasets.fingerprints import fingerprint_of_all
-from ..datasets.folder import MODEL, claim, describe
-from ..datasets.sources import Data, Source, fingerprints_of, open_source, settings_of
+from ..datasets.folder import MODEL
+from ..datasets.sources import Source, fingerprints_of, open_source, settings_of
 from ..learners.config import Device
 from ..learners.devices import workers_on
-from ..learners.dynamics.config import LearnerConfig
 from ..learners.dynamics.model import Model
 from ..learners.dynamics.storage import (
     is_saved,
@@ -21,51 +19,41 @@ from ..learners.dynamics.storage import (
     save_model,
     save_network,
 )
-from ..learners.dynamics.transfer import continued
-from .workers import count_workers, run_jobs
+from ..learners.dynamics.transfer import warm_start
+from .configs.pushing import TrainJob
+from .runtime.jobs import takes_fields_of
+from .runtime.run_folder import RunFolder
+from .runtime.workers import count_workers, run_jobs
 
 
-@checked
-def train(
-    data: Data,
-    out: str | Path,
-    learner: LearnerConfig = LearnerConfig(),
-    init: str | Path | None = None,
-    seed: int = 0,
-    workers: int | None = None,
-    device: Device = "auto",
-) -> Model:
+@takes_fields_of(TrainJob)
+def train(job: TrainJob) -> Model:
     """Train into the model folder `out`, or resume there. With `init`, start from that model's weights."""
-    require_seed(seed)
-    out, workers = Path(out), count_workers(workers_on(device, workers))
-    source = open_source(data)
+    workers = count_workers(workers_on(job.device, job.workers))
+    source = open_source(job.data)
     if len(source) < 2:
         raise AffordlabError("Training needs at least 2 episodes, one of them to choose the checkpoint.")
-    if init is None:
-        model = Model.untrained(source, learner, seed)
+    if job.init is None:
+        model = Model.untrained(source, job.learner, job.seed)
     else:
-        model = continued(load_model(init), source, learner, seed)
-    config = {
-        "command": "train",
-        "data": fingerprint_of_all(fingerprints_of(source), source.group),
-        **learner.identity,
-        "init": None if init is None else model_fingerprint(init),
-        "seed": seed,
-    }
-    checkpoints = out / "checkpoints"
-    with claim(out, MODEL, config):
-        if not is_saved(out):
-            describe(out, MODEL, config)
+        model = warm_start(load_model(job.init), source, job.learner, job.seed)
+    data = fingerprint_of_all(fingerprints_of(source), source.group)
+    init = None if job.init is None else model_fingerprint(job.init)
+    with RunFolder.of(job, MODEL, data=data, init=init) as folder:
+        checkpoints = folder.path / "checkpoints"
+        if not is_saved(folder.path):
+            folder.describe()
             # The rollout networks take longest, so they go first.
             names = [name for name in reversed(list(model.networks)) if not restore_network(model, name, checkpoints)]
-            jobs = [(model, name, source, seed, device, out) for name in names]
-            for name, trained in run_jobs(_train_network, jobs, workers, "Training networks"):
+            arguments = [(model, name, source, job.seed, job.device, folder.path) for name in names]
+            for name, trained in run_jobs(_train_network, arguments, workers, "Training networks"):
                 save_network(trained, name, checkpoints)
             for name in names:
                 restore_network(model, name, checkpoints)
-            save_model(model.conclude(source, seed), out, config, source=settings_of(data))
+            model.calibrate(source, job.seed)
+            save_model(model, folder.path, folder.identity, arguments=folder.arguments, source=settings_of(job.data))
         shutil.rmtree(checkpoints, ignore_errors=True)
-        return load_model(out)
+        return load_model(folder.path)
 
 
 def _train_network(start: Model, name: str, source: Source, seed: int, device: Device, out: Path) -> tuple[str, Model]:

@@ -7,7 +7,7 @@ from hypothesis import settings
 
 import affordlab
 from affordlab.cli.main import main
-from affordlab.sim.pushing.scene import build_scene
+from affordlab.sim.pushing.building import build_scene
 from affordlab.sim.world import World
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.metrics import average_precision_score
 
-from ...core.reaching import MOST_TOOLS
+from ...core.reaching.task import MOST_TOOLS
 from ...datasets.instances import Instances
 
 MATCHING_IOU = 0.8

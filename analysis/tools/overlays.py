@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image, ImageDraw
 
-from ...core import reaching
-from ...core.reaching import SIDE, Placement, Task, box_outline, circle_outline, obstacle_outlines, to_pixels
+from ...core.reaching import task as reaching
+from ...core.reaching.task import SIDE, Placement, Task, box_outline, circle_outline, obstacle_outlines, to_pixels
 
 CHANGING, WORKING, FAILING = (235, 235, 235), (255, 221, 0), (255, 120, 40)
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from ...core.reaching import Placement
+from ...core.reaching.task import Placement
 from ..plots import COLOURS, panels
 from ..report import Section
 from .overlays import changing

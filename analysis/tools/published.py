@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ...core.reaching import SCENARIOS
+from ...core.reaching.task import SCENARIOS
 
 _PUBLISHED = {
     "published TasMON": {

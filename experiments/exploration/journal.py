@@ -5,14 +5,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors.torch
 import torch
 from torch import nn
 
 from ...core.episodes import Episodes
-from ...datasets.folder import PUSH_DATASET, write_atomically
+from ...datasets.folder import PUSH_DATASET
 from ...datasets.push_dataset import SHARD_EPISODES, PushDataset
-from ...learners.dynamics.storage import read_checkpoint, weights_of
+from ...learners.weights import read_tensors, write_tensors
 from ...sim.pushing.scene import Scene
 from ..collection import describe_pushes
 
@@ -52,15 +51,15 @@ class Journal:
         self._describe()
 
     def save_learner(self, pushes: int, networks: nn.Module, error: float) -> None:
-        content = safetensors.torch.save({**weights_of(networks), "error": torch.tensor(error, dtype=torch.float64)})
-        write_atomically(self._checkpoints / f"{pushes}.safetensors", content)
+        tensors = networks.state_dict() | {"error": torch.tensor(error, dtype=torch.float64)}
+        write_tensors(self._checkpoints / f"{pushes}.safetensors", tensors)
 
     def restore_learner(self, pushes: int, networks: nn.Module) -> float | None:
         """Load the weights after so many pushes and return their test error, if they were saved."""
         path = self._checkpoints / f"{pushes}.safetensors"
         if not path.exists():
             return None
-        tensors = read_checkpoint(path)
+        tensors = read_tensors(path).tensors
         test_error = tensors.pop("error").item()
         networks.load_state_dict(tensors)
         return test_error

@@ -1,97 +1,105 @@
 """An exploration's run folder: the test set, a trial for each drive and seed, and the report."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from ...analysis.report import write_report
-from ...core.arguments import checked
-from ...core.errors import AffordlabError, require_range, require_seed
+from ...analysis.exploration.records import RECORD, gather, read_record, write_curves
+from ...core.errors import AffordlabError
+from ...core.progress import watching
+from ...core.pushing.config import SceneConfig
 from ...core.robot import Robot
-from ...datasets.folder import METRICS, PUSH_DATASET, RUN, claim, describe, read_json, write_json
+from ...datasets.folder import PUSH_DATASET, RUN, Identity, Metrics, read_json
 from ...datasets.push_dataset import PushDataset
-from ...learners.config import Device
 from ...learners.devices import workers_on
 from ...learners.drives.catalogue import NamedDrive, find_drive
 from ...learners.drives.drive import Drive
+from ...learners.drives.user_code import Teacher
 from ...learners.dynamics.model import Model
 from ...learners.dynamics.storage import is_saved, load_model, model_fingerprint
-from ...sim.pushing.config import SceneConfig
-from ...sim.pushing.playground import Playground
-from ...sim.pushing.scene import build_scene
-from ..cluster import Cluster
+from ...sim.backends.real_arm import RealArm, backend_for, identity_of
+from ...sim.playground import Playground
+from ...sim.pushing.building import build_scene
 from ..collection import describe_pushes
-from ..real_arm import RealArm, identity_of, rig_for
+from ..configs.pushing import ExploreConfig, ExploreJob
+from ..runtime.cluster import Cluster
+from ..runtime.jobs import takes_fields_of
+from ..runtime.run_folder import RunFolder
+from ..runtime.workers import Pool, run_jobs, worker_pool
 from ..scenes import scene_of
-from ..workers import hiring, run_jobs, watching
-from .asking import Teacher
-from .config import DEFAULT_DRIVES, ExploreConfig
-from .records import RECORD, gather, read_record, write_curves
-from .terminal import terminal_teacher
-from .travelling import carry_out_on
+from .remote import carry_out_on
 from .trial import Trial
 
 
-@checked
-def explore(
-    out: str | Path,
-    drives: Sequence[str | type[Drive] | Drive] = DEFAULT_DRIVES,
-    config: ExploreConfig = ExploreConfig(),
-    seeds: int = 1,
-    scene: SceneConfig | None = None,
-    init: str | Path | None = None,
-    teacher: Teacher | None = None,
-    seed: int = 0,
-    workers: int | None = None,
-    device: Device = "auto",
-    scheduler: str | None = None,
-    robot: Robot | None = None,
-) -> dict[str, Any]:
+@takes_fields_of(ExploreJob)
+def explore(job: ExploreJob) -> Metrics:
     """Run each drive on seeds `seed` to `seed + seeds - 1`, or resume or extend `out`; returns the metrics.
 
     `scene` defaults to that of the model `init`. `teacher` rates each push of a drive that asks for rewards.
     """
-    require_range("--seeds", seeds, 1, 1000)
-    require_seed(seed)
-    workers = workers_on(device, workers, scheduler)
-    out, named = Path(out), _distinct(drives)
-    if teacher is None and (asking := [drive.name for drive in named if drive.asks]):
-        teacher = terminal_teacher(asking[0], out / "last-push.gif")
-    scene = scene or scene_of(init)
-    _require_playground(scene, config, robot)
-    playground = Playground(build_scene(scene), config.playground == "noisy")
-    start = None if init is None else _starting_model(init)
-    if start is not None and robot is None:
+    workers = workers_on(job.device, job.workers, job.scheduler)
+    drives = _distinct(job.drives)
+    _require_teacher(drives, job.teacher)
+    settings = scene_of(job.init, job.scene)
+    _require_playground(settings, job.config, job.robot)
+    playground = Playground(build_scene(settings), job.config.playground == "noisy")
+    start = None if job.init is None else _starting_model(job.init)
+    if start is not None and job.robot is None:
         start.require_fit(playground.test_pushes(range(1)))
-    identity = {"command": "explore", **identity_of(playground.scene, robot, scheduler), **asdict(config)}
-    identity |= {"init": None if init is None else model_fingerprint(init), "seed": seed}
-
-    with hiring(workers if robot is None else 1, scheduler) as hired, claim(out, RUN, identity):
-        describe(out, RUN, identity)
-        if robot is not None:
-            playground = Playground(replace(playground.scene, seen=RealArm(robot, out).first_sight()), noisy=False)
-        _collect_test_set(out / "test", identity, playground, hired, start, robot)
+    run = RunFolder.of(
+        job,
+        RUN,
+        scene=identity_of(playground.scene, job.robot, job.scheduler),
+        init=None if job.init is None else model_fingerprint(job.init),
+    )
+    with worker_pool(workers if job.robot is None else 1, job.scheduler) as pool, run:
+        run.describe()
+        if job.robot is not None:
+            as_it_lies = RealArm(job.robot, run.path).first_sight()
+            playground = Playground(replace(playground.scene, seen=as_it_lies), noisy=False)
+        _collect_test_set(run.path / "test", run.identity, playground, pool, start, job.robot)
         trials = [
-            Trial(out, identity, config, playground, drive, each, start, teacher if drive.asks else None, device, robot)
-            for each in range(seed, seed + seeds)
-            for drive in named
+            Trial(
+                run=run.path,
+                run_config=run.identity,
+                config=job.config,
+                playground=playground,
+                drive=drive,
+                seed=seed,
+                init=start,
+                teacher=job.teacher if drive.asks else None,
+                device=job.device,
+                robot=job.robot,
+            )
+            for seed in range(job.seed, job.seed + job.seeds)
+            for drive in drives
         ]
         unfinished = [trial for trial in trials if not _is_finished(trial)]
         # A changed drive must first show that it still chooses the pushes of its finished trials.
         repeated = [trial for trial in unfinished if (trial.folder / RECORD).exists()]
-        _carry_out(repeated, hired)
-        _carry_out([trial for trial in unfinished if trial not in repeated], hired)
+        _carry_out(repeated, pool)
+        _carry_out([trial for trial in unfinished if trial not in repeated], pool)
 
-        summary = (
-            f"{config.pushes:,} {scene.actions} pushes for each drive and seed, in the {config.playground} playground"
-            f"{'' if init is None else ', from a trained model'}, scored on {config.test_pushes:,} test pushes."
+        metrics, sections = write_curves(run.path, gather([run.path]))
+        summary = _summary(job, settings, load_model(trials[0].folder / "model"))
+        return run.finish(f"Exploration {run.name}", {"summary": summary, **metrics}, sections)
+
+
+def _summary(job: ExploreJob, scene: SceneConfig, learner: Model) -> str:
+    loop = job.config
+    return (
+        f"{loop.pushes:,} {scene.actions} pushes for each drive and seed, in the {loop.playground} playground"
+        f"{'' if job.init is None else ', from a trained model'}, scored on {loop.test_pushes:,} test pushes. "
+        f"The learner runs {learner.architecture}."
+    )
+
+
+def _require_teacher(drives: list[NamedDrive], teacher: Teacher | None) -> None:
+    asking = [drive.name for drive in drives if drive.asks]
+    if asking and teacher is None:
+        raise AffordlabError(
+            f"The drive {asking[0]} needs a teacher. Pass teacher=a_function, or run affordlab explore in a terminal."
         )
-        summary += f" The learner runs {load_model(trials[0].folder / 'model').architecture}."
-        metrics, sections = write_curves(out, gather([out]))
-        write_report(out, f"Exploration {out.resolve().name}", summary, sections)
-        write_json(out / METRICS, metrics := {"summary": summary, **metrics})
-    return metrics
 
 
 def _distinct(drives: Sequence[str | type[Drive] | Drive]) -> list[NamedDrive]:
@@ -122,7 +130,7 @@ def _starting_model(init: str | Path) -> Model:
     return model
 
 
-def _carry_out(trials: list[Trial], workers: int | Cluster) -> None:
+def _carry_out(trials: list[Trial], workers: Pool) -> None:
     # A teacher may be a person, or keep notes, so those trials run here and one at a time.
     for trial in (trial for trial in trials if trial.teacher is not None):
         trial.carry_out()
@@ -136,17 +144,16 @@ def _carry_out(trials: list[Trial], workers: int | Cluster) -> None:
 
 def _collect_test_set(
     folder: Path,
-    identity: dict[str, Any],
+    identity: Identity,
     playground: Playground,
-    workers: int | Cluster,
+    workers: Pool,
     start: Model | None,
     robot: Robot | None,
 ) -> None:
-    describe_pushes(folder, identity, playground.scene, identity["test_pushes"])
-    dataset, rig = PushDataset(folder), rig_for(playground.scene, robot, folder)
-    for shard in run_jobs(
-        playground.test_pushes, [(ids, rig) for ids in dataset.missing()], workers, "Pushing the test set"
-    ):
+    dataset = describe_pushes(folder, identity, playground.scene, identity["test_pushes"])
+    backend = backend_for(playground.scene, robot, folder)
+    missing = [(ids, backend) for ids in dataset.missing()]
+    for shard in run_jobs(playground.test_pushes, missing, workers, "Pushing the test set"):
         dataset.write(shard)
         if start is not None:
             start.require_fit(shard)

@@ -7,28 +7,28 @@ from typing import Any
 
 import numpy as np
 
+from ...analysis.exploration.records import RECORD, trial_folder
 from ...core.episodes import Episodes
 from ...core.errors import AffordlabError
 from ...core.robot import Robot
+from ...core.seeds import make_rng
 from ...core.shapes import Shapes, pose_error
-from ...core.streams import stream
 from ...datasets.folder import write_json
 from ...datasets.push_dataset import PushDataset
 from ...learners.config import Device
 from ...learners.devices import one_thread
 from ...learners.drives.catalogue import CONTROL, NamedDrive
 from ...learners.drives.drive import History
+from ...learners.drives.user_code import Teacher, ask_drive, ask_teacher, blaming
 from ...learners.drives.versions import version_of_function
 from ...learners.dynamics.contact import first_contact, touched_spots
 from ...learners.dynamics.model import Model
 from ...learners.dynamics.online import OnlineLearner
 from ...learners.dynamics.storage import save_model
-from ...sim.pushing.playground import Playground
-from ..real_arm import rig_for
-from .asking import Teacher, ask_drive, ask_teacher, blaming
-from .config import ExploreConfig
+from ...sim.backends.real_arm import backend_for
+from ...sim.playground import Playground
+from ..configs.pushing import ExploreConfig
 from .journal import Journal
-from .records import RECORD, trial_folder
 
 BATCH = 25
 
@@ -65,12 +65,12 @@ class Trial:
             for batch, first in enumerate(range(0, self.config.pushes, BATCH)):
                 candidates, end = self._candidates(batch), min(first + BATCH, self.config.pushes)
                 while len(history) < end:
-                    rng, count = stream(self.seed, "drive", len(history)), end - len(history)
+                    rng, count = make_rng(self.seed, "drive", len(history)), end - len(history)
                     commands = ask_drive(self.drive.name, drive, candidates, count, history, learner.forecast, rng)
                     history += learner.experience(*self._pushed(commands, len(history), journal))
                 error = journal.restore_learner(end, learner.networks) if end <= recalled else None
                 if error is None:
-                    learner.practise(self.config.steps, stream(self.seed, "training", batch))
+                    learner.practise(self.config.steps, make_rng(self.seed, "training", batch))
                     journal.save_learner(end, learner.networks, error := _error_mm(learner, test))
                 curve[end] = error
             assert journal.episodes is not None
@@ -101,8 +101,8 @@ class Trial:
                     "Delete that folder, rename the drive, or choose another --out."
                 )
         if stored < len(commands):
-            rig = rig_for(self.playground.scene, self.robot, self.folder)
-            new = self.playground.push(commands[stored:], self.seed, first + stored, rig)
+            backend = backend_for(self.playground.scene, self.robot, self.folder)
+            new = self.playground.push(commands[stored:], self.seed, first + stored, backend)
             journal.add(
                 new, [0.0 if self.teacher is None else ask_teacher(self.teacher, push) for push in new.chunks(1)]
             )

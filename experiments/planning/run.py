@@ -2,92 +2,82 @@
 
 import math
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ...analysis.planning import planning_metrics, planning_sections
-from ...analysis.report import write_report
-from ...core.arguments import checked
 from ...core.command import FRAMES
-from ...core.errors import AffordlabError, UnreachableError, require_range, require_seed
+from ...core.errors import AffordlabError, UnreachableError
 from ...core.goals import FARTHEST, MOST_PUSHES, Goal
-from ...core.robot import Robot
 from ...datasets.columns import from_table, to_table
-from ...datasets.folder import METRICS, RUN, claim, describe, read_json, write_atomically, write_json
-from ...datasets.push_dataset import PushDataset
+from ...datasets.folder import RUN, Metrics, read_json, write_atomically, write_json
 from ...datasets.shards import read_shard, shard_path, write_shard
-from ...learners.config import Device
 from ...learners.devices import workers_on
 from ...learners.dynamics.storage import model_fingerprint
 from ...robots.line_following import solve
-from ...sim.pushing.config import SceneConfig
-from ...sim.pushing.scene import Scene, build_scene
+from ...sim.backends.real_arm import backend_for, identity_of
+from ...sim.pushing.building import build_scene
+from ...sim.pushing.scene import Scene
 from ..collection import describe_pushes
-from ..real_arm import identity_of, rig_for
+from ..configs.pushing import PlanJob
+from ..runtime.jobs import takes_fields_of
+from ..runtime.run_folder import RunFolder
+from ..runtime.workers import count_workers, run_jobs
 from ..scenes import load_for_commands, note_on_arm, scene_of
-from ..workers import count_workers, run_jobs
 from .trials import Trials
 
-MOST_TRIALS = 100_000
+
+class _Part(NamedTuple):
+    """The files of one trial."""
+
+    pushes: Path
+    rows: Path
 
 
-@checked
-def plan(
-    model: str | Path,
-    goal: Goal,
-    out: str | Path,
-    trials: int = 50,
-    pose: tuple[float, float, float] | None = None,
-    scene: SceneConfig | None = None,
-    seed: int = 0,
-    workers: int | None = None,
-    device: Device = "auto",
-    robot: Robot | None = None,
-) -> dict[str, Any]:
+@takes_fields_of(PlanJob)
+def plan(job: PlanJob) -> Metrics:
     """Try the goal with the model's pushes, random ones and a rule's, or resume or extend `out`; returns the metrics.
 
     `pose` is the x, y and yaw of the polyflap's frame on the table; without it each trial draws its own.
     """
-    require_range("--trials", trials, 1, MOST_TRIALS)
-    require_seed(seed)
-    out, workers = Path(out), count_workers(workers_on(device, workers if robot is None else 1))
-    loaded = load_for_commands(model)
-    built = build_scene(scene or scene_of(model))
-    _require_goal(goal, pose, model, built, robot is None)
-    config = {"command": "plan", "model": model_fingerprint(model), "goal": goal, "pose": pose}
-    config |= {**identity_of(built, robot), "seed": seed}
-    with claim(out, RUN, config):
-        describe(out, RUN, config)
-        parts, tried = out / "parts", Trials(Path(model).resolve(), built, goal, pose, seed, device)
-        # Asking for fewer trials than the folder holds drops none.
-        trials = max([trials, *(int(path.stem) + 1 for path in parts.glob("[0-9]*.json"))])
-        files = [(shard_path(parts, n), shard_path(parts, n).with_suffix(".json")) for n in range(trials)]
-        rig = rig_for(built, robot, out)
-        missing = [(n, rig) for n, own in enumerate(files) if not all(path.exists() for path in own)]
-        for trial, rows, pushes in run_jobs(tried.carry_out, missing, workers, "Planning and pushing"):
-            write_shard(files[trial][0], to_table(pushes))
-            write_json(files[trial][1], {"rows": rows})
+    workers = count_workers(workers_on(job.device, job.workers if job.robot is None else 1))
+    model = load_for_commands(job.model)
+    scene = build_scene(scene_of(job.model, job.scene))
+    _require_goal(job.goal, job.pose, job.model, scene, is_simulated=job.robot is None)
+    trials = Trials(Path(job.model).resolve(), scene, job.goal, job.pose, job.seed, job.device)
+    with RunFolder.of(job, RUN, model=model_fingerprint(job.model), scene=identity_of(scene, job.robot)) as run:
+        run.describe()
+        parts = _parts_of(run.path / "parts", job.trials)
+        backend = backend_for(scene, job.robot, run.path)
+        missing = [(trial, backend) for trial, part in enumerate(parts) if not all(path.exists() for path in part)]
+        for trial, rows, pushes in run_jobs(trials.carry_out, missing, workers, "Planning and pushing"):
+            write_shard(parts[trial].pushes, to_table(pushes))
+            write_json(parts[trial].rows, {"rows": rows})
 
-        table = pd.DataFrame([row for _, path in files for row in read_json(path)["rows"]])
+        table = pd.DataFrame([row for part in parts for row in read_json(part.rows)["rows"]])
         table["first_episode"] = table["pushes"].cumsum() - table["pushes"]
-        write_atomically(out / "trials.csv", table.round(3).to_csv(index=False))
-        describe_pushes(out / "pushes", config, built, int(table["pushes"].sum()))
-        dataset = PushDataset(out / "pushes")
-        dataset.write_all(from_table(read_shard(path), FRAMES) for path, _ in files)
+        write_atomically(run.path / "trials.csv", table.round(3).to_csv(index=False))
+        dataset = describe_pushes(run.path / "pushes", run.identity, scene, int(table["pushes"].sum()))
+        dataset.write_all(from_table(read_shard(part.pushes), FRAMES) for part in parts)
 
-        how = f"in at most {MOST_PUSHES} pushes" if goal == "pose" else "with one push"
-        start = "a random position and heading" if robot is None else "where the robot found the polyflap"
-        summary = f"{trials:,} trials of the goal {goal}, {how}, each from {start}."
-        summary += note_on_arm(loaded, built) if robot is None else ""
-        if strange := (~table["familiar"]).sum():
-            summary += f" In {strange:,} of them the model met a shape or a push far outside its training."
+        how = f"in at most {MOST_PUSHES} pushes" if job.goal == "pose" else "with one push"
+        start = "a random position and heading" if job.robot is None else "where the robot found the polyflap"
+        summary = f"{len(parts):,} trials of the goal {job.goal}, {how}, each from {start}."
+        if job.robot is None:
+            summary += note_on_arm(model, scene)
+        if unfamiliar := (~table["familiar"]).sum():
+            summary += f" In {unfamiliar:,} of them the model met a shape or a push far outside its training."
         metrics = {"summary": summary, **planning_metrics(table)}
-        sections = planning_sections(metrics, table, dataset, tried.goal_from)
-        write_report(out, f"Plan {out.resolve().name}", summary, sections)
-        write_json(out / METRICS, metrics)
-    return metrics
+        return run.finish(f"Plan {run.name}", metrics, planning_sections(metrics, table, dataset, trials.goal_from))
+
+
+def _parts_of(folder: Path, trials: int) -> list[_Part]:
+    """Asking for fewer trials than the folder holds drops none."""
+    trials = max([trials, *(int(path.stem) + 1 for path in folder.glob("[0-9]*.json"))])
+    shards = [shard_path(folder, trial) for trial in range(trials)]
+    return [_Part(shard, shard.with_suffix(".json")) for shard in shards]
 
 
 def _require_goal(

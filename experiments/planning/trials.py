@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,16 +13,15 @@ from ...core.episodes import Episodes
 from ...core.errors import UnreachableError
 from ...core.goals import MOST_PUSHES, Goal, displaced, is_near, pose_on_table
 from ...core.pose import angle_between
-from ...core.streams import stream
+from ...core.pushing.state import SceneState
+from ...core.seeds import make_rng
 from ...learners.config import Device
 from ...learners.dynamics.model import Model
 from ...learners.dynamics.storage import load_model
-from ...learners.planning.outcomes import towards_outcome
-from ...learners.planning.poses import towards_pose
-from ...sim.pushing.actions import vary_commands
-from ...sim.pushing.rigs import Request, Rig
-from ...sim.pushing.scene import Scene, Setup
-from .rules import rule_for_outcome, rule_for_pose
+from ...learners.planning.rules import rule_for_outcome, rule_for_pose
+from ...learners.planning.search import search_pushes
+from ...sim.backends.backend import Backend, Request
+from ...sim.pushing.scene import Scene
 
 METHODS = ("model", "random", "rule")
 _CANDIDATES = 200
@@ -38,14 +36,14 @@ class Trials:
     seed: int
     device: Device
 
-    def carry_out(self, trial: int, rig: Rig) -> tuple[int, list[dict[str, Any]], Episodes]:
+    def carry_out(self, trial: int, backend: Backend) -> tuple[int, list[dict[str, Any]], Episodes]:
         """A row for each method, and all that was pushed."""
         model = load_model(self.model, self.device)
-        with rig:
-            rows, pushes = zip(*(self._attempt(rig, model, method, trial) for method in METHODS), strict=True)
+        with backend:
+            rows, pushes = zip(*(self._attempt(backend, model, method, trial) for method in METHODS), strict=True)
         return trial, list(rows), Episodes.concatenate(pushes)
 
-    def start(self, trial: int) -> Setup:
+    def start(self, trial: int) -> SceneState:
         return self._laid_out(trial)[0]
 
     def goal_from(self, start: np.ndarray, trial: int) -> np.ndarray:
@@ -53,25 +51,34 @@ class Trials:
             return pose_on_table(*self.pose)
         return displaced(start, self.scene.scale, self._laid_out(trial)[1])
 
-    def _laid_out(self, trial: int) -> tuple[Setup, np.random.Generator]:
-        rng = stream(self.seed, "trial", trial)
+    def _laid_out(self, trial: int) -> tuple[SceneState, np.random.Generator]:
+        rng = make_rng(self.seed, "trial", trial)
         start = self.scene.scattered(self.scene.draw_lying(rng), rng)
         if self.pose is not None:
             start = start._replace(pose=displaced(pose_on_table(*self.pose), self.scene.scale, rng))
         return start, rng
 
-    def _attempt(self, rig: Rig, model: Model, method: str, trial: int) -> tuple[dict[str, Any], Episodes]:
+    def _attempt(self, backend: Backend, model: Model, method: str, trial: int) -> tuple[dict[str, Any], Episodes]:
         pushes, seconds, familiar = list[Episodes](), [0.0], [True]
         most, setup = MOST_PUSHES if self.goal == "pose" else 1, self.start(trial)
-        rng, noise = stream(self.seed, method, trial), stream(self.seed, "noise", trial)
+        rng, noise = make_rng(self.seed, method, trial), make_rng(self.seed, "noise", trial)
 
-        def goal(lying: Setup) -> np.ndarray:
+        def goal(lying: SceneState) -> np.ndarray:
             return self.goal_from(pushes[0].pose[0, 0] if pushes else lying.pose, trial)
 
-        def choose(lying: Setup, rng: np.random.Generator) -> Iterable[Command]:
+        def choose(lying: SceneState, rng: np.random.Generator) -> Iterable[Command]:
             began, strokes = time.perf_counter(), self.scene.strokes
             if method == "model":
-                ranked = self._search(model, lying, goal(lying), most - len(pushes), rng)
+                ranked = search_pushes(
+                    model,
+                    lying,
+                    strokes,
+                    self._candidates(lying, rng),
+                    goal=self.goal,
+                    goal_pose=goal(lying),
+                    pushes_left=most - len(pushes),
+                    rng=rng,
+                )
                 commands = np.asarray(ranked.command)
                 familiar.append(bool(np.asarray(ranked.familiar)[0]))
             elif method == "random":
@@ -87,7 +94,7 @@ class Trials:
         while not success and len(pushes) < most:
             request = Request(f"{trial}-{method}-{len(pushes)}", 0, setup, choose, rng, noise, continues=bool(pushes))
             try:
-                episode, setup = rig.push(request)
+                episode, setup = backend.push(request)
             except UnreachableError:
                 if not pushes:
                     raise
@@ -100,18 +107,6 @@ class Trials:
             row["off_deg"] = float(np.degrees(angle_between(setup.pose, goal(setup))))
         return row | {"familiar": all(familiar)}, Episodes.concatenate(pushes)
 
-    def _search(self, model: Model, setup: Setup, goal: np.ndarray, left: int, rng: np.random.Generator) -> Episodes:
-        candidates, ring, strokes = self._candidates(setup, rng), setup.ring, self.scene.strokes
-        if self.goal in ("flip", "pose"):
-            candidates[:, 4] = strokes.lengths[1]  # few short pushes flip, and a long one shows what shorter ones do
-        if self.goal != "pose":
-            return towards_outcome(model, *setup, candidates, self.goal)
-        # Low pushes seldom tip it, so most candidates are low.
-        lowest, highest = ring.heights
-        candidates[:, 2] = lowest + (highest - lowest) * rng.random(_CANDIDATES) ** 6
-        vary = partial(vary_commands, ring=ring, strokes=strokes, rng=rng)
-        return towards_pose(model, *setup, candidates, goal, left, vary, rng)
-
-    def _candidates(self, setup: Setup, rng: np.random.Generator) -> np.ndarray:
+    def _candidates(self, setup: SceneState, rng: np.random.Generator) -> np.ndarray:
         ring = setup.ring
         return np.array([self.scene.draw_command(ring, rng) for _ in range(_CANDIDATES)])

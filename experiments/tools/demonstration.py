@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from ...core.reaching import Placement, box_outline
+from ...core.reaching.task import Placement, box_outline
 from ...datasets.folder import write_new
 from ...datasets.instances import to_png
 from ...learners.config import Device
@@ -27,5 +27,5 @@ def demonstrate_tools(out: Path, seed: int, device: Device) -> dict[str, Any]:
     write_new(out / "corner.toml", _TASK)
     write_new(out / "toolkit.png", to_png(toolkit))
     # One shot, so that the tool shown is the model's own, with no help from the check.
-    imagine_tools(out / "corner.toml", out / "toolkit.png", out / "tools", candidates=1, seed=seed, device=device)
+    imagine_tools([out / "corner.toml"], [out / "toolkit.png"], out / "tools", candidates=1, seed=seed, device=device)
     return reach_with_tools(out / "tools", workers=1)

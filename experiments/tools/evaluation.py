@@ -9,18 +9,16 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from ...analysis.report import write_report
+from ...analysis.tools.direction_study import study_directions
 from ...analysis.tools.directions import movement
 from ...analysis.tools.published import published_rows
 from ...analysis.tools.report import ModelPictures, evaluation_sections
-from ...core.arguments import checked
-from ...core.errors import AffordlabError, require_range, require_seed
+from ...analysis.tools.scoring import Scores, Trial, control_scores
+from ...core.errors import AffordlabError
 from ...datasets.folder import (
-    METRICS,
     RUN,
     TOOL_MODEL,
-    claim,
-    describe,
+    Metrics,
     read_description,
     read_json,
     write_atomically,
@@ -33,10 +31,10 @@ from ...learners.config import Device
 from ...learners.devices import choose_device, one_thread, workers_on
 from ...learners.imagination.config import model_folder
 from ...learners.imagination.storage import load_tool_model, practised_families, tool_model_fingerprint
-from ..workers import count_workers, run_jobs
-from .affordances import study_directions
-from .proposals import require_candidates
-from .trials import Scores, Trial, control_scores
+from ..configs.tools import EvaluateToolsJob
+from ..runtime.jobs import takes_fields_of
+from ..runtime.run_folder import RunFolder
+from ..runtime.workers import count_workers, run_jobs
 
 _DIRECTIONS = "directions"
 
@@ -52,46 +50,27 @@ class _Plan:
     device: Device
 
 
-@checked
-def evaluate_tools(
-    data: str | Path | ReachingDataset,
-    models: Sequence[str | Path],
-    out: str | Path,
-    split: str = "test",
-    tasks: int = 250,
-    candidates: int = 1,
-    seed: int = 0,
-    workers: int | None = None,
-    device: Device = "auto",
-) -> dict[str, Any]:
+@takes_fields_of(EvaluateToolsJob)
+def evaluate_tools(job: EvaluateToolsJob) -> Metrics:
     """Score the models into the run folder `out`, or resume. Imagination runs on `tasks` tasks of each scenario."""
-    require_seed(seed)
-    require_range("--tasks", tasks, 1)
-    require_candidates(candidates)
-    device = "cuda" if choose_device(device).type == "cuda" else "cpu"
-    workers = count_workers(workers_on(device, workers))
-    out, dataset, named = Path(out), ReachingDataset(data), _named(models)
-    plan = _Plan(dataset, list(named.values()), split, tasks, candidates, seed, device)
-    config = {
-        "command": "tools evaluate",
-        "data": dataset.fingerprint(split),
-        "models": {name: tool_model_fingerprint(folder) for name, folder in named.items()},
-        "order": list(named),
-        "tasks": tasks,
-        "candidates": candidates,
-        "seed": seed,
-    }
-    scenarios = dataset.scenarios(split)
-    with claim(out, RUN, config):
-        describe(out, RUN, config)
-        jobs = [(number, part) for number in range(len(named)) for part in (*scenarios, _DIRECTIONS)]
-        jobs += [(None, scenario) for scenario in scenarios]
-        missing = [(plan, *job) for job in jobs if not _part(out, *job).exists()]
-        for job, results, pictures in run_jobs(_run, missing, workers, "Evaluating"):
+    device = "cuda" if choose_device(job.device).type == "cuda" else "cpu"
+    workers = count_workers(workers_on(device, job.workers))
+    dataset = ReachingDataset(job.data)
+    named = _named(job.models)
+    plan = _Plan(dataset, list(named.values()), job.split, job.tasks, job.candidates, job.seed, device)
+    data = dataset.fingerprint(job.split)
+    models = {name: tool_model_fingerprint(folder) for name, folder in named.items()}
+    scenarios = dataset.scenarios(job.split)
+    with RunFolder.of(job, RUN, data=data, models=models, order=list(named)) as run:
+        run.describe()
+        parts = [(number, part) for number in range(len(named)) for part in (*scenarios, _DIRECTIONS)]
+        parts += [(None, scenario) for scenario in scenarios]
+        missing = [(plan, *part) for part in parts if not _part(run.path, *part).exists()]
+        for part, results, pictures in run_jobs(_run, missing, workers, "Evaluating"):
             for name, png in pictures.items():
-                write_atomically(_part(out, *job).with_suffix(f".{name}.png"), png)
-            write_json(_part(out, *job), results)
-        return _conclude(out, plan, list(named), scenarios)
+                write_atomically(_part(run.path, *part).with_suffix(f".{name}.png"), png)
+            write_json(_part(run.path, *part), results)
+        return _finish(run, plan, list(named), scenarios)
 
 
 def _named(models: Sequence[str | Path]) -> dict[str, Path]:
@@ -129,7 +108,8 @@ def _run(plan: _Plan, model: int | None, part: str) -> tuple[tuple[int | None, s
     return (model, part), results, {name: to_png(image) for name, image in pictures.items() if image is not None}
 
 
-def _conclude(out: Path, plan: _Plan, names: list[str], scenarios: Sequence[str]) -> dict[str, Any]:
+def _finish(run: RunFolder, plan: _Plan, names: list[str], scenarios: Sequence[str]) -> Metrics:
+    out = run.path
     rows, imagined, directions, pictures = [], [], {}, {}
     for number, name in enumerate(names):
         study = read_json(_part(out, number, _DIRECTIONS))
@@ -161,9 +141,7 @@ def _conclude(out: Path, plan: _Plan, names: list[str], scenarios: Sequence[str]
     table["method"] = table["method"].map(as_text)
     write_atomically(out / "table.csv", table.round(2).to_csv(index=False))
     write_atomically(out / "imagined.parquet", pd.DataFrame(imagined).to_parquet())
-    write_report(out, f"Tools: {out.resolve().name}", summary, evaluation_sections(metrics, pictures))
-    write_json(out / METRICS, metrics)
-    return metrics
+    return run.finish(f"Tools: {run.name}", metrics, evaluation_sections(metrics, pictures))
 
 
 def _rows(scenario: str, model: str, scores: Scores) -> list[dict[str, Any]]:

@@ -2,43 +2,40 @@
 
 import math
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
-from ...core.arguments import checked
-from ...core.errors import AffordlabError, require_range, require_seed
-from ...core.reaching import VIEW
-from ...datasets.folder import REACHING_DATASET, claim, describe
+from ...core.errors import AffordlabError
+from ...core.progress import with_progress
+from ...core.reaching.task import VIEW
+from ...datasets.folder import REACHING_DATASET
 from ...datasets.reaching_dataset import SMALLEST, ReachingDataset, Shard
 from ...sim.reaching.instances import random_instances
-from ..cluster import Cluster
-from ..workers import hiring, run_jobs, with_progress
+from ..configs.tools import GenerateToolsJob
+from ..runtime.cluster import Cluster
+from ..runtime.jobs import takes_fields_of
+from ..runtime.run_folder import RunFolder
+from ..runtime.workers import run_jobs, worker_pool
 
-MOST_INSTANCES = 5_200_000
 _SHARDS_PER_WORKER = 35
 
 
-@checked
-def generate_tools(
-    out: str | Path, instances: int = 52_000, seed: int = 0, workers: int | None = None, scheduler: str | None = None
-) -> ReachingDataset:
+@takes_fields_of(GenerateToolsJob)
+def generate_tools(job: GenerateToolsJob) -> ReachingDataset:
     """Render `instances` triplets, rounded up to a multiple of 104, into `out`, or resume or extend what is there."""
-    require_range("--instances", instances, 1, MOST_INSTANCES)
-    require_seed(seed)
-    out, instances = Path(out), SMALLEST * math.ceil(instances / SMALLEST)
-    config = {"command": "tools generate", "seed": seed}
-    with hiring(workers, scheduler) as hired, claim(out, REACHING_DATASET, config):
-        if (out / REACHING_DATASET.file).exists() and (held := len(ReachingDataset(out))) > instances:
+    instances = SMALLEST * math.ceil(job.instances / SMALLEST)
+    with worker_pool(job.workers, job.scheduler) as pool, RunFolder.of(job, REACHING_DATASET) as folder:
+        held = len(ReachingDataset(folder.path)) if folder.is_begun else 0
+        if held > instances:
             raise AffordlabError(
-                f"{out} is a dataset of {held:,} instances, so --instances {instances} would drop some. "
+                f"{folder.path} is a dataset of {held:,} instances, so --instances {instances} would drop some. "
                 f"Ask for {held} or more, or choose another folder."
             )
-        describe(out, REACHING_DATASET, config, instances=instances, units={"length": "m"}, view=VIEW)
-        dataset = ReachingDataset(out)
+        folder.describe(instances=instances, units={"length": "m"}, view=VIEW)
+        dataset = ReachingDataset(folder.path)
         written = {shard for shard, _ in dataset.written()}
-        jobs = [(seed, shard) for shard in dataset.planned() if shard not in written]
-        rendered = hired.run(_render, jobs) if isinstance(hired, Cluster) else _rendered(jobs, hired)
-        for shard, rows in with_progress(rendered, len(jobs), "Rendering"):
+        missing = [(job.seed, shard) for shard in dataset.planned() if shard not in written]
+        rendered = pool.run(_render, missing) if isinstance(pool, Cluster) else _rendered(missing, pool)
+        for shard, rows in with_progress(rendered, len(missing), "Rendering"):
             dataset.write(shard, rows)
     return dataset
 

@@ -4,9 +4,10 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from ...analysis.report import Film, Section, write_report
+from ...analysis.report import Film, Section
 from ...analysis.tools.tables import describe_source, imagined_table
-from ...datasets.folder import METRICS, read_json, write_json
+from ...datasets.folder import Metrics, read_json
+from ..runtime.run_folder import RunFolder
 
 TASK, RESULT, IMAGINATION_FILM = "task.toml", "result.json", "imagination.gif"
 REACH, REACH_FILM = "reach.json", "reach.gif"
@@ -17,10 +18,10 @@ def finished_tasks(run: Path) -> list[Path]:
     return sorted(path.parent for path in run.glob(f"*/{RESULT}"))
 
 
-def conclude(run: Path) -> dict[str, Any]:
+def finish_run(run: RunFolder) -> Metrics:
     """Write the metrics and the report of all the tasks that the folder holds."""
     tools, films = {}, []
-    for number, folder in enumerate(finished_tasks(run)):
+    for number, folder in enumerate(finished_tasks(run.path)):
         tools[folder.name] = read_json(folder / RESULT)
         tools[folder.name] |= {"reach": read_json(folder / REACH)} if (folder / REACH).exists() else {}
         for name, what in ((IMAGINATION_FILM, describe_source(tools[folder.name])), (REACH_FILM, "in the arm's hand")):
@@ -31,11 +32,8 @@ def conclude(run: Path) -> dict[str, Any]:
         summary += f" In the arm's hand, {sum(tried)} of {len(tried)} succeed."
     text = "A yellow tool passes the geometric check, and an orange one fails it. "
     text += f"Films are of the first {_MOST_FILMED} tasks at most."
-    write_report(
-        run, f"Tools: {run.resolve().name}", summary, [Section("Tasks", text, [imagined_table(tools)], films=films)]
-    )
-    write_json(run / METRICS, metrics := {"summary": summary, "tools": tools})
-    return metrics
+    sections = [Section("Tasks", text, [imagined_table(tools)], films=films)]
+    return run.finish(f"Tools: {run.name}", {"summary": summary, "tools": tools}, sections)
 
 
 def _summary(results: list[dict[str, Any]]) -> str:

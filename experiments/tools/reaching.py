@@ -8,39 +8,38 @@ from PIL import Image
 
 from ...analysis.animation import OVERSAMPLING, draw_table
 from ...analysis.gifs import to_gif
-from ...core.arguments import checked
 from ...core.command import FRAME_RATE
 from ...core.errors import AffordlabError, UnreachableError
-from ...datasets.folder import RUN, claim, read_description, read_json, write_atomically, write_json
-from ...sim.reaching.applicability import working_pose
+from ...core.reaching.applicability import working_pose
+from ...core.reaching.outlines import read_outline
+from ...core.reaching.task_file import read_task
+from ...datasets.folder import Metrics, read_json, write_atomically, write_json
 from ...sim.reaching.holding import FILMED_EVERY, Reach, frame_reach, lower_tool
-from ...sim.reaching.outlines import read_outline
-from ...sim.reaching.task_file import read_task
 from ...sim.reaching.tool_files import OUTLINE
-from ..workers import count_workers, run_jobs
-from .imagined_run import REACH, REACH_FILM, RESULT, TASK, conclude, finished_tasks
+from ..configs.tools import ReachWithToolsJob
+from ..runtime.jobs import takes_fields_of
+from ..runtime.run_folder import RunFolder
+from ..runtime.workers import count_workers, run_jobs
+from .imagined_run import REACH, REACH_FILM, RESULT, TASK, finish_run, finished_tasks
 
 _SIZE = (560, 420)
 _LAST_FRAME_MS = 1500
 
 
-@checked
-def reach_with_tools(run: str | Path, films: bool = True, workers: int | None = None) -> dict[str, Any]:
+@takes_fields_of(ReachWithToolsJob)
+def reach_with_tools(job: ReachWithToolsJob) -> Metrics:
     """Add `reach.json` and `reach.gif` to each task's folder in a run of `tools imagine`."""
-    run, workers = Path(run), count_workers(workers)
-    config = read_description(run, RUN)["config"]
-    if config.get("command") != "tools imagine":
-        raise AffordlabError(f"{run} is a run of {config.get('command')}, but one of tools imagine is needed here.")
-    with claim(run, RUN, config):
-        if not (folders := finished_tasks(run)):
-            raise AffordlabError(f"{run} holds no tool. Repeat the tools imagine command that wrote it.")
-        jobs = [(folder, films) for folder in folders if not _is_done(folder, films)]
-        for folder, result, gif in run_jobs(_try, jobs, workers, "Reaching"):
+    with RunFolder.written_by("tools imagine", Path(job.run)) as run:
+        folders = finished_tasks(run.path)
+        if not folders:
+            raise AffordlabError(f"{run.path} holds no tool. Repeat the tools imagine command that wrote it.")
+        missing = [(folder, job.films) for folder in folders if not _is_done(folder, job.films)]
+        for folder, result, gif in run_jobs(_try, missing, count_workers(job.workers), "Reaching"):
             (folder / REACH_FILM).unlink(missing_ok=True)  # of an outline that was since edited
             if gif:
                 write_atomically(folder / REACH_FILM, gif)
             write_json(folder / REACH, result | {"input": _fingerprint(folder)})
-        return conclude(run)
+        return finish_run(run)
 
 
 def _fingerprint(folder: Path) -> str:

@@ -10,17 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.errors import AffordlabError, require_range
-from ...core.reaching import MOST_TOOLS, Task, longest_chord
+from ...core.reaching.task import Task
+from ...core.reaching.task_file import write_task
 from ...datasets.folder import METRICS, RUN
-from ...datasets.pictures import read_picture, to_model_size
-from ...learners.imagination.compact import CompactTasMON
-from ...learners.imagination.repainting import repaint, tool_masks
+from ...datasets.task_input import read_task_or_picture
 from ...learners.imagination.storage import load_shipped
+from ...learners.imagination.toolkit_file import read_toolkit
 from ...sim.reaching.photographs import photograph_task, with_thin_walls_widened
-from ...sim.reaching.task_file import write_task
-from ...sim.reaching.tracing import trace_tool
 from ...sim.world import World
-from .task_input import read_task_or_picture
 
 MOST_TASKS = 10_000
 _THE_RUNS_OWN = (RUN.file, METRICS, "report.html", "figures")
@@ -47,7 +44,7 @@ def read_requests(tasks: Sequence[Path], toolkits: Sequence[Path]) -> tuple[list
         )
     # Some file systems ignore case.
     stems, counter = Counter(path.stem.casefold() for path in tasks), load_shipped()
-    read_toolkit = cache(lambda path: _toolkit(path, counter))
+    toolkit_in = cache(lambda path: read_toolkit(path, counter))
     requests, faults = [], []
     with World() as world:
         for path, toolkit in zip(tasks, list(toolkits) * (len(tasks) // len(toolkits)), strict=True):
@@ -55,7 +52,7 @@ def read_requests(tasks: Sequence[Path], toolkits: Sequence[Path]) -> tuple[list
                 _require_own_folder(path, stems)
                 task = read_task_or_picture(path)
                 picture = photograph_task(world, with_thin_walls_widened(task))
-                requests.append(Request(path, task, picture, *read_toolkit(toolkit)))
+                requests.append(Request(path, task, picture, *toolkit_in(toolkit)))
             except AffordlabError as error:
                 faults.append(str(error))
             except OSError as error:
@@ -68,14 +65,3 @@ def _require_own_folder(path: Path, stems: Counter[str]) -> None:
         raise AffordlabError(f"{path} shares the stem '{path.stem}' with another task. Rename one of them.")
     if path.stem.casefold() in _THE_RUNS_OWN or path.stem.startswith("."):
         raise AffordlabError(f"{path} has the stem '{path.stem}', which cannot name its folder. Rename it.")
-
-
-def _toolkit(path: Path, counter: CompactTasMON) -> tuple[np.ndarray, list[np.ndarray]]:
-    """The picture that the model sees, and the outlines of its tools. One under 1.5 cm thick has none."""
-    picture, count = repaint(counter, to_model_size(read_picture(path)))
-    if not 1 <= count <= MOST_TOOLS:
-        found = f"more than {MOST_TOOLS} tools" if count else "no tool"
-        raise AffordlabError(f"{path} shows {found}. Draw 1 to {MOST_TOOLS}, each in one bright colour, on black.")
-    traced = (trace_tool(mask - 0.5) for mask in tool_masks(counter, picture))
-    outlines = [outline - outline.mean(axis=0) for outline in traced if outline is not None]
-    return picture, sorted(outlines, key=longest_chord)

@@ -4,71 +4,73 @@ from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
-from ...analysis.tools.metrics import MATCHING_IOU, judging_scores, overlaps, share
-from ...core.errors import AffordlabError, require_seed
-from ...core.reaching import FAMILIAR
-from ...datasets.folder import TOOL_MODEL, claim, describe, identify, read_description
-from ...datasets.instances import Instances
+from ...analysis.tools.scoring import validation_scores
+from ...core.errors import AffordlabError
+from ...core.progress import with_progress
+from ...core.reaching.task import FAMILIAR
+from ...datasets.folder import TOOL_MODEL, identify, read_description
 from ...datasets.reaching_dataset import ReachingDataset
-from ...learners.config import Device
 from ...learners.devices import choose_device, threads
 from ...learners.imagination import storage
 from ...learners.imagination.config import SHIPPED_FOLDER, Schedule, ToolLearnerConfig, model_folder, require_apart
-from ...learners.imagination.judging import judge
 from ...learners.imagination.network import ToolNetwork
 from ...learners.imagination.training import Training
-from ..workers import count_workers, with_progress
+from ...learners.weights import WEIGHTS, load_weights
+from ..configs.tools import TrainToolsJob
+from ..runtime.jobs import takes_fields_of
+from ..runtime.run_folder import RunFolder
+from ..runtime.workers import count_workers
 
-_VALIDATED, _GLANCED_AT = 1000, 64  # instances of each scenario, with and without a choice at stake
+_VALIDATED = 1000  # instances of each scenario
 
 
-def train_tools(
-    data: str | Path | ReachingDataset,
-    out: str | Path,
-    learner: ToolLearnerConfig = ToolLearnerConfig(),
-    init: str | Path | None = None,
-    seed: int = 0,
-    workers: int | None = None,
-    device: Device = "auto",
-) -> ToolNetwork:
+@takes_fields_of(TrainToolsJob)
+def train_tools(job: TrainToolsJob) -> ToolNetwork:
     """Train into the model folder `out`, or resume. With `init`, take that model's pre-training in place of one."""
-    require_seed(seed)
-    if init is not None:
-        require_apart(init, out)
-    target, out, workers, dataset = choose_device(device), Path(out), count_workers(workers), ReachingDataset(data)
-    schedule = _schedule(learner, out)
-    network = storage.new_network(learner.network, seed, schedule).to(target)
-    settings = asdict(learner) | {"schedule": schedule}
+    if job.init is not None:
+        require_apart(job.init, job.out)
+    device = choose_device(job.device)
+    dataset = ReachingDataset(job.data)
+    schedule = _schedule(job.learner, Path(job.out))
+    network = storage.new_network(job.learner.network, job.seed, schedule).to(device)
+    settings = asdict(job.learner) | {"schedule": schedule}
     if schedule != "short":  # folders of version 0.1.0 name no schedule
         del settings["schedule"]
-    config = {
-        "command": "tools train",
-        "data": [dataset.fingerprint(split) for split in ("train", "validation")],
-        **settings,
-        "init": None if init is None else _take_pretraining(network, init, learner),
-        "seed": seed,
-    }
-    with claim(out, TOOL_MODEL, config), threads(workers):
-        if not ((out / storage.WEIGHTS).exists() and read_description(out, TOOL_MODEL).get("finished")):
-            scenarios = [scenario for scenario in FAMILIAR if scenario != learner.hold_out]
-            validation = [dataset.instances("validation", scenario)[:_VALIDATED] for scenario in scenarios]
-            stages = network.stages(dataset.triplets("train", scenarios), learner)
-            training = Training(network, stages[-1:] if init else stages, out, seed, partial(_validate, validation))
-            if (out / storage.CHECKPOINT).exists():
-                training.resume()
-            facts = {"source": dataset.manifest["config"], "threads": workers}
-            facts["inherited"] = [] if init is None else storage.practised_families(init)
-            record = partial(describe, out, TOOL_MODEL, config, **facts)
-            record(finished=False, log=training.log)
-            logged = len(training.log)
-            for _ in with_progress(training.steps(), training.remaining, "Training"):
-                if logged < (logged := len(training.log)):
-                    record(finished=False, log=training.log)
-            record(finished=True, log=training.log)
-        (out / storage.CHECKPOINT).unlink(missing_ok=True)
-        return storage.load_tool_model(out)
+    folder = RunFolder.of(
+        job,
+        TOOL_MODEL,
+        data=[dataset.fingerprint(split) for split in ("train", "validation")],
+        learner=settings,
+        init=None if job.init is None else _take_pretraining(network, job.init, job.learner),
+    )
+    with folder, threads(count_workers(job.workers)):
+        if not ((folder.path / WEIGHTS).exists() and read_description(folder.path, TOOL_MODEL).get("finished")):
+            _train(job, network, dataset, folder)
+        (folder.path / storage.CHECKPOINT).unlink(missing_ok=True)
+        return storage.load_tool_model(folder.path)
+
+
+def _train(job: TrainToolsJob, network: ToolNetwork, dataset: ReachingDataset, folder: RunFolder) -> None:
+    scenarios = [scenario for scenario in FAMILIAR if scenario != job.learner.hold_out]
+    validation = [dataset.instances("validation", scenario)[:_VALIDATED] for scenario in scenarios]
+    stages = network.stages(dataset.triplets("train", scenarios), job.learner)
+    stages = stages[-1:] if job.init else stages
+    training = Training(network, stages, folder.path, job.seed, partial(validation_scores, validation))
+    if (folder.path / storage.CHECKPOINT).exists():
+        training.resume()
+    describe = partial(
+        folder.describe,
+        source=dataset.manifest["config"],
+        threads=count_workers(job.workers),
+        inherited=[] if job.init is None else storage.practised_families(job.init),
+    )
+    describe(finished=False, log=training.log)
+    described = len(training.log)
+    for _ in with_progress(training.steps(), training.remaining, "Training"):
+        if len(training.log) > described:
+            describe(finished=False, log=training.log)
+            described = len(training.log)
+    describe(finished=True, log=training.log)
 
 
 def _schedule(learner: ToolLearnerConfig, out: Path) -> Schedule | None:
@@ -90,16 +92,5 @@ def _take_pretraining(network: ToolNetwork, init: str | Path, learner: ToolLearn
     if folder.parent == SHIPPED_FOLDER or "scenario" in description:  # these keep their final weights only
         network.backbone.load_state_dict(storage.load_tool_model(folder).backbone.state_dict())
         return storage.tool_model_fingerprint(folder)
-    storage.load_weights(network.backbone, folder / storage.PRETRAINED)
+    load_weights(network.backbone, folder / storage.PRETRAINED)
     return storage.tool_model_fingerprint(folder, storage.PRETRAINED)
-
-
-def _validate(scenarios: list[Instances], network: ToolNetwork, chooses: bool) -> dict[str, float]:
-    scores = []
-    for whole in scenarios:
-        own = whole if chooses else whole[:_GLANCED_AT]
-        judgement = judge(network, own.tasks, own.toolkits)
-        matched = overlaps(own.masks, judgement.slots).max(axis=2)[own.kinds != ""] >= MATCHING_IOU
-        scores.append(judging_scores(own, judgement.slots, judgement.utility) | {"matched": share(matched)})
-    names = list(scores[0]) if chooses else ["TD", "TD-foreground", "matched"]
-    return {name: float(np.mean([own[name].value for own in scores])) for name in names}

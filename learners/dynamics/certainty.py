@@ -13,7 +13,7 @@ from ...core.shapes import pose_error
 from .conformal import COVERAGE, conformal_bound, is_enough, tolerance_bound
 from .motion import Body
 from .risk import final_radius, learn_risk
-from .rollout import Opinion
+from .rollout import MemberPrediction
 
 _SMALL, _TYPICAL = 0.0002, 0.005  # metres
 # What holds before any evidence, and with few held-out pushes still mostly does.
@@ -23,7 +23,7 @@ _STIFF_SLOPES, _STIFF_OUTCOMES = 20.0, 4.0
 _WIDEST, _ENOUGH = 0.96, 200
 
 
-class Signs(NamedTuple):
+class UncertaintyFeatures(NamedTuple):
     """What a rollout shows of its own reliability."""
 
     of_error: np.ndarray  # (N, F, 5)
@@ -31,7 +31,7 @@ class Signs(NamedTuple):
     of_risk: np.ndarray  # (N, R)
 
     @staticmethod
-    def of(predicted: Episodes, opinions: list[Opinion]) -> "Signs":
+    def of(predicted: Episodes, opinions: list[MemberPrediction]) -> "UncertaintyFeatures":
         motions = np.array([opinion.motion for opinion in opinions])
         spreads = np.linalg.norm(motions - np.median(motions, axis=0), axis=-1)
         doubts = np.array([opinion.doubt for opinion in opinions])
@@ -41,7 +41,7 @@ class Signs(NamedTuple):
         begun = opinions[0].step_of >= 0
         of_error = np.dstack([sizes, begun, grazes[:, None] * begun])
         if predicted.outcome is None:
-            return Signs(of_error, *np.empty((2, len(predicted), 0)))
+            return UncertaintyFeatures(of_error, *np.empty((2, len(predicted), 0)))
 
         radius = Body.of(predicted.shapes).radius
         turn = motions[..., 3:] / radius
@@ -56,10 +56,10 @@ class Signs(NamedTuple):
         each = [np.log(np.sort(own[..., -1].T) + _SMALL) for own in (spreads, doubts)]
         push = [radius[:, 0], predicted.pusher_path()[:, 0, 2], predicted.pusher_travel()[:, -1]]
         course = [sizes[:, ::10].reshape(len(sizes), -1), np.abs(np.median(motions[:, :, -1], axis=0))]
-        return Signs(of_error, of_outcome, np.column_stack([of_outcome, *each, *push, *course]))
+        return UncertaintyFeatures(of_error, of_outcome, np.column_stack([of_outcome, *each, *push, *course]))
 
 
-class Evidence(NamedTuple):
+class CalibrationSet(NamedTuple):
     """Rollouts, beside what happened."""
 
     of_error: np.ndarray
@@ -70,27 +70,29 @@ class Evidence(NamedTuple):
 
 
 def calibrate(
-    parts: list[Evidence], learned: Iterable[Evidence] = (), push_of: np.ndarray | None = None
+    parts: list[CalibrationSet], learned: Iterable[CalibrationSet] = (), push_of: np.ndarray | None = None
 ) -> dict[str, Any]:
     """`parts` are episodes that the networks have not learned from. Many `learned` ones that touch narrow the radius.
 
     `push_of` (N,) gives the repeats of a push one number. With too few pushes, the `offsets` are None.
     """
-    held = Evidence(*map(np.concatenate, zip(*parts, strict=True)))
+    held = CalibrationSet(*map(np.concatenate, zip(*parts, strict=True)))
     push_of = np.arange(len(held.error)) if push_of is None else push_of
-    # Misses are nearly half of all pushes and easy to foresee, so they would hide a radius that is too small.
+    # Misses are nearly half of all pushes and easy to predict_fold, so they would hide a radius that is too small.
     touched = held.outcome != "miss" if len(held.outcome) else np.ones(len(held.error), dtype=bool)
     pushes = len(set(push_of[touched]))
     calibration: dict[str, Any] = {"episodes": len(held.error), "pushes": pushes, "offsets": None}
     if is_enough(pushes):
-        signs = Signs(held.of_error[touched], held.of_outcome[touched], held.of_risk[touched])
+        signs = UncertaintyFeatures(held.of_error[touched], held.of_outcome[touched], held.of_risk[touched])
         calibration |= _calibrated_radius(signs, held.error[touched], pushes, learned)
     if len(held.outcome) and held.of_outcome.size:
         calibration["outcome_weights"] = _outcome_weights(held.of_outcome, held.outcome).tolist()
     return calibration
 
 
-def _calibrated_radius(held: Signs, error: np.ndarray, pushes: int, learned: Iterable[Evidence]) -> dict[str, Any]:
+def _calibrated_radius(
+    held: UncertaintyFeatures, error: np.ndarray, pushes: int, learned: Iterable[CalibrationSet]
+) -> dict[str, Any]:
     signs = held.of_error
     logs = np.log(error + _SMALL)
     # The last frame counts as much as a fifth of the others together.
@@ -116,7 +118,7 @@ def _calibrated_radius(held: Signs, error: np.ndarray, pushes: int, learned: Ite
     return calibration | {"offsets": offsets.tolist()}
 
 
-def radius_of(signs: Signs, calibration: dict[str, Any]) -> np.ndarray:
+def radius_of(signs: UncertaintyFeatures, calibration: dict[str, Any]) -> np.ndarray:
     """(N, F), in metres; infinite where too few pushes were held out to know."""
     if calibration["offsets"] is None:
         return np.full(signs.of_error.shape[:2], np.inf)
@@ -124,7 +126,7 @@ def radius_of(signs: Signs, calibration: dict[str, Any]) -> np.ndarray:
     return np.maximum(np.exp(logs) - _SMALL, _SMALL)
 
 
-def _expected(signs: Signs, calibration: dict[str, Any]) -> np.ndarray:
+def _expected(signs: UncertaintyFeatures, calibration: dict[str, Any]) -> np.ndarray:
     """The logarithm of the radius (N, F), but for each frame's offset."""
     logs = signs.of_error @ calibration["slopes"]
     if "risk" not in calibration:
@@ -132,7 +134,7 @@ def _expected(signs: Signs, calibration: dict[str, Any]) -> np.ndarray:
     return logs - logs[:, -1:] + np.log(final_radius(signs.of_risk, calibration["risk"]))[:, None]
 
 
-def probability_of(signs: Signs, calibration: dict[str, Any]) -> np.ndarray | None:
+def probability_of(signs: UncertaintyFeatures, calibration: dict[str, Any]) -> np.ndarray | None:
     weights = calibration.get("outcome_weights")
     return None if weights is None else softmax(signs.of_outcome @ weights, axis=1)
 

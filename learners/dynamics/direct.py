@@ -12,7 +12,7 @@ from .baselines import no_motion, previous, rigid_with_pusher
 from .contact import first_contact
 from .layers import SequenceNetwork, mean_distance, names_of, tensors_for
 from .motion import MOTION, Body, push_axes, views_of
-from .rollout import Opinion, RolloutPredictor
+from .rollout import MemberPrediction, RolloutPredictor
 from .training import Schedule
 
 STRIDE = 5  # frames to a step of the LSTM
@@ -64,7 +64,7 @@ class DirectPredictor(RolloutPredictor):
         may_move, steps, target = example
         return mean_distance(_frames(member(steps), may_move) - target)
 
-    def opinions_of(self, view: Episodes) -> list[Opinion]:
+    def opinions_of(self, view: Episodes) -> list[MemberPrediction]:
         steps, may_move, clearance = _inputs(view)
         inputs, opinions = self.normaliser.apply(steps), []
         for member in self.networks.values():
@@ -72,7 +72,9 @@ class DirectPredictor(RolloutPredictor):
             frames = _frames(member.head[-1](hidden), *tensors_for(member, may_move)).double().cpu().numpy()
             step_of = np.where(may_move, np.arange(view.frames) // STRIDE, -1)
             opinions.append(
-                Opinion(self.scale * frames, np.zeros(may_move.shape), hidden.cpu().numpy(), step_of, clearance)
+                MemberPrediction(
+                    self.scale * frames, np.zeros(may_move.shape), hidden.cpu().numpy(), step_of, clearance
+                )
             )
         return opinions
 

@@ -14,7 +14,7 @@ from ...core.resampling import between_frames
 from .contact import first_contact
 from .layers import tensors_for
 from .motion import Body, push_axes
-from .rollout import Opinion, RolloutPredictor
+from .rollout import MemberPrediction, RolloutPredictor
 from .sensing import SENSES, UNIT, Figure, sense
 from .training import Schedule
 
@@ -92,7 +92,7 @@ class FeedbackPredictor(RolloutPredictor):
         misjudged = doubt - (error[:, STRIDE - 1 :: STRIDE].detach() + 0.004).log()
         return error.mean() + _DOUBT_WEIGHT * misjudged.square().mean()
 
-    def opinions_of(self, view: Episodes) -> list[Opinion]:
+    def opinions_of(self, view: Episodes) -> list[MemberPrediction]:
         clock, clearance, inputs = _inputs(view, self._is_paced)
         near, opinions = clock.moments[:, -1] > 0, []
         radius = Body.of(view.shapes).radius[near]
@@ -106,7 +106,7 @@ class FeedbackPredictor(RolloutPredictor):
             from_rest = np.pad(both, ((0, 0), (1, 0), (0, 0)))
             frames[near] = between_frames(from_rest, clock.moments[near])
             hidden[near] = states
-            opinions.append(Opinion(frames[..., :6], frames[..., 6], hidden, step_of, clearance))
+            opinions.append(MemberPrediction(frames[..., :6], frames[..., 6], hidden, step_of, clearance))
         return opinions
 
 

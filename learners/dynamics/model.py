@@ -9,7 +9,7 @@ import numpy as np
 from torch import nn
 
 from ...core.arguments import checked
-from ...core.episodes import Episodes
+from ...core.episodes import Episodes, Prediction
 from ...core.errors import AffordlabError
 from ...core.origin import Origin
 from ...core.outcome import OUTCOMES, predicted_outcomes
@@ -24,7 +24,7 @@ from ...datasets.repeats import Pushes, first_of_each
 from ...datasets.sources import Source, pushes_of, sample, with_flags
 from ..config import Device
 from ..devices import choose_device, one_thread, seeded_weights
-from .certainty import Evidence, Signs, calibrate, probability_of, radius_of
+from .certainty import CalibrationSet, UncertaintyFeatures, calibrate, probability_of, radius_of
 from .config import LearnerConfig, Rollouts
 from .direct import DirectPredictor
 from .familiarity import is_familiar, measure_familiar
@@ -34,7 +34,7 @@ from .motion import Body
 from .next_frame import NextFramePredictor
 from .paper import PaperPredictor
 from .signature import differences, frame_times, has_known_rate, rate_differences, refuse_any, signature_of
-from .training import Checkpoint, Lesson
+from .training import LossRecord, TrainingData
 
 MOST_MEASURED = 2000  # episodes that set the normalisation, and as many for the certainty
 _FEWEST_UNITS = 5  # to hold one out of
@@ -47,7 +47,7 @@ class Model:
     ) -> None:
         self.learner, self.signature, self.normalisation = learner, signature, normalisation
         self.frame_normaliser = Normaliser.from_json(normalisation["frames"])
-        self.curves: dict[str, list[Checkpoint]] = {}
+        self.curves: dict[str, list[LossRecord]] = {}
         self.calibration: dict[str, Any] | None = None
         self.memory = Memory()
         self.origin: Origin | None = None  # of the data that it last trained on
@@ -95,18 +95,18 @@ class Model:
     def fit(self, source: Source, seed: int = 0) -> Self:
         for name in self.networks:
             self.fit_network(name, source, seed)
-        return self.conclude(source, seed)
+        return self.calibrate(source, seed)
 
     def fit_network(self, name: str, source: Source, seed: int, scratch: Path | None = None) -> Self:
         """The networks are independent, so workers can each take one. Their examples wait in the folder `scratch`."""
         refuse_any(differences(self.signature, next(source.chunks()), self.learner.features))
         predictor = self.next_frames if self.next_frames and name in self.next_frames.networks else self.rollouts
         with one_thread():
-            lesson = Lesson(source, _held_out(source, seed), self.learner.epochs, seed, scratch)
+            lesson = TrainingData(source, _held_out(source, seed), self.learner.epochs, seed, scratch)
             self.curves[name] = predictor.fit(name, lesson)
         return self
 
-    def conclude(self, source: Source, seed: int) -> Self:
+    def calibrate(self, source: Source, seed: int) -> Self:
         """Once every network is trained: calibrate the certainty on the episodes that they held out."""
         held = _held_out(source, seed)
         fresh = self.memory.never_learned(source, held)
@@ -121,7 +121,7 @@ class Model:
         self.remember(source, fresh, seed)
         return self
 
-    def _learned_touches(self, source: Source, among: np.ndarray) -> Iterator[Evidence]:
+    def _learned_touches(self, source: Source, among: np.ndarray) -> Iterator[CalibrationSet]:
         """From so many pushes the networks memorise little, so that their errors on these are like those on others."""
         drawn = np.random.default_rng(0).permutation(len(among)) < _MOST_FOR_RISK
         for chunk, own in with_flags(source, among & drawn):
@@ -159,13 +159,13 @@ class Model:
         """For each episode (N,), whether the model was trained on that push, a repeat of it, or its group."""
         return self.memory.has_seen(checked_episodes(episodes))
 
-    def predict_next(self, episodes: Episodes) -> Episodes:
+    def predict_next(self, episodes: Episodes) -> Prediction:
         """The episodes, with every frame but the first predicted from the true frames before it."""
         episodes = checked_episodes(episodes)
         self.require_fit(episodes)
         return self.next_frames_of(episodes)
 
-    def next_frames_of(self, episodes: Episodes) -> Episodes:
+    def next_frames_of(self, episodes: Episodes) -> Prediction:
         """`predict_next`, for part of a dataset that is known to fit."""
         if self.next_frames is None:
             raise AffordlabError("This model learned from endpoints, which have no next frame. Use roll_out.")
@@ -175,17 +175,18 @@ class Model:
         joint_pos, joint_vel = (
             values if values.size else None for values in np.split(joints, [self.signature["joint_positions"]], -1)
         )
-        return replace(episodes.opening(), pose=without_sign_flips(pose), joint_pos=joint_pos, joint_vel=joint_vel)
+        predicted = replace(episodes.opening(), pose=without_sign_flips(pose), joint_pos=joint_pos, joint_vel=joint_vel)
+        return Prediction.of(predicted)
 
-    def roll_out(self, episodes: Episodes) -> Episodes:
+    def roll_out(self, episodes: Episodes) -> Prediction:
         """The episodes, with poses, outcomes and certainty from the first frame and the pusher's path."""
         episodes = checked_episodes(episodes)
         self.require_fit(episodes, with_joints=False)
         return self.rollouts_of(episodes)
 
-    def rollouts_of(self, episodes: Episodes) -> Episodes:
+    def rollouts_of(self, episodes: Episodes) -> Prediction:
         """`roll_out`, for part of a dataset that is known to fit."""
-        return Episodes.concatenate([self._with_certainty(*self._foresee(chunk)) for chunk in episodes.chunks()])
+        return Episodes.concatenate([self._with_certainty(*self._predict(chunk)) for chunk in episodes.chunks()])
 
     @property
     def predicts_commands(self) -> bool:
@@ -195,7 +196,7 @@ class Model:
         )
 
     @checked
-    def predict_pushes(self, commands: np.ndarray, pose: np.ndarray, polyflap: Polyflap) -> Episodes:
+    def predict_pushes(self, commands: np.ndarray, pose: np.ndarray, polyflap: Polyflap) -> Prediction:
         """Rollouts of commands (N, 6) that have not been carried out, in the frames that the model was trained on.
 
         The polyflap lies at one `pose` (7,), or at one for each command (N, 7).
@@ -210,25 +211,25 @@ class Model:
                 "so it cannot judge a push beforehand. Use roll_out on recorded episodes."
             )
         planned = Episodes.planned(commands, pose, polyflap, frame_times(self.signature))
-        return Episodes.concatenate([self._with_certainty(*self._foresee(chunk)) for chunk in planned.chunks(512)])
+        return Episodes.concatenate([self._with_certainty(*self._predict(chunk)) for chunk in planned.chunks(512)])
 
-    def _foresee(self, episodes: Episodes) -> tuple[Episodes, Signs]:
+    def _predict(self, episodes: Episodes) -> tuple[Episodes, UncertaintyFeatures]:
         opening = episodes.opening()
         with one_thread():
             pose, opinions = self.rollouts.roll_out(opening)
         outcome = None if opening.shapes is None else predicted_outcomes(opening.shapes, pose)
         predicted = replace(opening, pose=without_sign_flips(pose), outcome=outcome, joint_pos=None, joint_vel=None)
-        return predicted, Signs.of(predicted, opinions)
+        return predicted, UncertaintyFeatures.of(predicted, opinions)
 
-    def evidence(self, episodes: Episodes) -> Evidence:
-        predicted, signs = self._foresee(episodes)
+    def evidence(self, episodes: Episodes) -> CalibrationSet:
+        predicted, signs = self._predict(episodes)
         outcome = np.empty(0, dtype=str) if episodes.outcome is None else episodes.outcome
-        return Evidence(*signs, pose_error(episodes.shapes, predicted.pose, episodes.pose), outcome)
+        return CalibrationSet(*signs, pose_error(episodes.shapes, predicted.pose, episodes.pose), outcome)
 
-    def _with_certainty(self, predicted: Episodes, signs: Signs) -> Episodes:
+    def _with_certainty(self, predicted: Episodes, signs: UncertaintyFeatures) -> Prediction:
         """Far outside its training, or with too few pushes held out, it knows only how far the object can get."""
         if self.calibration is None:
-            return predicted
+            return Prediction.of(predicted)
         shape, travel = self.signature["polyflap"], predicted.pusher_travel()
         known = self.normalisation["familiar"]
         familiar = is_familiar(predicted, known, None if shape == "various" else shape)
@@ -238,7 +239,7 @@ class Model:
         farthest = np.maximum(travel, known.get("farthest", 0))
         anywhere = np.maximum(moved, farthest) + 2 * Body.of(predicted.shapes).radius[..., 0]
         radius, probability = radius_of(signs, self.calibration), probability_of(signs, self.calibration)
-        return replace(
+        return Prediction.of(
             predicted,
             radius=np.where(familiar[:, None], np.minimum(radius, anywhere), anywhere),
             probability=None if probability is None else np.where(familiar[:, None], probability, 1 / len(OUTCOMES)),

@@ -13,7 +13,7 @@ from ...datasets.features import FeatureSet, Normaliser, joint_features
 from .baselines import constant_velocity, previous
 from .layers import SequenceNetwork, mean_distance, names_of, tensors_for
 from .motion import MOTION, Body, push_axes
-from .training import Checkpoint, Lesson, Schedule, learn
+from .training import LossRecord, Schedule, TrainingData, learn
 
 SCHEDULE = Schedule(epochs=50, batch=16, learning_rate=8e-3, weight_decay=0.05)
 _JOINT_WEIGHT = 0.1
@@ -37,7 +37,7 @@ class NextFramePredictor:
         names = names_of(_inputs(episodes[:1], features), 2)
         return {"inputs": inputs.to_json(), "input_names": names, "change_scale": np.maximum(scale, 1e-6).tolist()}
 
-    def fit(self, name: str, lesson: Lesson) -> list[Checkpoint]:
+    def fit(self, name: str, lesson: TrainingData) -> list[LossRecord]:
         return learn(self.networks[name], _loss, self._examples, lesson, SCHEDULE)
 
     @torch.no_grad()

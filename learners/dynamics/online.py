@@ -11,7 +11,7 @@ from ...core.episodes import Episodes
 from ..config import Device
 from ..drives.drive import Forecast, History
 from .baselines import rigid_with_pusher
-from .certainty import Evidence, calibrate
+from .certainty import CalibrationSet, calibrate
 from .model import Model
 from .motion import Body, push_axes, views_of
 from .rollout import RolloutPredictor
@@ -26,7 +26,7 @@ class OnlineLearner:
         """`offered` are planned pushes. They set the normalisation, so that it is the same for every drive."""
         assert offered.shapes is not None
         self._polyflap, self._start_pose = offered.shapes.each[0], offered.pose[0, 0]
-        self._body, self._evidence = Body.of(offered.shapes[:1]), list[Evidence]()
+        self._body, self._evidence = Body.of(offered.shapes[:1]), list[CalibrationSet]()
         self._is_new, self._seed = init is None, seed
         self._device: Device = device
         self._model = Model.untrained(rigid_with_pusher(offered), seed=seed) if init is None else copy.deepcopy(init)

@@ -19,8 +19,8 @@ from ...datasets.features import (
 )
 from .layers import tensors_for
 from .motion import Body, push_axes
-from .rollout import Opinion, Rollout
-from .training import Checkpoint, Lesson, Schedule, learn
+from .rollout import MemberPrediction, Rollout
+from .training import LossRecord, Schedule, TrainingData, learn
 
 CELLS = 10
 SCHEDULE = Schedule(epochs=1000, batch=32, learning_rate=1e-2, weight_decay=0.0)
@@ -46,7 +46,7 @@ class PaperPredictor:
         self.networks = {"paper": PaperNetwork(len(self.frames.mean), len(self.controls.mean))}
         self.architecture = f"the paper's LSTM of {CELLS} cells"
 
-    def fit(self, name: str, lesson: Lesson) -> list[Checkpoint]:
+    def fit(self, name: str, lesson: TrainingData) -> list[LossRecord]:
         """It minimises the SSE that the paper reports, so features that hardly vary cost it no cells."""
         units = sse_units(next(lesson.source.chunks()), self.features)
         (weights,) = tensors_for(self.networks[name], self.frames.deviation / units)
@@ -69,7 +69,9 @@ class PaperPredictor:
         pose, zeros = self._decoded(episodes, torch.cat(predicted, dim=1))[0], np.zeros(episodes.time.shape)
         motion = Body.of(episodes.shapes).motion(pose[:, :1], pose, push_axes(episodes))
         step_of = np.tile(np.arange(episodes.frames) - 1, (len(episodes), 1))
-        return Rollout(pose, [Opinion(motion, zeros, torch.stack(hidden, dim=1).cpu().numpy(), step_of, zeros[:, 0])])
+        return Rollout(
+            pose, [MemberPrediction(motion, zeros, torch.stack(hidden, dim=1).cpu().numpy(), step_of, zeros[:, 0])]
+        )
 
     def _examples(self, episodes: Episodes) -> list[np.ndarray]:
         frames, controls = frame_features(episodes, self.features), control_features(episodes)

@@ -11,10 +11,10 @@ from ...core.episodes import Episodes
 from ...datasets.sources import with_flags
 from .examples import ExampleFile
 from .motion import MIRRORED_MOTION, Body, push_axes, views_of
-from .training import Checkpoint, Lesson, Schedule, descend
+from .training import LossRecord, Schedule, TrainingData, train_epochs
 
 
-class Opinion(NamedTuple):
+class MemberPrediction(NamedTuple):
     """What one network expects of N pushes. Lengths are in metres."""
 
     motion: np.ndarray  # (N, F, 6), away from the anchor
@@ -31,7 +31,7 @@ class Opinion(NamedTuple):
 
 class Rollout(NamedTuple):
     pose: np.ndarray  # (N, F, 7)
-    opinions: list[Opinion]
+    opinions: list[MemberPrediction]
 
 
 class RolloutPredictor(ABC):
@@ -49,14 +49,14 @@ class RolloutPredictor(ABC):
     def loss(self, member: Any, *example: Tensor) -> Tensor: ...
 
     @abstractmethod
-    def opinions_of(self, view: Episodes) -> list[Opinion]:
+    def opinions_of(self, view: Episodes) -> list[MemberPrediction]:
         """One from each member."""
 
     def anchor(self, episodes: Episodes) -> np.ndarray:
         """The poses from which motions count."""
         return episodes.pose[:, :1]
 
-    def fit(self, name: str, lesson: Lesson) -> list[Checkpoint]:
+    def fit(self, name: str, lesson: TrainingData) -> list[LossRecord]:
         """Train one member."""
         (source, held_out, epochs, seed, scratch), flags = lesson, []
         with ExampleFile(scratch) as examples:
@@ -70,10 +70,10 @@ class RolloutPredictor(ABC):
             rows = np.flatnonzero(kept & ~held), np.flatnonzero(kept & held)
             schedule = self.schedule(len(source)).sized(len(source), epochs)
             rng = np.random.default_rng([seed, list(self.networks).index(name)])
-            return descend(self.networks[name], self.loss, examples.read, *rows, schedule, rng)
+            return train_epochs(self.networks[name], self.loss, examples.read, *rows, schedule, rng)
 
     @torch.no_grad()
-    def opinions(self, episodes: Episodes) -> list[Opinion]:
+    def opinions(self, episodes: Episodes) -> list[MemberPrediction]:
         """Each member's of the push, and then each one's of its mirror image, mirrored back."""
         return [
             opinion._replace(motion=signs * opinion.motion)

@@ -5,7 +5,6 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-import safetensors.torch
 import torch
 
 from ...core.arguments import checked
@@ -14,28 +13,22 @@ from ...core.errors import AffordlabError
 from ...core.origin import Origin
 from ...datasets.folder import MODEL, describe, read_description, write_atomically
 from ...datasets.repeats import Pushes
-from ...datasets.shards import damaged
 from ..config import Device
 from ..imagination.config import model_folder
+from ..weights import WEIGHTS, encode_tensors, read_tensors, write_tensors
 from .config import LearnerConfig
 from .memory import Memory
 from .model import Model
-from .training import Checkpoint
+from .training import LossRecord
 
-WEIGHTS = "model.safetensors"
 _MEMORIES = "trained_on", "held_out", "commands"
 _PUSHES = {f"pushes.{field.name}": field.name for field in fields(Pushes)}
-
-
-def weights_of(networks: torch.nn.Module) -> dict[str, torch.Tensor]:
-    # Cloned, since safetensors refuses the flat buffer that an LSTM's weights share.
-    return {name: tensor.cpu().clone() for name, tensor in networks.state_dict().items()}
 
 
 def save_model(model: Model, folder: Path, config: dict[str, Any], **facts: Any) -> None:
     memories = {name: torch.tensor(getattr(model.memory, name)) for name in _MEMORIES}
     memories |= {key: torch.tensor(getattr(model.memory.pushes, name)).contiguous() for key, name in _PUSHES.items()}
-    weights = safetensors.torch.save(weights_of(model.networks) | memories)
+    weights = encode_tensors(model.networks.state_dict() | memories)
     describe(
         folder,
         MODEL,
@@ -66,20 +59,13 @@ def model_description(path: str | Path) -> dict[str, Any]:
 @checked
 def load_model(path: str | Path, device: Device = "cpu") -> Model:
     folder, description = Path(path), model_description(path)
-    if not is_saved(folder):
-        raise AffordlabError(f"{folder} lacks its {WEIGHTS}. Repeat the command that wrote it, to finish it.")
-    weights = (folder / WEIGHTS).read_bytes()
-    if hashlib.sha256(weights).hexdigest() != description.get("weights_sha256"):
-        raise AffordlabError(
-            f"{folder / WEIGHTS} is damaged (its checksum differs). Delete it, and repeat the command that wrote it."
-        )
-    tensors = safetensors.torch.load(weights)
+    tensors = read_tensors(folder / WEIGHTS, description.get("weights_sha256", "")).tensors
     try:
         if description["format_version"] == 1:
             _upgrade(description, tensors)
         learner = LearnerConfig(**{field.name: description["config"][field.name] for field in fields(LearnerConfig)})
         model = Model(learner, description["signature"], description["normalisation"])
-        model.curves = {name: [Checkpoint(**p) for p in curve] for name, curve in description["curves"].items()}
+        model.curves = {name: [LossRecord(**p) for p in curve] for name, curve in description["curves"].items()}
         model.calibration = description["calibration"]
         model.origin = Origin.within(description.get("source", {}), {})
         model.inheritance = description["inheritance"]
@@ -111,22 +97,15 @@ def model_fingerprint(path: str | Path) -> str:
 
 def save_network(model: Model, name: str, folder: Path) -> None:
     """One finished network of a model whose others are still training."""
-    tensors = weights_of(model.networks[name]) | {"curve": torch.tensor(model.curves[name], dtype=torch.float64)}
-    write_atomically(folder / f"{name}.safetensors", safetensors.torch.save(tensors))
+    tensors = model.networks[name].state_dict() | {"curve": torch.tensor(model.curves[name], dtype=torch.float64)}
+    write_tensors(folder / f"{name}.safetensors", tensors)
 
 
 def restore_network(model: Model, name: str, folder: Path) -> bool:
     """Whether it was there."""
     if not (path := folder / f"{name}.safetensors").is_file():
         return False
-    tensors = read_checkpoint(path)
-    model.curves[name] = [Checkpoint(int(epoch), *losses) for epoch, *losses in tensors.pop("curve").tolist()]
+    tensors = read_tensors(path).tensors
+    model.curves[name] = [LossRecord(int(epoch), *losses) for epoch, *losses in tensors.pop("curve").tolist()]
     model.networks[name].load_state_dict(tensors)
     return True
-
-
-def read_checkpoint(path: Path) -> dict[str, torch.Tensor]:
-    try:
-        return safetensors.torch.load(path.read_bytes())
-    except safetensors.SafetensorError as error:
-        raise damaged(path, str(error)) from error

@@ -33,7 +33,7 @@ class Schedule(NamedTuple):
         return self._replace(epochs=epochs or max(1, round(self.epochs * min(1, 450 / episodes) ** 0.4)))
 
 
-class Checkpoint(NamedTuple):
+class LossRecord(NamedTuple):
     """A point of a learning curve. The weights of the lowest validation loss are kept."""
 
     epoch: int
@@ -41,11 +41,11 @@ class Checkpoint(NamedTuple):
     validation_loss: float
 
 
-def kept_checkpoint(curve: Sequence[Checkpoint]) -> Checkpoint:
+def best_record(curve: Sequence[LossRecord]) -> LossRecord:
     return min(curve, key=lambda point: point.validation_loss)
 
 
-class Lesson(NamedTuple):
+class TrainingData(NamedTuple):
     """What a network is to learn from."""
 
     source: Source
@@ -59,19 +59,19 @@ def learn(
     network: nn.Module,
     loss: Loss,
     examples_of: Callable[[Episodes], list[np.ndarray]],
-    lesson: Lesson,
+    lesson: TrainingData,
     schedule: Schedule,
-) -> list[Checkpoint]:
+) -> list[LossRecord]:
     """Descend on one example for each episode."""
     with ExampleFile(lesson.scratch) as examples:
         for chunk in lesson.source.chunks():
             examples.add(examples_of(chunk))
         rows = np.flatnonzero(~lesson.held_out), np.flatnonzero(lesson.held_out)
         sized = schedule.sized(len(lesson.source), lesson.epochs)
-        return descend(network, loss, examples.read, *rows, sized, np.random.default_rng(lesson.seed))
+        return train_epochs(network, loss, examples.read, *rows, sized, np.random.default_rng(lesson.seed))
 
 
-def descend(
+def train_epochs(
     network: nn.Module,
     loss: Loss,
     read: Read,
@@ -79,7 +79,7 @@ def descend(
     validation: np.ndarray,
     schedule: Schedule,
     rng: np.random.Generator,
-) -> list[Checkpoint]:
+) -> list[LossRecord]:
     """Minimise `loss(network, *batch)`, and keep the weights that do best on the validation rows."""
     batches = math.ceil(len(training) / schedule.batch)
     epochs = range(1, schedule.epochs + 1)
@@ -91,13 +91,13 @@ def descend(
         parts = np.array_split(rows, math.ceil(len(rows) / 256))
         return sum(loss(network, *tensors_for(network, *read(part))).item() * len(part) for part in parts) / len(rows)
 
-    curve = [Checkpoint(0, mean_loss(training), mean_loss(validation))]
+    curve = [LossRecord(0, mean_loss(training), mean_loss(validation))]
     best = copy.deepcopy(network.state_dict())
     for epoch in epochs:
         training_loss = sum(islice(losses, batches), torch.tensor(0.0)) / batches
         if (schedule.epochs - epoch) % math.ceil(schedule.epochs / _MOST_CHECKS) == 0:
-            curve.append(Checkpoint(epoch, training_loss.item(), mean_loss(validation)))
-            if kept_checkpoint(curve) is curve[-1]:
+            curve.append(LossRecord(epoch, training_loss.item(), mean_loss(validation)))
+            if best_record(curve) is curve[-1]:
                 best = copy.deepcopy(network.state_dict())
     network.load_state_dict(best)
     return curve

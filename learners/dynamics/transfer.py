@@ -15,7 +15,7 @@ from .model import MOST_MEASURED, Model
 from .signature import differences, refuse_any
 
 
-def continued(model: Model, source: Source, learner: LearnerConfig, seed: int) -> Model:
+def warm_start(model: Model, source: Source, learner: LearnerConfig, seed: int) -> Model:
     """A model that is ready to learn from `source`, with every weight of this one that still has a meaning.
 
     On data of the model's own kind it keeps its normalisation. On others it is normalised by those.

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from ...core.reaching import MOST_TOOLS, SIDE
+from ...core.reaching.task import MOST_TOOLS, SIDE
 
 _SOURCES = 3000
 _TRIES = 10

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ...core.errors import AffordlabError
-from ...core.reaching import MOST_TOOLS, SIDE
+from ...core.reaching.task import MOST_TOOLS, SIDE
 from ...datasets.instances import Triplets
 from .collages import Collages
 from .config import ToolLearnerConfig

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from ...core.errors import AffordlabError, require_choices, require_range
+from ...core.arguments import check_fields
+from ...core.errors import AffordlabError, require_range
 
 MOST_STEPS = 100_000_000
-ROUNDS = 10  # of practice
 SHIPPED = "default", "practised", "tasmon"
 SHIPPED_FOLDER = Path(__file__).with_name("shipped")
 
@@ -33,7 +33,7 @@ class ToolLearnerConfig:
     one, unless the folder was begun on the paper's."""
 
     def __post_init__(self) -> None:
-        require_choices(self)
+        check_fields(self)
         if self.schedule is not None and self.network != "paper":
             raise AffordlabError("--schedule is for the paper's network. Pass --network paper, or leave it out.")
         for flag, steps in (("--pretraining-steps", self.pretraining_steps), ("--steps", self.steps)):

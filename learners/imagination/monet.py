@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ...core.reaching import MOST_TOOLS, SIDE
+from ...core.reaching.task import MOST_TOOLS, SIDE
 from .network import LATENTS, divergence_from_prior, perceptron
 
 BETA, GAMMA = 0.1, 0.3

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ...core.reaching import PIXEL, SIDE, TOP
+from ...core.reaching.task import PIXEL, SIDE, TOP
 from .network import LATENTS, beside, perceptron
 
 _LINE_ROW = TOP / PIXEL

@@ -5,7 +5,7 @@ from itertools import permutations
 import numpy as np
 from scipy import ndimage
 
-from ...core.reaching import MOST_TOOLS
+from ...core.reaching.task import MOST_TOOLS
 from .compact import CompactTasMON
 
 _SLOTS = 2 * MOST_TOOLS + 1

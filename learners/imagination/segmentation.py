@@ -8,7 +8,7 @@ from scipy import ndimage
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ...core.reaching import MOST_TOOLS
+from ...core.reaching.task import MOST_TOOLS
 from .network import initialise_after_he
 
 _WIDTHS = (12, 16, 24)

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ...core.reaching import SIDE
+from ...core.reaching.task import SIDE
 from .network import LATENTS, divergence_from_prior, perceptron
 
 PATCH = 40, 64  # pixels across the tool and along it

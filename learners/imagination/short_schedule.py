@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ...core.reaching import MOST_TOOLS, SIDE
+from ...core.reaching.task import MOST_TOOLS, SIDE
 from ...datasets.instances import Triplets
 from .config import ToolLearnerConfig
 from .monet import MASK_FLOOR

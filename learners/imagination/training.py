@@ -11,10 +11,11 @@ import torch
 from torch import Tensor
 
 from ...core.errors import AffordlabError
-from ...core.streams import stream
+from ...core.seeds import make_rng
+from ..weights import WEIGHTS, read_tensors, write_tensors
 from .descent import descent, total_of
 from .network import Stage, ToolNetwork
-from .storage import CHECKPOINT, PRETRAINED, WEIGHTS, read_tensors, write_tensors
+from .storage import CHECKPOINT, PRETRAINED
 
 _VALIDATIONS, _MOST_STEPS_BETWEEN = 10, 5000
 _SECONDS_BETWEEN_CHECKPOINTS = 60
@@ -68,7 +69,7 @@ class Training:
             self._save(optimiser)
         for step in range(first + 1, stage.steps + 1):
             pace = stage.schedule((step - 0.5) / stage.steps)
-            losses = descend([rate * pace for rate in stage.rates.values()], stream(self.seed, stage.name, step))
+            losses = descend([rate * pace for rate in stage.rates.values()], make_rng(self.seed, stage.name, step))
             self.taken += 1
             validates = step % every == 0 or step == stage.steps
             saves = validates or time.monotonic() - saved_at > _SECONDS_BETWEEN_CHECKPOINTS

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ...core.reaching import MOST_TOOLS
-from ...core.streams import stream
+from ...core.reaching.task import MOST_TOOLS
+from ...core.seeds import make_rng
 from .collages import Collages
 from .monet import MONet
 from .symmetries import TURNS, turned
@@ -21,7 +21,7 @@ _PATCH_SHARES = 0.1, 0.3, 0.6  # of collages with one, two and three patches
 class WarmStart:
     def __init__(self, monet: MONet, toolkits: np.ndarray, device: torch.device) -> None:
         collages = Collages(toolkits)
-        random = stream(0, "layouts")
+        random = make_rng(0, "layouts")
         count = min(_LAYOUTS, len(toolkits))
         layouts = [
             (255 * collages.lay_out(MOST_TOOLS, _TOUCHING, random)).round().astype(np.uint8) for _ in range(count)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...core.episodes import Episodes
+from ...core.episodes import Prediction
 from ...core.outcome import OUTCOMES
 from ...core.polyflap import Polyflap
 from ..dynamics.model import Model
@@ -14,13 +14,13 @@ _NUDGES = np.pad(np.vstack([sign * np.diag([0.006, 0.006, 0.006, 0.07]) for sign
 
 def towards_outcome(
     model: Model, polyflap: Polyflap, pose: np.ndarray, candidates: np.ndarray, outcome: str
-) -> Episodes:
+) -> Prediction:
     """The rollouts of the candidate commands, best first.
 
     The best of many predictions is often a lucky error, so the winner is the one whose neighbours work too.
     """
 
-    def merit(predicted: Episodes) -> np.ndarray:
+    def merit(predicted: Prediction) -> np.ndarray:
         # The rollout counts too, since probabilities say little after few pushes, or on unfamiliar shapes.
         return np.asarray(predicted.probability)[:, OUTCOMES.index(outcome)] + (predicted.outcome == outcome) / 2
 

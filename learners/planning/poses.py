@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.spatial import KDTree
 
-from ...core.episodes import Episodes
+from ...core.episodes import Prediction
 from ...core.goals import NEAR_ENOUGH
 from ...core.outcome import OUTCOMES, TILT_LEAN, lean, topple, vertical_of
 from ...core.polyflap import Polyflap
@@ -33,7 +33,7 @@ def towards_pose(
     pushes_left: int,
     vary: Callable[[np.ndarray], np.ndarray],
     rng: np.random.Generator,
-) -> Episodes:
+) -> Prediction:
     """Rollouts, best first. The candidates are long pushes; `vary` gives commands near others."""
     long = model.predict_pushes(candidates, pose, polyflap)
     assert long.shapes is not None and long.radius is not None

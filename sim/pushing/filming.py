@@ -11,10 +11,11 @@ from ...core.episodes import Episodes
 from ...core.errors import UnreachableError
 from ...core.finger import ROD_LENGTH
 from ...core.pose import make_pose, place, yaw_rotation
+from ...core.pushing.state import SceneState
 from ...robots.line_following import solve
 from ..world import World
 from .bodies import add_finger_model, add_polyflap, add_table
-from .scene import Scene, Setup
+from .scene import Scene
 
 _DIRECTION = np.array([0.85, -1.0, 0.5])
 _PORTRAIT_REACH = 0.17  # metres to either side of the scene's centre, at full scale
@@ -44,7 +45,7 @@ def photograph(scene: Scene, episode: Episodes, camera: Camera) -> Iterator[np.n
 
 
 def portrait(
-    scene: Scene, setup: Setup, angles: np.ndarray, goal: np.ndarray | None, size: tuple[int, int]
+    scene: Scene, setup: SceneState, angles: np.ndarray, goal: np.ndarray | None, size: tuple[int, int]
 ) -> np.ndarray:
     """An RGB image from a camera that never moves, with a blue polyflap at the goal."""
     with World() as world:

@@ -10,11 +10,11 @@ from ...core.command import Command, planned_path
 from ...core.errors import UnreachableError
 from ...core.finger import ROD_LENGTH
 from ...core.polyflap import STANDARD_POLYFLAP
+from ...core.pushing.actions import HEADING_SPREAD, Ring, Strokes
+from ...core.pushing.random_polyflaps import AT_ORIGIN
 from ...robots.arm import POINTS_IN_A_BOX, Arm
 from ...robots.line_following import solve
 from ...robots.postures import forward_of, postures_at
-from .actions import HEADING_SPREAD, Ring, Strokes
-from .polyflaps import AT_ORIGIN
 
 SCATTER = 0.05  # metres to either side of the centre, in x and in y, at full scale
 _SCALES = (1.0, 0.85, 0.7, 0.6, 0.5, 0.45, 0.4, 0.35, 0.3, 0.25)
@@ -26,7 +26,7 @@ _PHASES = np.linspace(0, 1, 9)
 _SLOWEST = 2.0  # seconds; the polyflap must settle in the rest of the episode
 
 
-class Station(NamedTuple):
+class Workspace(NamedTuple):
     arm: Arm  # with its finger
     centre: np.ndarray  # x, y of the ring, where the start is fixed
     home: np.ndarray  # joint angles with the finger over the centre
@@ -34,7 +34,7 @@ class Station(NamedTuple):
     strokes: Strokes
 
 
-def place(arm: Arm) -> Station:
+def place(arm: Arm) -> Workspace:
     """The largest scene in which it can make every push at the standard polyflap, clear of that and of the table."""
     forward, foot = forward_of(arm), arm.origins[0, :2, 3]
     for scale in _SCALES:
@@ -43,13 +43,13 @@ def place(arm: Arm) -> Station:
         for share in _SHARES_OF_REACH:
             centre = (foot + share * arm.reach * forward).round(2)
             for home in postures_at(fingered, np.append(centre, scale * _HOME_HEIGHT))[:4]:
-                station = Station(fingered, centre, home, scale, strokes)
-                if (needed := _shortest_duration(station)) <= strokes.durations[0]:
-                    return station
+                workspace = Workspace(fingered, centre, home, scale, strokes)
+                if (needed := _shortest_duration(workspace)) <= strokes.durations[0]:
+                    return workspace
                 if needed <= _SLOWEST:
-                    slower.append(station._replace(strokes=_slowed(strokes, needed)))
+                    slower.append(workspace._replace(strokes=_slowed(strokes, needed)))
         if slower:
-            return min(slower, key=lambda station: station.strokes.durations)
+            return min(slower, key=lambda workspace: workspace.strokes.durations)
     raise UnreachableError(
         f"The arm cannot push even a scene of {_SCALES[-1]} times the size, with its finger straight down over the "
         f"table, z = 0; its first joint is at z = {arm.origins[0, 2, 3]:.2f}. Check --tip, its joints' limits, "
@@ -62,9 +62,9 @@ def _slowed(strokes: Strokes, needed: float) -> Strokes:
     return strokes._replace(durations=(shortest, max(shortest, strokes.durations[1])))
 
 
-def _shortest_duration(station: Station) -> float:
+def _shortest_duration(workspace: Workspace) -> float:
     """In which the joints can make pushes from all around the ring; infinite if one is out of reach, or collides."""
-    arm, centre, home, scale, strokes = station
+    arm, centre, home, scale, strokes = workspace
     ring, needed = Ring.about(STANDARD_POLYFLAP.scaled(scale), AT_ORIGIN)._replace(centre=centre), 0.0
     around = np.radians(np.arange(0, 360, 45))
     for inward, aim, height in product(around, [-HEADING_SPREAD, 0, HEADING_SPREAD], ring.heights):
@@ -75,17 +75,17 @@ def _shortest_duration(station: Station) -> float:
         except UnreachableError:
             return math.inf
         needed = max(needed, _SPARE_SPEED * (np.abs(np.diff(angles[1:], axis=0)) / _PHASES[1] / arm.max_speed).max())
-        if needed > _SLOWEST or _collides(station, angles[1]) or _collides(station, angles[-1]):
+        if needed > _SLOWEST or _collides(workspace, angles[1]) or _collides(workspace, angles[-1]):
             return math.inf
     return needed
 
 
-def _collides(station: Station, angles: np.ndarray) -> bool:
-    bodies = station.arm.points_at(angles)
+def _collides(workspace: Workspace, angles: np.ndarray) -> bool:
+    bodies = workspace.arm.points_at(angles)
     # A fixed box may be a wide slab, whose points lie far apart.
     fixed = bodies[0][1:].reshape(-1, POINTS_IN_A_BOX, 3)
-    points = np.concatenate([np.append(station.centre, 0).clip(fixed.min(axis=1), fixed.max(axis=1)), *bodies[1:]])
-    low = points[points[:, 2] < station.scale * _SWEPT_HEIGHT]
-    in_the_way = np.linalg.norm(low[:, :2] - station.centre, axis=1) < station.scale * _SWEPT_RADIUS
+    points = np.concatenate([np.append(workspace.centre, 0).clip(fixed.min(axis=1), fixed.max(axis=1)), *bodies[1:]])
+    low = points[points[:, 2] < workspace.scale * _SWEPT_HEIGHT]
+    in_the_way = np.linalg.norm(low[:, :2] - workspace.centre, axis=1) < workspace.scale * _SWEPT_RADIUS
     # The base stands on the table, and the first link only turns on it.
     return bool(in_the_way.any() or np.concatenate(bodies[2:])[:, 2].min() < 0.002)

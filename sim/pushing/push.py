@@ -11,12 +11,13 @@ from ...core.errors import AffordlabError, UnreachableError
 from ...core.finger import BALL_RADIUS
 from ...core.outcome import JAM_DISTANCE, label_outcomes, vertical_of
 from ...core.pose import without_sign_flips
+from ...core.pushing.state import SceneState
 from ...core.shapes import Shapes
 from ...robots.line_following import follow
 from ...robots.rewriting import FINGER
 from ..world import GRAVITY, World
 from .bodies import FINGER_FRICTION, TABLE_FRICTION, add_polyflap, add_table
-from .scene import Scene, Setup
+from .scene import Scene
 
 START_NOISE = 0.001
 HEADING_NOISE = math.radians(1)
@@ -29,13 +30,13 @@ _LONGEST_SETTLING = 5 * FRAME_RATE
 
 class Pushed(NamedTuple):
     episode: Episodes
-    after: Setup  # at rest, once the arm is gone
+    after: SceneState  # at rest, once the arm is gone
 
 
 def execute(
     world: World,
     scene: Scene,
-    setup: Setup,
+    setup: SceneState,
     command: Command,
     rng: np.random.Generator,
     episode: int = 0,

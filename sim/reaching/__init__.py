@@ -1,1 +1,1 @@
-"""Reaching tasks and toolkits as bodies in the world, and whether a tool reaches."""
+"""Reaching tasks and tools as bodies in the world."""

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...core import reaching
-from ...core.reaching import Task, box_outline, obstacle_outlines
+from ...core.reaching import task as reaching
+from ...core.reaching.task import Task, box_outline, obstacle_outlines
 from ..prisms import prism
 from ..world import World
 

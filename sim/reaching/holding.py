@@ -10,11 +10,12 @@ from xml.sax.saxutils import quoteattr
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from ...core import reaching
 from ...core.camera import Camera
 from ...core.command import FRAME_RATE
 from ...core.errors import UnreachableError
-from ...core.reaching import Placement, Task, box_outline, circle_outline
+from ...core.reaching import task as reaching
+from ...core.reaching.regions import region_of, simple_pieces, thin_parts
+from ...core.reaching.task import Placement, Task, box_outline, circle_outline
 from ...robots.arm import Arm
 from ...robots.line_following import solve
 from ...robots.loading import load_arm
@@ -23,7 +24,6 @@ from ..prisms import prism, to_obj, triangles
 from ..urdfs import MASSLESS, one_link, spaced
 from ..world import BUNDLED_MODELS, World
 from .bodies import OBSTACLE_HEIGHT, TARGET_HEIGHT, TOOL_THICKNESS, show_line
-from .regions import region_of, simple_pieces, thin_parts
 from .tool_files import URDF, tool_files
 
 BASE = np.array([0.0, -0.62, 0.0])

@@ -6,15 +6,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import shapely
 
-from ...core.reaching import MOST_TOOLS, SPLITS, Task, longest_chord
-from ...core.streams import stream
+from ...core.reaching.applicability import Probe
+from ...core.reaching.catalogue import draw_tool, kinds_in
+from ...core.reaching.families import Family, Scenario
+from ...core.reaching.outlines import to_wkt
+from ...core.reaching.scenarios import draw_task
+from ...core.reaching.task import MOST_TOOLS, SPLITS, Task, longest_chord
+from ...core.reaching.toolkits import draw_colour, scatter
+from ...core.seeds import make_rng
 from ..world import World
-from .applicability import Probe
-from .catalogue import draw_tool, kinds_in
-from .outlines import to_wkt
-from .photographs import photograph_task, photograph_toolkit
-from .scenarios import draw_task
-from .toolkits import draw_colour, scatter
+from .photographs import photograph_task, photograph_tasks, photograph_toolkit
 
 TOOLS_TRIED = 50
 FEWEST_APPLICABLE, MOST_APPLICABLE = 5, 40
@@ -31,7 +32,7 @@ def random_instances(seed: int, split: str, scenario: str, numbers: range) -> li
     rows = []
     with World() as world:
         for number in numbers:
-            random = stream(seed, f"{split} {scenario}", number)
+            random = make_rng(seed, f"{split} {scenario}", number)
             task, picture, tools = _fair_task(world, split, scenario, random)
             working, failing = ([tool for tool in tools if tool.applicable == wanted] for wanted in (True, False))
             about_task = {
@@ -51,9 +52,25 @@ def random_instances(seed: int, split: str, scenario: str, numbers: range) -> li
     return rows
 
 
+def tasks_to_test_on(family: Family, count: int) -> tuple[list[Task], np.ndarray, np.ndarray | None]:
+    """A scenario's are those of the test split that `tools generate` writes by default.
+
+    Returns:
+        The tasks; their pictures (count, 64, 64, 3); and, for a scenario, the length (count,) in metres of each one's
+        shortest applicable tool.
+    """
+    if not isinstance(family, Scenario):
+        drawn = [family.draw(make_rng(0, "test family", number)) for number in range(count)]
+        return drawn, photograph_tasks(drawn), None
+    with World() as world:
+        each = [task_to_test_on(world, family.name, number) for number in range(count)]
+    tasks, pictures, tools = zip(*each, strict=True)
+    return list(tasks), np.array(pictures), np.array(list(map(longest_chord, tools)))
+
+
 def task_to_test_on(world: World, scenario: str, number: int) -> tuple[Task, np.ndarray, np.ndarray]:
     """That of the test split of seed 0, with its picture and its shortest applicable tool."""
-    task, picture, tools = _fair_task(world, "test", scenario, stream(0, f"test {scenario}", number))
+    task, picture, tools = _fair_task(world, "test", scenario, make_rng(0, f"test {scenario}", number))
     return task, picture, min((tool.outline for tool in tools if tool.applicable), key=longest_chord)
 
 

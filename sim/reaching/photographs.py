@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image
 
-from ...core.reaching import PIXEL, SIDE, VIEW, Task, obstacle_outlines
+from ...core.reaching.regions import region_of, simple_pieces, thin_parts
+from ...core.reaching.task import PIXEL, SIDE, VIEW, Task, obstacle_outlines
 from ..world import World
 from .bodies import show_task, show_tool
-from .regions import region_of, simple_pieces, thin_parts
 
 _SAMPLES = 5  # along a pixel's side; odd, so that one lies on its centre
 
@@ -17,6 +17,12 @@ def photograph_task(world: World, task: Task) -> np.ndarray:
     world.reset()
     show_task(world, task)
     return _photograph(world)[0]
+
+
+def photograph_tasks(tasks: Sequence[Task]) -> np.ndarray:
+    """(tasks, 64, 64, 3), in a world of their own."""
+    with World() as world:
+        return np.array([photograph_task(world, task) for task in tasks])
 
 
 def with_thin_walls_widened(task: Task) -> Task:

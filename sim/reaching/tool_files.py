@@ -4,10 +4,10 @@ import numpy as np
 import trimesh
 from trimesh.exchange.stl import export_stl
 
+from ...core.reaching.outlines import to_wkt
 from ..prisms import prism, to_obj, triangles
 from ..urdfs import inertial, one_link
 from .bodies import TOOL_THICKNESS
-from .outlines import to_wkt
 
 OUTLINE, STL, URDF, PIECES = "tool.wkt", "tool.stl", "tool.urdf", "tool-pieces.obj"
 TOOL_FILES = (OUTLINE, STL, URDF, PIECES)

@@ -10,10 +10,10 @@ from affordlab.core.finger import finger_clearance
 from affordlab.core.outcome import label_outcomes, topple, vertical_of
 from affordlab.core.polyflap import STANDARD_POLYFLAP, Polyflap
 from affordlab.core.pose import place
+from affordlab.core.pushing.random_polyflaps import draw_polyflap
 from affordlab.core.resting import resting_poses
 from affordlab.core.shapes import Shapes
 from affordlab.sim.prisms import prism
-from affordlab.sim.pushing.polyflaps import draw_polyflap
 
 AT_ORIGIN = np.array([0, 0, 0, 0, 0, 0, 1.0])
 STANDARD = Shapes.of(STANDARD_POLYFLAP)

@@ -25,11 +25,11 @@ from affordlab.core.episodes import Episodes
 from affordlab.core.goals import is_near, pose_on_table
 from affordlab.core.polyflap import STANDARD_POLYFLAP
 from affordlab.core.pose import angle_between
-from affordlab.experiments.planning.rules import rule_for_outcome
 from affordlab.experiments.planning.trials import Trials
 from affordlab.learners.dynamics.storage import save_model
 from affordlab.learners.planning.poses import towards_pose
-from affordlab.sim.pushing.scene import build_scene
+from affordlab.learners.planning.rules import rule_for_outcome
+from affordlab.sim.pushing.building import build_scene
 
 
 @pytest.fixture(scope="module")

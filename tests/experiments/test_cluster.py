@@ -17,8 +17,8 @@ import pandas as pd
 import pytest
 
 from affordlab import AffordlabError, ExploreConfig, LearnerConfig, collect, crossval, explore, generate_tools
-from affordlab.experiments.cluster import connect
-from affordlab.experiments.paused_workers import PausedWorkerWatch
+from affordlab.experiments.runtime.cluster import connect
+from affordlab.experiments.runtime.paused_workers import PausedWorkerWatch
 
 DASK = Path(sys.executable).with_name("dask")
 HERE = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -110,7 +110,7 @@ def test_another_version_is_refused(address, refused, monkeypatch):
 
 
 def test_a_silent_scheduler_is_given_up(refused, monkeypatch):
-    monkeypatch.setattr("affordlab.experiments.cluster._PATIENCE", 1)
+    monkeypatch.setattr("affordlab.experiments.runtime.cluster._PATIENCE", 1)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         assert "No Dask scheduler" in refused("collect", "data", "--scheduler", f"127.0.0.1:{silent.getsockname()[1]}")
 
@@ -145,7 +145,7 @@ def leaking(monkeypatch):
         ):
             yield connected
 
-    monkeypatch.setattr("affordlab.experiments.paused_workers._POLL_SECONDS", 0.1)
+    monkeypatch.setattr("affordlab.experiments.runtime.paused_workers._POLL_SECONDS", 0.1)
     # Or LocalCluster would take restarts in such quick succession for a lost worker.
     with dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"}):
         yield cluster, leak
@@ -168,7 +168,7 @@ def test_paused_workers_without_nannies_hand_their_jobs_on_until_the_last_is_nam
 
 def test_a_memory_limit_that_pauses_even_a_new_worker_is_named(leaking, monkeypatch):
     cluster, _ = leaking
-    monkeypatch.setattr("affordlab.experiments.paused_workers._MOST_FRUITLESS_RESTARTS", 1)
+    monkeypatch.setattr("affordlab.experiments.runtime.paused_workers._MOST_FRUITLESS_RESTARTS", 1)
     with dask.config.set({"distributed.worker.memory.pause": 1e-6}), cluster(nannies=True) as connected:
         # A job may slip in before a new worker first measures its memory.
         endless = ((0.05,) for _ in itertools.count())

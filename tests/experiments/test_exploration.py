@@ -13,7 +13,7 @@ import affordlab
 from affordlab import AffordlabError, Drive, ExploreConfig, PushDataset, explore, load_model, report
 from affordlab.analysis.metrics import error_mm
 from affordlab.cli.main import main
-from affordlab.sim.pushing.playground import Playground
+from affordlab.sim.playground import Playground
 
 SMALL = ExploreConfig(pushes=55, steps=15, test_pushes=20)
 TINY = replace(SMALL, pushes=4, steps=2, test_pushes=2)

@@ -26,7 +26,7 @@ from affordlab.core.shapes import pose_error
 from affordlab.datasets.sources import fingerprints_of
 from affordlab.experiments.scenes import scene_of
 from affordlab.learners.dynamics.feedback import FeedbackPredictor
-from affordlab.learners.dynamics.training import kept_checkpoint
+from affordlab.learners.dynamics.training import best_record
 
 BRIEF = LearnerConfig(epochs=1)
 
@@ -109,4 +109,4 @@ def test_the_papers_network_minimises_the_sse_that_is_reported(episodes):
     held = episodes[np.isin(fingerprints_of(episodes), model.memory.held_out)]
     reported = score_episodes(held, model.predict_next(held), "next", model.frame_normaliser)["sse"].mean()
     # The network's matrices are made rotations before they are scored, which only helps.
-    assert 0.6 < reported / kept_checkpoint(model.curves["paper"]).validation_loss <= 1.05
+    assert 0.6 < reported / best_record(model.curves["paper"]).validation_loss <= 1.05

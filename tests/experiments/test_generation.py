@@ -9,9 +9,9 @@ from PIL import Image
 
 import affordlab
 from affordlab.cli.main import main
-from affordlab.core.reaching import longest_chord
+from affordlab.core.reaching.outlines import from_wkt
+from affordlab.core.reaching.task import longest_chord
 from affordlab.experiments.tools import generation
-from affordlab.sim.reaching.outlines import from_wkt
 
 
 @pytest.fixture(scope="module")

@@ -11,17 +11,17 @@ from PIL import Image, ImageDraw
 
 import affordlab
 from affordlab.analysis.tools.metrics import judging_scores
+from affordlab.analysis.tools.scoring import Trial
 from affordlab.cli.main import main
-from affordlab.core.reaching import Placement
+from affordlab.core.reaching.applicability import Probe
+from affordlab.core.reaching.outlines import read_outline
+from affordlab.core.reaching.task import Placement
 from affordlab.datasets.pictures import read_picture
-from affordlab.experiments.tools import proposals
 from affordlab.experiments.tools.demonstration import demonstrate_tools
-from affordlab.experiments.tools.trials import Trial
+from affordlab.learners.imagination import proposals
 from affordlab.learners.imagination.config import SHIPPED_FOLDER
 from affordlab.learners.imagination.judging import judge
 from affordlab.learners.imagination.repainting import repaint
-from affordlab.sim.reaching.applicability import Probe
-from affordlab.sim.reaching.outlines import read_outline
 from affordlab.sim.reaching.photographs import photograph_task
 
 TASKS = {

@@ -5,13 +5,14 @@ import pytest
 import torch
 
 from affordlab import AffordlabError, inspect, load_tool_model, practise_tools
+from affordlab.analysis.tools.examination import Examination
+from affordlab.core.reaching.catalogue import draw_tool
+from affordlab.core.reaching.families import find_family
 from affordlab.experiments.tools.practice import rounds, workshop
-from affordlab.experiments.tools.practice.examination import Examination
-from affordlab.experiments.tools.practice.stock import Stock, Tool
-from affordlab.learners.imagination.storage import practised_families, read_tensors
+from affordlab.learners.imagination.practice.archive import Tool, ToolArchive
+from affordlab.learners.imagination.storage import practised_families
+from affordlab.learners.weights import read_tensors
 from affordlab.sim.reaching import applicability, instances
-from affordlab.sim.reaching.catalogue import draw_tool
-from affordlab.sim.reaching.families import find_family
 
 
 @pytest.fixture
@@ -19,7 +20,7 @@ def small(monkeypatch):
     sizes = {"TABLES": 1, "TASKS": 8, "REHEARSED_TABLES": 1, "STEPS": 2, "_TO_DRAW": 8}
     for name, size in (sizes | {"_IMAGINED_FOR": 1, "_IMAGINED_FOR_REHEARSAL": 1}).items():
         monkeypatch.setattr(rounds, name, size)
-    monkeypatch.setattr("affordlab.experiments.tools.practice.knowledge.SCENARIOS", "GH")
+    monkeypatch.setattr("affordlab.learners.imagination.practice.knowledge.SCENARIOS", "GH")
     monkeypatch.setattr("affordlab.learners.imagination.careful.STEPS", 12)
 
 
@@ -102,6 +103,6 @@ def test_a_family_in_which_nothing_works_ends_and_says_so(small, tmp_path):
 
 def test_each_tasks_point_goes_mostly_to_the_smallest_tool_that_solves_it():
     short, long, useless = (Tool(np.array([(0, 0), (0.02, 0), (0.02, n), (0, n)]), "stick") for n in (0.2, 0.3, 0.1))
-    stock = Stock([[]])
+    stock = ToolArchive([[]])
     stock.note([short, long, useless], np.array([[1, 1, 0], [1, 1, 0], [0, 1, 0], [0, 0, 0]], dtype=bool))
     assert dict(stock.rounds[0]) == pytest.approx({short: 2, long: 1}, abs=0.02)

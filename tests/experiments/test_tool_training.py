@@ -12,10 +12,11 @@ import torch
 import affordlab
 from affordlab import ToolLearnerConfig, train_tools
 from affordlab.cli.main import main
+from affordlab.core.reaching import controls
 from affordlab.experiments.tools import training
 from affordlab.learners.imagination import ascent, careful, compact, short_schedule, tasmon, warm_start
-from affordlab.learners.imagination.storage import practised_families, read_tensors
-from affordlab.sim.reaching import controls
+from affordlab.learners.imagination.storage import practised_families
+from affordlab.learners.weights import read_tensors
 
 QUICK = ToolLearnerConfig(pretraining_steps=12, steps=4)
 ONE_CORE = {"workers": 1, "device": "cpu"}

@@ -10,7 +10,8 @@ import psutil
 import pytest
 
 from affordlab import collect
-from affordlab.experiments.workers import run_jobs, with_progress
+from affordlab.core.progress import with_progress
+from affordlab.experiments.runtime.workers import run_jobs
 from affordlab.sim.world import World
 
 
@@ -77,7 +78,7 @@ def test_a_worker_ends_with_its_parent_even_if_getppid_does_not_change(tmp_path)
     (tmp_path / "sitecustomize.py").write_text("import os\nos.getppid = lambda parent=os.getppid(): parent\n")
     program = """
 import os, time
-from affordlab.experiments.processes import run_in_processes
+from affordlab.experiments.runtime.processes import run_in_processes
 def job():
     print(os.getpid(), flush=True)
     time.sleep(600)

@@ -12,7 +12,13 @@ from affordlab.core.shapes import Shapes
 from affordlab.datasets.sources import Stream
 from affordlab.learners.dynamics import examples
 from affordlab.learners.dynamics.baselines import no_motion
-from affordlab.learners.dynamics.certainty import Evidence, Signs, calibrate, probability_of, radius_of
+from affordlab.learners.dynamics.certainty import (
+    CalibrationSet,
+    UncertaintyFeatures,
+    calibrate,
+    probability_of,
+    radius_of,
+)
 from affordlab.learners.dynamics.motion import views_of
 
 
@@ -27,13 +33,13 @@ def synthetic(rng, count):
     of_error, of_outcome = rng.normal(size=(count, 10, 5)), rng.normal(size=(count, 4))
     error = 0.01 * np.exp(of_error[..., 0]) * rng.exponential(size=(count, 10))
     outcome = np.array(OUTCOMES)[(of_outcome + rng.gumbel(size=(count, 4))).argmax(axis=1)]
-    return Evidence(of_error, of_outcome, of_outcome, error, outcome)
+    return CalibrationSet(of_error, of_outcome, of_outcome, error, outcome)
 
 
 def test_calibration_recovers_known_noise():
     rng = np.random.default_rng(0)
     calibration, test = calibrate([synthetic(rng, 3000)]), synthetic(rng, 5000)
-    radius, probability = (of(Signs(*test[:3]), calibration) for of in (radius_of, probability_of))
+    radius, probability = (of(UncertaintyFeatures(*test[:3]), calibration) for of in (radius_of, probability_of))
     np.testing.assert_allclose((test.error <= radius).mean(axis=0), 0.9, atol=0.025)
     assert np.median(np.abs(np.log(radius / (0.01 * np.log(10) * np.exp(test.of_error[..., 0]))))) < 0.15
     odds = np.exp(test.of_outcome)
@@ -49,7 +55,9 @@ def test_many_pushes_teach_a_risk_that_no_slope_shows():
         return plain._replace(error=size * rng.exponential(size=(count, 10)))
 
     held, test = risky_near_zero(1500), risky_near_zero(4000)
-    linear, learned = (radius_of(Signs(*test[:3]), calibrate([held], more)) for more in ([], [risky_near_zero(5000)]))
+    linear, learned = (
+        radius_of(UncertaintyFeatures(*test[:3]), calibrate([held], more)) for more in ([], [risky_near_zero(5000)])
+    )
     np.testing.assert_allclose((test.error <= learned).mean(axis=0), 0.9, atol=0.03)
     assert learned[:, -1].mean() < 0.7 * linear[:, -1].mean()
 
@@ -131,7 +139,7 @@ def test_streaming_from_disk_trains_the_same_model(dataset, episodes, model_fold
 def test_a_radius_from_few_pushes_is_wide_and_not_wrong(held_out):
     rng = np.random.default_rng(0)
     test = synthetic(rng, 1000)
-    radii = (radius_of(Signs(*test[:3]), calibrate([synthetic(rng, held_out)])) for _ in range(40))
+    radii = (radius_of(UncertaintyFeatures(*test[:3]), calibrate([synthetic(rng, held_out)])) for _ in range(40))
     coverage = [(test.error <= radius)[:, -1].mean() for radius in radii]
     assert np.mean(coverage) >= 0.9 and min(coverage) >= 0.75
 

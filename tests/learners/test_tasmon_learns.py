@@ -6,15 +6,15 @@ import torch
 from sklearn.metrics import average_precision_score
 from torch.nn import functional
 
-from affordlab.core.reaching import box_outline
+from affordlab.core.reaching.applicability import Probe
+from affordlab.core.reaching.scenarios import draw_task
+from affordlab.core.reaching.task import box_outline
 from affordlab.learners.devices import one_thread, seeded_weights
 from affordlab.learners.imagination.ascent import plain_ascent
 from affordlab.learners.imagination.monet import MONet
 from affordlab.learners.imagination.network import Tools, sample
 from affordlab.learners.imagination.storage import new_network
-from affordlab.sim.reaching.applicability import Probe
 from affordlab.sim.reaching.photographs import photograph_task, photograph_toolkit
-from affordlab.sim.reaching.scenarios import draw_task
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ import pandas as pd
 from PIL import Image
 
 import affordlab
-from affordlab.learners.imagination.storage import read_tensors, write_tensors
+from affordlab.learners.weights import read_tensors, write_tensors
 
 PUSH_MODELS = {
     "direct": "collected",

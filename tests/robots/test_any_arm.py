@@ -12,9 +12,9 @@ from affordlab import SceneConfig, collect
 from affordlab.robots.fusing import fuse_fixed_links
 from affordlab.robots.loading import load_arm
 from affordlab.sim.pushing.bodies import add_polyflap, add_table
+from affordlab.sim.pushing.building import build_scene
 from affordlab.sim.pushing.filming import frame_episode, photograph
-from affordlab.sim.pushing.rigs import random_pushes
-from affordlab.sim.pushing.scene import build_scene
+from affordlab.sim.random_pushes import random_pushes
 from affordlab.sim.world import World
 
 Z, Y = "0 0 1", "0 1 0"

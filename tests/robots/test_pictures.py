@@ -10,9 +10,9 @@ from scipy import ndimage
 from affordlab import AffordlabError, SceneConfig
 from affordlab.core.camera import Camera
 from affordlab.core.pose import place
+from affordlab.sim.pushing.building import build_scene
 from affordlab.sim.pushing.filming import frame_episode, photograph
-from affordlab.sim.pushing.rigs import random_pushes
-from affordlab.sim.pushing.scene import build_scene
+from affordlab.sim.random_pushes import random_pushes
 from affordlab.sim.urdfs import MASSLESS
 from affordlab.sim.world import World
 

@@ -12,12 +12,12 @@ from affordlab.core.finger import finger_clearance
 from affordlab.core.outcome import vertical_of
 from affordlab.core.polyflap import Polyflap
 from affordlab.core.pose import corner_distance
+from affordlab.core.pushing.random_polyflaps import draw_polyflap
 from affordlab.core.resting import resting_poses
 from affordlab.sim.prisms import convex_parts
 from affordlab.sim.pushing.bodies import add_polyflap, add_table
-from affordlab.sim.pushing.polyflaps import draw_polyflap
-from affordlab.sim.pushing.rigs import random_pushes
-from affordlab.sim.pushing.scene import build_scene
+from affordlab.sim.pushing.building import build_scene
+from affordlab.sim.random_pushes import random_pushes
 
 SQUARE = "outline = [[-0.1, -0.05], [0.1, -0.05], [0.1, 0.05], [-0.1, 0.05]]\n"
 FOLD, UPRIGHT = "fold = [[0, -0.05], [0, 0.05]]\n", "degrees = 90\n"

@@ -10,13 +10,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from affordlab import AffordlabError, Task, working_pose
-from affordlab.core.reaching import SCENARIOS, Placement, box_outline, longest_chord
-from affordlab.sim.reaching import collision
-from affordlab.sim.reaching.applicability import ANGLES, POINTS, Probe
-from affordlab.sim.reaching.catalogue import KINDS, dimensions, draw_tool
-from affordlab.sim.reaching.controls import CATALOGUE, best_constant_tool
-from affordlab.sim.reaching.scenarios import draw_task
-from affordlab.sim.reaching.tracing import trace_tool
+from affordlab.core.reaching import collision
+from affordlab.core.reaching.applicability import ANGLES, POINTS, Probe
+from affordlab.core.reaching.catalogue import KINDS, dimensions, draw_tool
+from affordlab.core.reaching.controls import CATALOGUE, best_constant_tool
+from affordlab.core.reaching.scenarios import draw_task
+from affordlab.core.reaching.task import SCENARIOS, Placement, box_outline, longest_chord
+from affordlab.core.reaching.tracing import trace_tool
 
 seeds = st.integers(0, 2**32).map(np.random.default_rng)
 HOOK = np.array([[0, 0], [0.02, 0], [0.02, 0.24], [0.1, 0.24], [0.1, 0.26], [0, 0.26]])

@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from affordlab import AffordlabError
-from affordlab.core.reaching import BEYOND
-from affordlab.sim.reaching import edits
-from affordlab.sim.reaching.applicability import Probe
-from affordlab.sim.reaching.catalogue import KINDS, draw_tool
-from affordlab.sim.reaching.families import find_family
+from affordlab.core.reaching import edits
+from affordlab.core.reaching.applicability import Probe
+from affordlab.core.reaching.catalogue import KINDS, draw_tool
+from affordlab.core.reaching.families import find_family
+from affordlab.core.reaching.task import BEYOND
 
 CRANK = Path(__file__).parents[2] / "examples/crank.toml"
 

@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from affordlab import Task, working_pose
-from affordlab.core.reaching import Placement, box_outline
-from affordlab.sim.reaching.catalogue import KINDS, draw_tool
+from affordlab.core.reaching.catalogue import KINDS, draw_tool
+from affordlab.core.reaching.task import Placement, box_outline
 from affordlab.sim.reaching.holding import lower_tool
 from affordlab.sim.reaching.tool_files import tool_files
 

@@ -3,7 +3,7 @@ import pytest
 
 from affordlab.core.pose import place
 from affordlab.learners.dynamics.contact import touched_spots
-from affordlab.sim.pushing.playground import Playground
+from affordlab.sim.playground import Playground
 
 
 def test_a_quarter_is_noisy_and_the_test_set_leaves_it_out(scene):

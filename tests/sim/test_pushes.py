@@ -8,7 +8,7 @@ from affordlab.core.polyflap import THICKNESS
 from affordlab.core.pose import place
 from affordlab.sim.pushing.filming import frame_episode, photograph
 from affordlab.sim.pushing.push import execute
-from affordlab.sim.pushing.rigs import random_pushes
+from affordlab.sim.random_pushes import random_pushes
 from affordlab.sim.world import World
 
 

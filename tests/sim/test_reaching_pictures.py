@@ -6,16 +6,16 @@ from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 
 from affordlab import AffordlabError, Task, read_task
-from affordlab.core.reaching import SCENARIOS, VIEW, from_pixels, obstacle_outlines, to_pixels
+from affordlab.core.reaching.catalogue import KINDS, draw_tool
+from affordlab.core.reaching.regions import polygons_in, region_of
+from affordlab.core.reaching.scenarios import draw_task
+from affordlab.core.reaching.task import SCENARIOS, VIEW, from_pixels, obstacle_outlines, to_pixels
+from affordlab.core.reaching.task_file import write_task
+from affordlab.core.reaching.task_picture import task_in
+from affordlab.core.reaching.toolkits import draw_colour, scatter
 from affordlab.datasets.pictures import read_picture
-from affordlab.experiments.tools.task_input import read_task_or_picture
-from affordlab.sim.reaching.catalogue import KINDS, draw_tool
+from affordlab.datasets.task_input import read_task_or_picture
 from affordlab.sim.reaching.photographs import photograph_task, photograph_toolkit, with_thin_walls_widened
-from affordlab.sim.reaching.regions import polygons_in, region_of
-from affordlab.sim.reaching.scenarios import draw_task
-from affordlab.sim.reaching.task_file import write_task
-from affordlab.sim.reaching.task_picture import task_in
-from affordlab.sim.reaching.toolkits import draw_colour, scatter
 
 seeds = st.integers(0, 2**32).map(np.random.default_rng)
 CENTRES = from_pixels(np.dstack(np.meshgrid(np.arange(64), np.arange(64))) + 0.5)

@@ -5,11 +5,11 @@ import pytest
 import shapely
 
 from affordlab import Task, working_pose
-from affordlab.core.reaching import box_outline, longest_chord, obstacle_outlines
-from affordlab.experiments.tools.choosing import choose_tool
-from affordlab.sim.reaching.families import find_family
-from affordlab.sim.reaching.regions import region_of
-from affordlab.sim.reaching.search import searched_tools
+from affordlab.core.reaching.families import find_family
+from affordlab.core.reaching.regions import region_of
+from affordlab.core.reaching.search import searched_tools
+from affordlab.core.reaching.task import box_outline, longest_chord, obstacle_outlines
+from affordlab.learners.imagination.choosing import choose_tool
 
 CRANK = Path(__file__).parents[2] / "examples/crank.toml"
 SOLVABLE = {

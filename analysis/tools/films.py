@@ -1,0 +1,27 @@
+"""The film of a tool being imagined."""
+
+import numpy as np
+
+from ...core.reaching.applicability import pose_to_show
+from ...core.reaching.task import Task
+from ...learners.imagination.ascent import evenly_along
+from ...learners.imagination.choosing import Choice
+from ...learners.imagination.proposals import Proposals
+from ..gifs import to_gif
+from .overlays import changing, draw_task
+
+_FRAMES = 24
+_FRAME_MS = 80
+_END_MS = 1200
+
+
+def imagination_film(task: Task, proposals: Proposals, choice: Choice | None) -> bytes:
+    """An imagined tool changes over its task. Any other lies still on it, and without a tool the task is bare."""
+    if choice is None:
+        return to_gif(changing(draw_task(task), [None], None, works=False), [_END_MS])
+    stages: list[np.ndarray | None] = [choice.outline]
+    durations: list[float] = [_END_MS]
+    if choice.found_by == "imagination":
+        stages[:0] = proposals.trace(evenly_along(proposals.paths[:, choice.number], _FRAMES)[:-1])
+        durations[:0] = [_END_MS / 2, *[_FRAME_MS] * (_FRAMES - 2)]
+    return to_gif(changing(draw_task(task), stages, *pose_to_show(task, choice.outline)), durations)

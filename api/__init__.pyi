@@ -1,0 +1,54 @@
+"""The documented names. Editors read their types here, and `__init__.py` where to import each from."""
+
+from .core.command import Command as Command
+from .core.episodes import Episodes as Episodes
+from .core.episodes import Prediction as Prediction
+from .core.errors import AffordlabError as AffordlabError
+from .core.errors import UnreachableError as UnreachableError
+from .core.polyflap import Polyflap as Polyflap
+from .core.predictor import Predictor as Predictor
+from .core.pushing.config import SceneConfig as SceneConfig
+from .core.pushing.polyflap_file import read_polyflap as read_polyflap
+from .core.reaching.applicability import working_pose as working_pose
+from .core.reaching.task import Task as Task
+from .core.reaching.task_file import read_task as read_task
+from .core.robot import Recording as Recording
+from .core.robot import Robot as Robot
+from .datasets.logs.config import LogFormat as LogFormat
+from .datasets.push_dataset import PushDataset as PushDataset
+from .datasets.reaching_dataset import ReachingDataset as ReachingDataset
+from .datasets.sequences import PushSequences as PushSequences
+from .experiments.categorising import categorise as categorise
+from .experiments.collection import collect as collect
+from .experiments.configs.pushing import ExploreConfig as ExploreConfig
+from .experiments.cross_validation import crossval as crossval
+from .experiments.demonstration import demo as demo
+from .experiments.evaluation import evaluate as evaluate
+from .experiments.exploration.run import explore as explore
+from .experiments.inspection import inspect as inspect
+from .experiments.mapping import map_outcomes as map_outcomes
+from .experiments.moving_data import export as export
+from .experiments.moving_data import import_logs as import_logs
+from .experiments.moving_data import merge as merge
+from .experiments.planning.run import plan as plan
+from .experiments.replaying import replay as replay
+from .experiments.reporting import report as report
+from .experiments.tools.checking import check_tool as check_tool
+from .experiments.tools.evaluation import evaluate_tools as evaluate_tools
+from .experiments.tools.generation import generate_tools as generate_tools
+from .experiments.tools.imagining import imagine_tools as imagine_tools
+from .experiments.tools.practice import practise_tools as practise_tools
+from .experiments.tools.reaching import reach_with_tools as reach_with_tools
+from .experiments.tools.training import train_tools as train_tools
+from .experiments.training import train as train
+from .learners.automata.extraction import extract_machine as extract_machine
+from .learners.drives.drive import Drive as Drive
+from .learners.dynamics.config import LearnerConfig as LearnerConfig
+from .learners.dynamics.model import Model as Model
+from .learners.dynamics.storage import load_model as load_model
+from .learners.imagination.config import ToolLearnerConfig as ToolLearnerConfig
+from .learners.imagination.storage import load_tool_model as load_tool_model
+from .sim.backends.simulator import SimulatedRobot as SimulatedRobot
+from .sim.random_pushes import push as push
+
+__version__: str

@@ -1,0 +1,87 @@
+"""The two sets of pushes that a command is drawn from, fitted to the polyflap as it lies."""
+
+from typing import NamedTuple
+
+import numpy as np
+import shapely
+
+from ..command import Command
+from ..polyflap import Polyflap
+from ..pose import place, rotation_of, wrapped
+from .config import SceneConfig
+
+HEADING_SPREAD = np.radians(30)
+LOWEST_TIP = 0.01
+_CLEARANCE = 0.0193  # which makes the standard polyflap's ring 90 mm
+_NEARBY = np.array([0.06, 0.04, 0.002, 0.004])  # around the ring, in heading, in height and in length
+
+
+class Strokes(NamedTuple):
+    """The shortest and the longest push, in metres and in seconds."""
+
+    lengths: tuple[float, float] = 0.02, 0.2
+    durations: tuple[float, float] = 1.0, 1.8
+
+    @staticmethod
+    def at(scale: float) -> "Strokes":
+        """The ring's clearance does not shrink with the scene, so a small scene's pushes are that much longer."""
+        shortest, longest = (round(scale * length + (1 - scale) * _CLEARANCE, 3) for length in Strokes().lengths)
+        return Strokes((shortest, longest))
+
+    @property
+    def usual_duration(self) -> float:
+        return sum(self.durations) / 2
+
+
+class Ring(NamedTuple):
+    """Where pushes start."""
+
+    centre: np.ndarray  # x, y
+    radius: float
+    top: float  # the polyflap's height
+    facing: float  # the heading across the fold, towards the plate that lies at first
+
+    @staticmethod
+    def about(polyflap: Polyflap, pose: np.ndarray) -> "Ring":
+        corners = place(pose, polyflap.corners)
+        footprint = shapely.multipoints(corners[:, :2])
+        centre = shapely.get_coordinates(shapely.centroid(shapely.minimum_bounding_circle(footprint)))[0].round(9)
+        radius = round(float(shapely.minimum_bounding_radius(footprint)) + _CLEARANCE, 3)
+        across, along, _ = polyflap.plates[0].axes @ rotation_of(pose).T
+        facing = np.arctan2(-along[0], along[1]) if abs(along[2]) < 0.7 else np.arctan2(across[1], across[0])
+        return Ring(centre, radius, round(corners[:, 2].max(), 3), float(facing))
+
+    @property
+    def heights(self) -> tuple[float, float]:
+        return max(round(0.15 * self.top, 6), LOWEST_TIP), max(self.top, LOWEST_TIP)
+
+    def start(self, inward: float | np.ndarray) -> np.ndarray:
+        """The point from which the centre lies at the heading `inward`."""
+        return self.centre - self.radius * np.stack([np.cos(inward), np.sin(inward)], axis=-1)
+
+
+def draw_command(config: SceneConfig, ring: Ring, strokes: Strokes, rng: np.random.Generator) -> Command:
+    if config.actions == "continuous":
+        inward, aside = rng.uniform(-np.pi, np.pi), 0.0
+        height, duration = rng.uniform(*ring.heights), rng.uniform(*strokes.durations)
+    else:
+        inward, aside = ring.facing + rng.choice([0.0, np.pi]), ring.radius * rng.choice([-2 / 3, 0.0, 2 / 3])
+        height = max(round(ring.top * rng.choice([0.1, 0.6, 0.9]), 6), LOWEST_TIP)
+        duration = rng.choice(np.linspace(*strokes.durations, 3))
+    x, y = ring.start(inward) + round(aside, 6) * np.array([-np.sin(ring.facing), np.cos(ring.facing)])
+    heading = wrapped(inward + rng.uniform(-HEADING_SPREAD, HEADING_SPREAD))
+    length = rng.uniform(*strokes.lengths) if config.start == "random" else strokes.lengths[1]
+    return Command(*map(float, (x, y, height, heading, length, duration)))
+
+
+def vary_commands(commands: np.ndarray, ring: Ring, strokes: Strokes, rng: np.random.Generator) -> np.ndarray:
+    """For each of the commands (N, 6), one nearby among the continuous pushes of any length."""
+    x, y = (ring.centre - commands[:, :2]).T
+    change = _NEARBY * rng.standard_normal((len(commands), len(_NEARBY)))
+    inward = np.arctan2(y, x) + change[:, 0]
+    aim = np.clip(wrapped(commands[:, 3] + change[:, 1] - inward), -HEADING_SPREAD, HEADING_SPREAD)
+    height, length = (
+        np.clip(commands[:, 2] + change[:, 2], *ring.heights),
+        np.clip(commands[:, 4] + change[:, 3], *strokes.lengths),
+    )
+    return np.column_stack([ring.start(inward), height, wrapped(inward + aim), length, commands[:, 5]])

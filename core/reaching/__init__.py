@@ -1,0 +1,1 @@
+"""Reaching tasks and tools as geometry: the check, edits, searches, and tasks from files."""

@@ -1,0 +1,51 @@
+"""The short TOML files in which users describe things."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .errors import AffordlabError
+
+MOST_BYTES = 1_000_000
+_UNITS = {"m": 1, "cm": 100, "mm": 1000}
+
+
+def read_entries(
+    path: Path,
+    needed: tuple[str, ...],
+    optional: tuple[str, ...],
+    example: str,
+    unsupported: dict[str, str] | None = None,
+) -> tuple[dict[str, Any], int]:
+    """The entries by their keys in lower case, and how many of the file's `unit` make a metre.
+
+    `unsupported` gives the reason for refusing each key that files of a similar kind may have.
+    """
+    if path.stat().st_size > MOST_BYTES:
+        raise AffordlabError(f"{path} is over {MOST_BYTES:,} bytes, too large for what it describes.")
+    try:
+        written = tomllib.loads(path.read_text("utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeError, RecursionError) as error:
+        raise AffordlabError(f"{path} is not TOML in UTF-8 ({error}). Write lines {example}.") from error
+    entries, optional = {key.lower(): value for key, value in written.items()}, (*optional, "unit")
+    for key, reason in (unsupported or {}).items():
+        if key in entries:
+            raise AffordlabError(f"{path} has {key}. {reason}")
+    if len(entries) < len(written) or not set(needed) <= entries.keys() <= {*needed, *optional}:
+        raise AffordlabError(
+            f"{path} has the keys {list(written)}, but must have {' and '.join(needed)} and may have "
+            f"{', '.join(optional)}, {example}."
+        )
+    unit = str(entries.get("unit", "m")).strip().lower()
+    if unit not in _UNITS:
+        raise AffordlabError(f"{path}: unit is {entries['unit']!r}, but must be m, cm or mm.")
+    return entries, _UNITS[unit]
+
+
+def numbers(value: Any, names: str, what: str) -> np.ndarray:
+    fits = isinstance(value, list) and len(value) == len(names.split(","))
+    if not (fits and all(type(number) in (int, float) and abs(number) < 1e9 for number in value)):
+        raise AffordlabError(f"{what} is {str(value)[:80]}, but must be the numbers [{names}].")
+    return np.array(value, dtype=float)

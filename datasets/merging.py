@@ -1,0 +1,60 @@
+"""Several push datasets as one."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..core.errors import AffordlabError
+from ..core.origin import Origin
+from ..core.progress import with_progress
+from .columns import to_table
+from .drafts import Contents, Draft
+from .groups import are_named
+from .push_dataset import PushDataset
+from .repeats import Pushes
+
+
+def read_datasets(draft: Draft, sources: Sequence[PushDataset]) -> Contents:
+    """Add their episodes to the draft, without the copies of those in an earlier dataset, and settle it."""
+    if not sources:
+        raise AffordlabError("There is no dataset to merge. Name one or more after the output folder.")
+    for source in with_progress(sources, len(sources), "Merging"):
+        _add(draft, source, sources[0])
+    source_of = np.repeat(np.arange(len(sources)), [len(source) for source in sources])
+    kept = source_of[draft.originals()] == source_of
+    groups, named = _kept_apart(draft.groups, draft.pushes, source_of)
+    merged = [
+        {"path": source.path.as_posix(), "episodes": len(source), "kept": int(kept[source_of == number].sum())}
+        for number, source in enumerate(sources)
+    ]
+    return draft.settle(kept, groups, named, Origin.shared_by([source.origin for source in sources]), merged=merged)
+
+
+def _add(draft: Draft, source: PushDataset, first: PushDataset) -> None:
+    before = len(draft)
+    for shard in source.shards():
+        if len(draft) == before:
+            _require_alike(first, source)
+        draft.add(shard)
+    source.require_whole(len(draft) - before)
+
+
+def _kept_apart(groups: np.ndarray, pushes: Pushes, source_of: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The groups (N,), and which are named. One name in two datasets is one group, but one number is not."""
+    each = (source_of == number for number in np.unique(source_of))
+    named = np.concatenate([are_named(groups[own], pushes[own]) for own in each])
+    numbered = [f"dataset {source}, group {group}" for source, group in zip(source_of, groups, strict=True)]
+    return np.where(named, groups, numbered), named
+
+
+def _require_alike(first: PushDataset, other: PushDataset) -> None:
+    one, two = first.episode(0), other.episode(0)
+    if one.frames != two.frames:
+        cause = f"their episodes have {one.frames} and {two.frames} frames. Import both with the same --frames"
+    elif one.origin and two.origin and not one.origin.has_arm_of(two.origin):
+        cause = f"their arms differ ({one.origin.arm}; and {two.origin.arm}). Keep them apart"
+    elif columns := set(to_table(one).column_names) ^ set(to_table(two).column_names):
+        cause = f"only one has {', '.join(sorted(columns))}. Export it, and import it with skip for those in --columns"
+    else:
+        return
+    raise AffordlabError(f"{first.path} and {other.path} cannot be merged: {cause}.")

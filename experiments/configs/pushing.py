@@ -1,0 +1,208 @@
+"""The jobs that learn from pushes, and those that put a model of pushing to use."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from ...core.arguments import check_fields
+from ...core.errors import require_range
+from ...core.goals import Goal
+from ...core.pushing.config import SceneChanges, SceneConfig
+from ...learners.dynamics.config import LearnerConfig
+from .data import OwnRobot
+from .options import DeviceChoice, Job, NewModel, NewRun, Option, PushData, PushModel, Scheduler, Seed, Workers
+
+if TYPE_CHECKING:
+    from .python_types import Drive, Predictor, Teacher
+
+Init = Annotated[
+    str | Path | None,
+    Option("Start from the weights of this model, of the same --network.", "MODEL", typed=Path | None),
+]
+# None is the model's own scene.
+ModelsScene = Annotated[SceneConfig | SceneChanges | None, Option(typed=SceneChanges)]
+
+
+@dataclass(frozen=True)
+class CrossvalJob(Job):
+    """Cross-validate an LSTM beside the trivial predictors. Repeat the command to resume.
+
+    Example: affordlab crossval runs/pushes --out runs/paper --network paper --features object
+    """
+
+    command = "crossval"
+    data: PushData
+    out: NewRun
+    folds: Annotated[int | None, Option("10 unless given, or fewer for fewer groups.", "INT", within=(2, 1000))] = None
+    learner: Annotated["LearnerConfig | Predictor", Option(typed=LearnerConfig)] = LearnerConfig()
+    seed: Seed = 0
+    workers: Workers = None
+    device: DeviceChoice = "auto"
+    scheduler: Scheduler = None
+    init: Init = None
+
+
+@dataclass(frozen=True)
+class TrainJob(Job):
+    """Train one model on a whole dataset. Repeat the command to resume.
+
+    Example: affordlab train runs/pushes --out runs/model
+    """
+
+    command = "train"
+    data: PushData
+    out: NewModel
+    learner: Annotated[LearnerConfig, Option()] = LearnerConfig()
+    init: Init = None
+    seed: Seed = 0
+    workers: Workers = None
+    device: DeviceChoice = "auto"
+
+
+@dataclass(frozen=True)
+class EvaluateJob(Job):
+    """Score a trained model on a dataset, beside the trivial predictors.
+
+    Example: affordlab evaluate runs/model runs/test --out runs/evaluation
+    """
+
+    command = "evaluate"
+    model: PushModel
+    data: PushData
+    out: NewRun
+    device: DeviceChoice = "auto"
+
+
+@dataclass(frozen=True)
+class ExploreConfig:
+    """The loop, which is the same for every drive."""
+
+    pushes: int = 500
+    """How many pushes each drive may make."""
+    playground: Literal["plain", "noisy"] = "plain"
+    """In the noisy one, pushes from a quarter of the ring also kick the polyflap at random."""
+    steps: int = 200
+    """Training steps after each batch of 25 pushes."""
+    test_pushes: int = 1000
+    """The size of the test set."""
+
+    def __post_init__(self) -> None:
+        check_fields(self)
+        require_range("--pushes", self.pushes, 2, 20_000)
+        require_range("--steps", self.steps, 1, 100_000)
+        require_range("--test-pushes", self.test_pushes, 1, 100_000)
+
+
+@dataclass(frozen=True)
+class ExploreJob(Job):
+    """Let drives pick the robot's pushes, and compare how fast it learns. Repeat the command to resume or extend.
+
+    Example: affordlab explore --out runs/plain --drive curiosity progress random touching --seeds 3
+    """
+
+    command = "explore"
+    out: NewRun
+    drives: Annotated[
+        "Sequence[str | type[Drive] | Drive]",
+        Option(
+            "Any of random, progress, curiosity, mastery, novelty, surprise and interactive; your own as "
+            "module:Class; and touching, a control that is told which pushes touch.",
+            "NAME...",
+            flag="drive",
+            typed=tuple[str, ...],
+            identifies=False,
+        ),
+    ] = ("curiosity", "random", "touching")
+    config: Annotated[ExploreConfig, Option(flag="loop")] = ExploreConfig()
+    seeds: Annotated[int, Option("How many seeds to run, from --seed on.", within=(1, 1000), identifies=False)] = 1
+    scene: ModelsScene = None
+    init: Annotated[
+        str | Path | None, Option("Start from this model, and by default in its scene.", "MODEL", typed=Path | None)
+    ] = None
+    teacher: Annotated["Teacher | None", Option(is_python_only=True, identifies=False, repeats=False)] = None
+    seed: Seed = 0
+    workers: Workers = None
+    device: DeviceChoice = "auto"
+    scheduler: Scheduler = None
+    robot: OwnRobot = None
+
+
+@dataclass(frozen=True)
+class CategoriseJob(Job):
+    """Extract a machine from pushes, without their labels. A push's category is the state in which it ends.
+
+    Example: affordlab categorise runs/shape-model runs/shapes --out runs/categories
+    """
+
+    command = "categorise"
+    model: PushModel
+    data: PushData
+    out: NewRun
+    source: Annotated[
+        Literal["hidden", "sensorimotor"], Option("The LSTM's hidden states, or the logged sequences themselves.")
+    ] = "hidden"
+    states: Annotated[int, Option("The most that the machine may have.", within=(2, 100))] = 12
+    episodes: Annotated[
+        int,
+        Option(
+            "The most pushes to use; from a larger dataset they are drawn at random.",
+            within=(2, 100_000),
+            identifies=False,  # the data's fingerprint is of those that are drawn
+        ),
+    ] = 5000
+    seed: Seed = 0
+    device: DeviceChoice = "auto"
+
+
+@dataclass(frozen=True)
+class MapJob(Job):
+    """Draw where a push makes a polyflap slide, tilt or flip, as the model believes and as the simulator finds.
+
+    The polyflap lies in its usual place and the pushes are a grid, whatever --start and --actions say.
+
+    Example: affordlab map runs/shape-model --out runs/map --polyflap examples/kite.toml
+    """
+
+    command = "map"
+    model: PushModel
+    out: NewRun
+    scene: ModelsScene = None
+    seed: Seed = 0
+    workers: Workers = None
+    device: DeviceChoice = "auto"
+
+
+@dataclass(frozen=True)
+class PlanJob(Job):
+    """Search the model for pushes that reach a goal, and carry them out. Repeat the command to resume or extend.
+
+    Example: affordlab plan runs/shape-model --goal flip --out runs/flips
+    """
+
+    command = "plan"
+    model: PushModel
+    goal: Annotated[
+        Goal,
+        Option(
+            "An outcome of one push, or a pose to reach in at most six, with a model of pushes from --start random."
+        ),
+    ]
+    out: NewRun
+    trials: Annotated[
+        int,
+        Option(
+            "How many times to try, each from a random position and heading.", within=(1, 100_000), identifies=False
+        ),
+    ] = 50
+    pose: Annotated[
+        tuple[float, float, float] | None,
+        Option(
+            "The goal of the polyflap's frame, in metres and radians. By default each trial draws its own.", "X Y YAW"
+        ),
+    ] = None
+    scene: ModelsScene = None
+    seed: Seed = 0
+    workers: Workers = None
+    device: DeviceChoice = "auto"
+    robot: OwnRobot = None

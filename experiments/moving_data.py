@@ -1,0 +1,44 @@
+"""`import`, `merge` and `export`: pushes into a dataset, between datasets, and out of one."""
+
+from pathlib import Path
+
+from ..datasets.drafts import Draft
+from ..datasets.exporting import write_export
+from ..datasets.folder import PUSH_DATASET
+from ..datasets.logs.importing import read_recordings
+from ..datasets.merging import read_datasets
+from ..datasets.push_dataset import PushDataset
+from .configs.data import ExportJob, ImportJob, MergeJob
+from .runtime.jobs import takes_fields_of
+from .runtime.run_folder import RunFolder
+
+
+@takes_fields_of(ImportJob)
+def import_logs(job: ImportJob) -> PushDataset:
+    """Clean, split and resample recordings into the dataset `out`. Nothing is written unless all can be read."""
+    with Draft() as draft:
+        contents = read_recordings(draft, list(map(Path, job.files)), job.log_format)
+        identity = {"frames": draft.frames, "logs": contents.fingerprint, **contents.scene}
+        with RunFolder.of(job, PUSH_DATASET, **identity) as folder:
+            folder.describe(**contents.facts)
+            return draft.write_into(folder.path)
+
+
+@takes_fields_of(MergeJob)
+def merge(job: MergeJob) -> PushDataset:
+    """Number the episodes through, in the order given. A copy of one in an earlier dataset is left out.
+
+    A named group stays one group. Any other episode joins the repeats of its push, as one seed gives at any noise.
+    """
+    with Draft() as draft:
+        contents = read_datasets(draft, list(map(PushDataset, job.datasets)))
+        with RunFolder.of(job, PUSH_DATASET, data=contents.fingerprint, **contents.scene) as folder:
+            folder.describe(**contents.facts)
+            return draft.write_into(folder.path)
+
+
+@takes_fields_of(ExportJob)
+def export(job: ExportJob) -> Path:
+    """Write the file `out`, in the format that its name ends in unless one is given."""
+    write_export(PushDataset(job.data), Path(job.out), job.format)
+    return Path(job.out)

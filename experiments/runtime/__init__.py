@@ -1,0 +1,1 @@
+"""What every job runs on: its config, its folder, and its workers."""

@@ -1,0 +1,1 @@
+"""Whatever carries out a push: the simulator, or a real arm."""

@@ -1,0 +1,161 @@
+"""A user's robot as a backend. Each push is on disk before the next begins, and is never made again."""
+
+import copy
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ...core.command import FRAME_TIMES, FRAMES, Command, planned_path
+from ...core.episodes import Episodes
+from ...core.errors import AffordlabError, UnreachableError
+from ...core.outcome import JAM_DISTANCE, predicted_outcomes
+from ...core.polyflap import Polyflap
+from ...core.pushing.state import SceneState
+from ...core.resampling import poses_at, values_at
+from ...core.robot import Recording, Robot
+from ...core.shapes import Shapes
+from ...datasets.columns import from_table, to_table
+from ...datasets.folder import read_json, write_json
+from ...datasets.shards import read_shard, write_shard
+from ..pushing.push import Pushed
+from ..pushing.scene import Scene
+from .backend import Backend, Request
+from .simulator import Simulator
+
+TRIES = 5
+_LONGEST_HOLE, _LONGEST_RECORDING = 0.35, 120  # seconds
+_WIDTHS = {"pose": 7, "tip": 3}
+
+Result = TypeVar("Result")
+
+
+def backend_for(scene: Scene, robot: Robot | None, folder: Path) -> Backend:
+    return Simulator(scene) if robot is None else RealArm(robot, folder)
+
+
+def identity_of(scene: Scene, robot: Robot | None, scheduler: str | None = None) -> dict[str, Any]:
+    """The settings that keep a robot's pushes apart from the simulator's, and from another kind of robot's."""
+    if robot is None:
+        return scene.identity
+    if not all(callable(getattr(robot, method, None)) for method in ("look", "execute")):
+        raise AffordlabError("A robot needs the methods look() and execute(command).")
+    if scheduler is not None:
+        raise AffordlabError("A robot is driven from this process, so leave the scheduler out.")
+    return scene.identity | {"robot": type(robot).__name__}
+
+
+class RealArm(Backend):
+    """A push that is asked for again, as when an experiment resumes, is answered from its file."""
+
+    def __init__(self, robot: Robot, folder: Path) -> None:
+        self._robot, self._folder, self._columns = robot, folder / "robot", None
+
+    def first_sight(self) -> SceneState:
+        """How the polyflap lay when the experiment began."""
+        path = self._folder / "setup.json"
+        if not path.exists():
+            polyflap, pose = self._persisting(lambda: self._look(reset=True))
+            write_json(path, {"polyflap": polyflap.to_json(), "pose": pose.tolist()})
+        stored = read_json(path)
+        return SceneState(Polyflap.from_json(stored["polyflap"]), np.array(stored["pose"]))
+
+    def push(self, request: Request) -> Pushed:
+        path, rng = self._folder / f"{request.name}.parquet", request.rng.spawn(1)[0]
+
+        def attempt() -> Pushed:
+            # After a failure the polyflap may lie elsewhere, so the push is chosen again, by the same dice.
+            setup = self._look(reset=not request.continues)
+            commands = request.choose(setup, copy.deepcopy(rng))
+            return self.first_reachable(commands, lambda command: self._execute(setup, command, request.episode))
+
+        if not path.exists():
+            write_shard(path, to_table(self._persisting(attempt).episode))
+        table = read_shard(path)
+        self._columns = self._columns or table.column_names
+        if differing := set(self._columns) ^ set(table.column_names):
+            raise AffordlabError(
+                f"{path} differs from the pushes before it in {', '.join(sorted(differing))}. Record the same for "
+                "every push, and delete that file."
+            )
+        episode = from_table(table, FRAMES)
+        assert episode.shapes is not None
+        return Pushed(episode, SceneState(episode.shapes.each[0], episode.pose[0, -1]))
+
+    def _persisting(self, attempt: Callable[[], Result]) -> Result:
+        failure = None
+        for _ in range(TRIES):
+            try:
+                return attempt()
+            except _RobotError as error:
+                failure = error.__cause__
+        raise AffordlabError(
+            f"The robot failed {TRIES} times running, at last with {type(failure).__name__}: {failure}. Its finished "
+            "pushes are kept; mend it and repeat the call."
+        ) from failure
+
+    def _look(self, reset: bool) -> SceneState:
+        if reset and hasattr(self._robot, "reset"):
+            _called(self._robot.reset)  # pyright: ignore[reportAttributeAccessIssue]
+        match _called(self._robot.look):
+            case (Polyflap() as polyflap, seen) if (pose := _numbers(seen, "pose")).shape == (7,):
+                if not _are_poses(pose):
+                    raise _RobotError from ValueError(f"look() gave {pose}, which is no pose")
+                return SceneState(polyflap, pose)
+        raise AffordlabError("The robot's look() must return a Polyflap and its pose: x, y, z, qx, qy, qz, qw.")
+
+    def _execute(self, setup: SceneState, command: Command, number: int) -> Pushed:
+        arrays = _in_frames(_called(self._robot.execute, Command(*map(float, command))), command.duration)
+        ids, shapes, commands = np.array([number]), Shapes.of(setup.polyflap), np.array([command], dtype=float)
+        episode = Episodes(ids, ids.astype(str), FRAME_TIMES[None], command=commands, shapes=shapes, **arrays)
+        if episode.tip is not None:
+            off_line = np.linalg.norm(episode.tip - planned_path(commands, episode.time), axis=-1)
+            episode = replace(episode, jammed=off_line.max(axis=1) > JAM_DISTANCE)
+        return Pushed(replace(episode, outcome=predicted_outcomes(shapes, episode.pose)), setup)
+
+
+class _RobotError(Exception):
+    """Raised from whatever the robot raised."""
+
+
+def _called(method: Callable[..., Result], *arguments: Any) -> Result:
+    try:
+        return method(*arguments)
+    except UnreachableError:
+        raise
+    except Exception as error:
+        raise _RobotError from error
+
+
+def _in_frames(recording: Recording, duration: float) -> dict[str, Any]:
+    """The arrays of one episode. After its last row, a recording stands still."""
+    if not isinstance(recording, Recording) or (recording.joint_pos is None and recording.joint_vel is not None):
+        raise AffordlabError("The robot's execute() must return a Recording, with joint_pos wherever it has joint_vel.")
+    time, frames = _numbers(recording.time, "time").ravel(), {}
+    if (np.abs(time) > _LONGEST_RECORDING).any():
+        raise AffordlabError(f"The robot's times reach {np.nanmax(time):g}, but must be seconds since the push began.")
+    for name in (name for name in Recording._fields[1:] if getattr(recording, name) is not None):
+        rows = _numbers(getattr(recording, name), name)
+        if rows.ndim != 2 or rows.shape != (len(time), _WIDTHS.get(name, rows.shape[1])):
+            wanted = f"({len(time)}, {_WIDTHS.get(name, 'joints')})"
+            raise AffordlabError(f"The robot recorded {name} of shape {rows.shape}, where {wanted} belongs.")
+        measured = np.isfinite(time) & (_are_poses(rows) if name == "pose" else np.isfinite(rows).all(axis=1))
+        logged, first = np.unique(time[measured], return_index=True)
+        edges = np.r_[0, logged.clip(0, FRAME_TIMES[-1]), duration]
+        if len(logged) < 2 or np.diff(edges).max() > _LONGEST_HOLE:
+            raise _RobotError from ValueError(f"its recording lacks the {name} for over {_LONGEST_HOLE} s of the push")
+        frames[name] = (poses_at if name == "pose" else values_at)(FRAME_TIMES, logged, rows[measured][first])[None]
+    return frames
+
+
+def _numbers(values: Any, name: str) -> np.ndarray:
+    try:
+        return np.array(values, dtype=float)
+    except (ValueError, TypeError) as error:
+        raise AffordlabError(f"The robot's {name} must be an array of numbers, with NaN where it has none.") from error
+
+
+def _are_poses(pose: np.ndarray) -> Any:
+    return np.isfinite(pose).all(axis=-1) & (np.abs(np.linalg.norm(pose[..., 3:], axis=-1) - 1) < 0.1)

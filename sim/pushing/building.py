@@ -1,0 +1,35 @@
+"""From a scene's settings to the scene, with its arm loaded, placed and tried."""
+
+from functools import lru_cache
+from pathlib import Path
+
+from ...core.errors import AffordlabError
+from ...core.polyflap import STANDARD_POLYFLAP, Polyflap
+from ...core.pushing.config import BUNDLED_ARMS, SceneConfig
+from ..world import BUNDLED_MODELS
+from .placing import Workspace, place
+from .push import require_strength
+from .scene import Scene
+
+
+def build_scene(config: SceneConfig) -> Scene:
+    is_bundled = config.arm in BUNDLED_ARMS
+    path = BUNDLED_MODELS / BUNDLED_ARMS[config.arm] if is_bundled else Path(config.arm)
+    if not path.is_file():
+        raise AffordlabError(f"--arm must be {', '.join(BUNDLED_ARMS)}, or a URDF file, and there is none at {path}.")
+    # In a user's file, the last joint that turns may be a jaw's.
+    workspace = _workspace(path, config.tip or (None if is_bundled else ""), path.stat().st_mtime_ns)
+    if config.polyflap == "random":
+        return Scene(config, None, *workspace)
+    polyflap = STANDARD_POLYFLAP if config.polyflap == "standard" else Polyflap.from_json(config.polyflap)
+    return Scene(config, polyflap.scaled(workspace.scale), *workspace)
+
+
+@lru_cache(maxsize=8)
+def _workspace(path: Path, tip: str | None, _saved_at: int) -> Workspace:
+    # Workers receive a finished scene, and so are spared importing trimesh.
+    from ...robots.loading import load_arm
+
+    workspace = place(load_arm(path, tip))
+    require_strength(Scene(SceneConfig(noise=0), STANDARD_POLYFLAP.scaled(workspace.scale), *workspace))
+    return workspace
