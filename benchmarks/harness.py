@@ -37,6 +37,8 @@ def checked_out(commit: str, folder: Path) -> Path:
     archive = subprocess.check_output(["git", "archive", "--prefix=affordlab/", commit], cwd=Path(__file__).parents[1])
     folder.mkdir()
     subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+    for file in (folder / "affordlab/api").iterdir():
+        file.rename(folder / "affordlab" / file.name)
     return folder
 
 

@@ -16,10 +16,10 @@ MAY_IMPORT = {
     "core": set(),
     "robots": {"core"},
     "datasets": {"core"},
-    "sim": {"robots", "core"},
+    "sim": {"datasets", "robots", "core"},
     "envs": {"sim", "robots", "core"},
     "learners": {"datasets", "core"},
-    "analysis": {"datasets", "core"},
+    "analysis": {"learners", "datasets", "core"},
     "experiments": {"analysis", "learners", "sim", "datasets", "robots", "core"},
 }
 

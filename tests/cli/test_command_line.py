@@ -5,9 +5,8 @@ import pytest
 
 from affordlab.cli.commands import COMMANDS
 from affordlab.cli.main import main
-from affordlab.cli.tools import TOOL_COMMANDS
 
-NAMES = [each.__name__.lower() for each in COMMANDS] + [f"tools {each.__name__.lower()}" for each in TOOL_COMMANDS]
+NAMES = [*COMMANDS, "tools"]
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -6,7 +6,6 @@ import pytest
 
 from affordlab.cli.commands import COMMANDS
 from affordlab.cli.main import main
-from affordlab.cli.tools import TOOL_COMMANDS
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -29,8 +28,8 @@ def test_links_and_named_files_exist(page):
 
 def test_every_command_in_the_manual_parses(monkeypatch):
     ran = []
-    for command in (*COMMANDS, *TOOL_COMMANDS):
-        monkeypatch.setattr(command, "run", lambda self: ran.append(self), raising=False)
+    for name, command in COMMANDS.items():
+        monkeypatch.setitem(COMMANDS, name, command._replace(run=lambda **fields: ran.append(fields)))
     text = "".join(page.read_text() for page in PAGES).replace("\\\n", "")
     lines = re.findall(r"^affordlab ((?!is ).*)", text, re.MULTILINE)
     assert [main(shlex.split(line, comments=True)) for line in lines] == [0] * len(ran) and len(ran) > 30

@@ -7,6 +7,8 @@ import sys
 
 import pytest
 
+from affordlab.cli.commands import COMMANDS
+
 PROGRAM = "import sys; from affordlab.cli.main import main; sys.exit(main())"
 INTERRUPTED = "affordlab: Interrupted. Finished work is kept; repeat the command to resume.\n"
 
@@ -60,8 +62,8 @@ def test_output_into_a_closed_pipe_is_quiet(command, dataset, tmp_path):
 
 
 def test_a_broken_pipe_that_is_not_the_output_is_reported(refused, monkeypatch):
-    def fail(_):
+    def fail(**_):
         raise BrokenPipeError(32, "Broken pipe")
 
-    monkeypatch.setattr("affordlab.cli.commands.Demo.run", fail)
+    monkeypatch.setitem(COMMANDS, "demo", COMMANDS["demo"]._replace(run=fail))
     assert "Broken pipe" in refused("demo")

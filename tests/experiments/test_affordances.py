@@ -117,8 +117,8 @@ def test_what_cannot_be_planned_is_named(trained, planar_episodes, tmp_path, ref
 
 
 def test_a_map_sets_the_models_belief_beside_the_simulator(trained, tmp_path, monkeypatch):
-    monkeypatch.setattr("affordlab.experiments.mapping.BEARINGS", 6)
-    monkeypatch.setattr("affordlab.experiments.mapping.HEIGHTS", 3)
+    monkeypatch.setattr("affordlab.analysis.maps._BEARINGS", 6)
+    monkeypatch.setattr("affordlab.analysis.maps._HEIGHTS", 3)
     metrics = map_outcomes(trained, tmp_path, workers=1)["map"]
     grid, pushes = pd.read_csv(tmp_path / "map.csv"), PushDataset(tmp_path / "pushes").load()
     assert list(grid.simulator) == list(pushes.outcome)

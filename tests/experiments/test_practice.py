@@ -6,13 +6,14 @@ import torch
 
 from affordlab import AffordlabError, inspect, load_tool_model, practise_tools
 from affordlab.analysis.tools.examination import Examination
+from affordlab.core.reaching import applicability
 from affordlab.core.reaching.catalogue import draw_tool
 from affordlab.core.reaching.families import find_family
 from affordlab.experiments.tools.practice import rounds, workshop
 from affordlab.learners.imagination.practice.archive import Tool, ToolArchive
 from affordlab.learners.imagination.storage import practised_families
 from affordlab.learners.weights import read_tensors
-from affordlab.sim.reaching import applicability, instances
+from affordlab.sim.reaching import instances
 
 
 @pytest.fixture
