@@ -9,7 +9,7 @@ from affordlab.analysis.tools.examination import Examination
 from affordlab.core.reaching import applicability
 from affordlab.core.reaching.catalogue import draw_tool
 from affordlab.core.reaching.families import find_family
-from affordlab.experiments.tools.practice import rounds, workshop
+from affordlab.learners.imagination.practice import rounds, workshop
 from affordlab.learners.imagination.practice.archive import Tool, ToolArchive
 from affordlab.learners.imagination.storage import practised_families
 from affordlab.learners.weights import read_tensors
