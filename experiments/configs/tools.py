@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from .python_types import ReachingDataset
 
 _CANDIDATES = 1, 256
-_A_MODEL = "A model's folder, or default or practised."
+_A_MODEL = "A model's folder, or default, practised or tasmon."
 
 ReachingData = Annotated[
     "str | Path | ReachingDataset", Option("A reaching dataset.", "DATA", typed=Path, is_positional=True)
@@ -74,7 +74,7 @@ class EvaluateToolsJob(Job):
     data: ReachingData
     models: Annotated[
         Sequence[str | Path],
-        Option("Model folders, or default or practised.", "MODEL...", typed=PATHS, is_positional=True),
+        Option("Model folders, or default, practised or tasmon.", "MODEL...", typed=PATHS, is_positional=True),
     ]
     out: NewRun
     split: Annotated[
