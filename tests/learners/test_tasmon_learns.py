@@ -3,17 +3,20 @@
 import numpy as np
 import pytest
 import torch
+from scipy import stats
 from sklearn.metrics import average_precision_score
 from torch.nn import functional
 
 from affordlab.core.reaching.applicability import Probe
 from affordlab.core.reaching.scenarios import draw_task
-from affordlab.core.reaching.task import box_outline
+from affordlab.core.reaching.task import box_outline, longest_chord
 from affordlab.learners.devices import one_thread, seeded_weights
 from affordlab.learners.imagination.ascent import plain_ascent
+from affordlab.learners.imagination.judging import judge
 from affordlab.learners.imagination.monet import MONet
-from affordlab.learners.imagination.network import Tools, sample
-from affordlab.learners.imagination.storage import new_network
+from affordlab.learners.imagination.network import sample
+from affordlab.learners.imagination.proposals import traced
+from affordlab.learners.imagination.storage import load_tool_model, new_network
 from affordlab.sim.reaching.photographs import photograph_task, photograph_toolkit
 
 
@@ -49,7 +52,7 @@ def test_monet_overfits_a_few_small_scenes(network, reaching):
     assert error < 0.35  # the mean scene gives 1
 
 
-def test_given_true_masks_the_predictor_learns_scenario_a_and_ascent_lengthens_a_stick(network, world):
+def test_given_true_masks_the_predictor_learns_scenario_a(network, world):
     monet, random, count = network.backbone, np.random.default_rng(0), 160
     sticks = [box_outline((-0.02, 0, 0.02, length)) for length in np.linspace(0.12, 0.4, 29)]
     pictures, masks = map(
@@ -85,8 +88,17 @@ def test_given_true_masks_the_predictor_learns_scenario_a_and_ascent_lengthens_a
     assert (
         by_length_alone < 0.92 and average_precision_score(labels[unseen].flatten(), utility(unseen).flatten()) > 0.97
     )
-    short = Tools(latents, masks[:, 0], torch.ones(len(sticks), dtype=bool)).select(np.full(8, 3))
-    path = plain_ascent(network, network.encode_tasks(views[-8:]), short.latents)
-    before, after = (0.02 * (network.decode(each, short) >= 0).any(dim=2).sum(dim=1).numpy() for each in path[[0, -1]])
-    depths = [task.target[1] for task in tasks[-8:]]
-    assert (before < depths).all() and (after > before).all() and np.corrcoef(after, depths)[0, 1] > 0.8
+
+
+def test_in_scenario_a_the_shipped_tasmon_lengthens_a_tool_by_as_much_as_the_target_needs(reaching):
+    truth = reaching.instances("train", "A")  # of another seed than the model's
+    truth = truth[~truth.feasible]
+    network = load_tool_model("tasmon")
+    with one_thread():
+        seen = judge(network, truth.tasks, truth.toolkits)
+        starts = seen.tools.select(np.arange(len(truth)), seen.utility.argmax(axis=1))
+        path = plain_ascent(network, seen.tasks, starts.latents)
+        before, after = (np.array(list(map(longest_chord, traced(network, each, starts)))) for each in path[[0, -1]])
+    depths = [task.target[1] for task in truth.geometry]
+    assert np.mean(after > before) > 0.8
+    assert stats.spearmanr(after, depths).statistic > 0.7
