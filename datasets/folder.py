@@ -169,7 +169,8 @@ def _require_same_work(folder: Path, kind: Format, config: Identity) -> None:
     found, description = identify(folder)
     if found != kind:
         raise AffordlabError(f"{folder} already holds a {found.kind}. Choose a new or empty folder.")
-    stored, wanted = description["config"], json.loads(json.dumps(config))
+    stored = description["config"]
+    wanted = json.loads(json.dumps(config))
     changes = [
         f"{name} is {stored.get(name)} there and {wanted.get(name)} now"
         for name in (["command"] if stored.get("command") != wanted.get("command") else stored | wanted)
@@ -178,8 +179,8 @@ def _require_same_work(folder: Path, kind: Format, config: Identity) -> None:
     if_unchanged = ""
     if description["format_version"] == 1:
         if_unchanged = (
-            " If you changed nothing: version 0.1 wrote it, which grouped and cleaned pushes otherwise, and gave the "
-            "paper's network another loss. It still opens, but cannot be continued."
+            " Version 0.1 wrote it, and some defaults and results have changed since: see Upgrading in CHANGELOG.md. "
+            "It still opens."
         )
     if changes:
         raise AffordlabError(

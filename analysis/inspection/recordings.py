@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterator
 from contextlib import ExitStack
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -17,30 +18,38 @@ from ...datasets.logs.names import listed
 from ...datasets.logs.streams import Recording
 from ..tables import Table
 
+_SOME_RATE = 100.0  # Hz, to try whether a rate is all that a file lacks
 _PLACEHOLDERS = ("time=COLUMN", "object_x=COLUMN", "object_y=COLUMN")
 
 
 def recording_tables(path: Path) -> list[Table]:
     with open_recording(path) as tables:
         contents = Table(f"{path}: {tables[0].kind}", ["name", "holds", "unit"], list(_contents(tables)))
-        doubt, suggestions = "", [(), *_suggested_maps(tables)]
-        for pairs in suggestions:
-            for rate in (None, 100.0):
-                try:
-                    with ExitStack() as stack:
-                        recording = Recording(tables, LogFormat(map=pairs, rate=rate), stack)
-                except AffordlabError as error:
-                    doubt = doubt or str(error)
-                    continue
-                flags = ["--map", *pairs] * bool(pairs) + ["--rate", "HZ"] * bool(rate)
-                notes = [Table(doubt, [], [])] * bool(doubt)
-                if recording.streams["object"].is_y_up:
-                    flags += ["--up", _likely_vertical(recording)]
-                    notes.append(
-                        Table("It does not state its up axis. The object moves least along that below.", [], [])
-                    )
-                return [contents, *notes, _reading(recording, is_guess=bool(notes)), _command(path, flags)]
-        return [contents, Table(doubt, [], []), _command(path, ["--map", *_PLACEHOLDERS])]
+        refusals = []
+        for pairs, rate in product([(), *_suggested_maps(tables)], (None, _SOME_RATE)):
+            try:
+                with ExitStack() as stack:
+                    recording = Recording(tables, LogFormat(map=pairs, rate=rate), stack)
+            except AffordlabError as error:
+                refusals.append(str(error))
+            else:
+                return [contents, *_advice(path, recording, refusals[:1])]
+        return [contents, Table(refusals[0], [], []), _command(path, ["--map", *_PLACEHOLDERS])]
+
+
+def _advice(path: Path, recording: Recording, notes: list[str]) -> list[Table]:
+    """The command that reads it so. `notes` say why that is only a guess."""
+    flags = []
+    if recording.format.map:
+        flags += ["--map", *recording.format.map]
+    if recording.format.rate:
+        flags += ["--rate", "HZ"]
+    if _has_two_rows_an_episode(recording):
+        flags.append("--endpoints")
+    if recording.streams["object"].is_y_up:
+        flags += ["--up", _likely_vertical(recording)]
+        notes = [*notes, "It does not state its up axis. The object moves least along that below."]
+    return [*(Table(note, [], []) for note in notes), _reading(recording, is_guess=bool(notes)), _command(path, flags)]
 
 
 def _contents(tables: list[recorded.Table]) -> Iterator[list[str]]:
@@ -81,14 +90,26 @@ def _suggested_maps(tables: list[recorded.Table]) -> Iterator[tuple[str, ...]]:
                 values = [block.cells[index] for index in indices]
                 for first in range(len(indices) - 6) if isinstance(values[0], np.ndarray) else ():
                     if np.allclose(np.linalg.norm(values[first + 3 : first + 7], axis=0), 1, atol=1e-3):
-                        rest = len(indices) - first - 7
-                        yield f"object={name}[{first}:{first + 7}]", *[f"tip={name}[{first + 7}:]"] * (rest == 3)
+                        pose = f"object={name}[{first}:{first + 7}]"
+                        has_tip = len(indices) == first + 10
+                        yield (pose, f"tip={name}[{first + 7}:]") if has_tip else (pose,)
+
+
+def _has_two_rows_an_episode(recording: Recording) -> bool:
+    layout = next(layout for layout in recording.layouts if "object" in layout.streams)
+    index = layout.columns.get("episode")
+    block = None if index is None else next(layout.table.read([index]), None)
+    if index is None or block is None:
+        return False
+    _, rows = np.unique(recording.labels.coded(block.cells[index], is_escaped=False), return_counts=True)
+    return bool(np.median(rows) == rows.max() == 2)
 
 
 def _likely_vertical(recording: Recording) -> str:
     layout = next(layout for layout in recording.layouts if "object" in layout.streams)
     indices = {axis: layout.columns.get(f"object_{axis}", layout.columns["object_y"]) for axis in "yz"}
-    block, parser = next(layout.table.read(sorted(set(indices.values())))), CellParser(layout.table.where)
+    block = next(layout.table.read(sorted(set(indices.values()))))
+    parser = CellParser(layout.table.where)
     positions = {axis: parser.numbers(axis, block.cells[index], block.lines) for axis, index in indices.items()}
     spreads = {axis: np.std(own[~np.isnan(own)]) if np.isfinite(own).any() else 0 for axis, own in positions.items()}
     return "z" if spreads["z"] < spreads["y"] / 2 else "y"

@@ -1,6 +1,5 @@
 """ROS 1 and ROS 2 bags: a table for each topic of poses or joints, and for each frame that moves on /tf."""
 
-import re
 import shutil
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -16,6 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.errors import AffordlabError
+from .headings import arm_joints_in_order, is_gripper
 from .table import CELLS_AT_ONCE, MOST_BYTES, Block, Column, Table, extra_module, require_size
 from .transforms import Transform, TransformTree
 
@@ -24,7 +24,6 @@ _LARGEST_CHUNK = 200_000_000  # bytes, unpacked
 _LARGEST_MESSAGE = 2_000_000  # bytes, on a topic that is read
 _FIRST_MESSAGES = 200  # which tell a topic's frame or joints
 _ZSTD = b"\x28\xb5\x2f\xfd"
-_GRIPPER = re.compile("finger|gripper|knuckle|robotiq", re.IGNORECASE)
 
 _TF = "tf2_msgs/msg/TFMessage"
 _OLD_TF = "tf/msg/tfMessage"
@@ -177,16 +176,15 @@ def _joint_table(bag: "_Bag", topic: _Topic) -> Table | None:
     """The arm is the most joints that one message names, a gripper's aside."""
     best: tuple[bool, int, bool, list[str]] = (False, 0, False, [])
     for number, _, message in bag.messages(topic):
-        arm = [name for name in message.name if not _GRIPPER.search(name)]
+        arm = [name for name in message.name if not is_gripper(name)]
         if len(message.position) == len(message.name):
             has_velocities = len(message.velocity) == len(message.name)
-            best = max(best, (bool(arm), len(arm or message.name), has_velocities, sorted(arm or message.name)))
+            best = max(best, (bool(arm), len(arm or message.name), has_velocities, arm_joints_in_order(message.name)))
         if number >= _FIRST_MESSAGES and best[0]:
             break
     is_arm, _, has_velocities, names = best
     if not names:
         return None
-    names.sort(key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(9), name))  # joint_2 before joint_10
     columns = [Column("time", "s", "", "time", not is_arm)]
     for quantity in ("joint_pos", "joint_vel") if has_velocities else ("joint_pos",):
         columns += [Column(name, "rad", topic.name, f"{quantity}_{i}", not is_arm) for i, name in enumerate(names)]

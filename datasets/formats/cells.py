@@ -90,3 +90,8 @@ def _measured(cells: Any, lines: np.ndarray) -> Any:
     text = cells.cast(pa.string()).fill_null("").to_pandas().set_axis(lines)
     text = text.str.replace("\u202f", " ").str.strip().str.strip('"').str.lower().str.replace("−", "-")
     return text[~text.str.fullmatch(_NO_MEASUREMENT)]
+
+
+def number_in(cell: str) -> float | None:
+    """Of a title's or a first row's cell."""
+    return float(cell.replace(",", ".").replace("−", "-")) if looks_numeric(cell) and ":" not in cell else None

@@ -19,6 +19,13 @@ _ENDINGS = {
     r"theta|heading": "yaw",
     r"(?:position_|translation_|point_|pos_?|[pt]_?)?([xyz])": r"\1",
 }
+# What else stands in brackets: a clock, a frame of reference, or how a value was come by.
+_REMARK = re.compile(
+    r"utc|gmt|local|unix|epoch|ros|world|map|odom|base|global|robot|table|camera|.*(frame|link)|ccw|raw|filtered"
+    r"|smoothed|measured|estimated|est\.?",
+    re.IGNORECASE,
+)
+_GRIPPER = re.compile("finger|gripper|knuckle|robotiq", re.IGNORECASE)
 _WRAPPINGS = re.compile(r"(?:(?:^|_)(?:field|pose|transform|transforms\d*))+$")
 
 
@@ -31,7 +38,8 @@ class Heading(NamedTuple):
 
 def words_of(name: str) -> str:
     """'Object X (mm)' and 'objectX' are object_x."""
-    name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", _BRACKETED.sub("", name))
+    name = _BRACKETED.sub("", name).replace("°", " deg")
+    name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)
     return re.sub(r"[\W_]+", "_", name.lower()).strip("_")
 
 
@@ -44,14 +52,26 @@ def body_name(words: str) -> str:
 def heading_of(name: str) -> Heading:
     bracketed = _BRACKETED.search(name)
     unit = (bracketed[1] or bracketed[2] or "").strip() if bracketed else ""
+    unit = "" if _REMARK.fullmatch(unit) else unit
     # EuRoC's p_RS_R_x names the frames of reference.
     words = words_of(re.sub(r"(?<=^[pq])_[A-Z]{2}(_[A-Z])?(?=_[xyzw])", "", name))
     before, _, last = words.rpartition("_")
     is_part_of_stamp = before.endswith("stamp") and last.startswith(("sec", "nanosec", "nsec"))
     if before and not unit and is_unit(last) and last != "min" and not is_part_of_stamp:
-        words, unit = before.removesuffix("_in"), last
+        words = before.removesuffix("_in")
+        unit = last
     for ending, quantity in _ENDINGS.items():
         if match := re.fullmatch(f"(?:.*?_)??(?P<ending>{ending})", words):
             meant = re.sub(f"^(?:{ending})$", quantity, match["ending"])
             return Heading(words, unit or None, body_name(words[: match.start("ending")].rstrip("_")), meant)
     return Heading(words, unit or None, "", None)
+
+
+def arm_joints_in_order(names: list[str]) -> list[str]:
+    """ROS lists joints in any order. A gripper's are left out, unless there are no others."""
+    arm = [name for name in names if not is_gripper(name)] or names
+    return sorted(arm, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(9), name))  # 2 before 10
+
+
+def is_gripper(joint: str) -> bool:
+    return bool(_GRIPPER.search(joint))

@@ -1,37 +1,33 @@
-"""Text exports whose program fixes what their columns mean: Motive, Vicon, Qualisys, rostopic and TUM."""
+"""The text exports of motion capture: Motive, Vicon and Qualisys."""
 
 import re
-from dataclasses import replace
-
-import numpy as np
+import sys
+from itertools import pairwise
 
 from ...core.errors import AffordlabError
-from .cells import looks_numeric
+from .cells import number_in
 from .table import Column, Table
 from .text import TextFile
 
-_TUM = ("time", "x", "y", "z", "qx", "qy", "qz", "qw")
 _VICON = {"tx": "x", "ty": "y", "tz": "z", "x": "x", "y": "y", "z": "z", "rx": "rx", "ry": "ry", "rz": "rz"}
+_VICON_WITHOUT_POSES = ("Devices", "Joints", "Model Outputs")
 _VICON_QUATERNION = {"rx": "qx", "ry": "qy", "rz": "qz", "rw": "qw"}
 # Its Euler angles follow a setting that the file does not state, so the matrix is read. It lists it by columns.
 _QUALISYS = {"x": "x", "y": "y", "z": "z"} | {f"rot[{n}]": f"r{n % 3}{n // 3}" for n in range(9)}
 
 
-def as_its_program_means_it(file: TextFile) -> Table:
+def motion_capture_tables(file: TextFile) -> list[Table]:
+    """None, if it is no such export."""
     rows = [row.cells for row in file.opening[:50]]
     starts = [[cell.lower() for cell in cells[:2]] for cells in rows]
-    if rows[0][0] == "NO_OF_FRAMES":
-        return _qualisys(file, rows)
+    if any(cells[0] == "NO_OF_FRAMES" for cells in rows[:5]):
+        return [_qualisys(file, rows)]
     for place, start in enumerate(starts):
         if start == ["frame", "sub frame"] and place >= 2:
-            return _vicon(file, rows, place)
+            return _vicon_sections(file)
         if start[0] == "frame" and start[-1].startswith("time") and ["", "name"] in starts[:place]:
-            return _motive(file, rows, place)
-    table = file.plain_table()
-    data = [row.cells for row in file.opening[file.first_data() :][:20]]
-    if table.columns[0].name == "%time":
-        return _rostopic(table, data[0])
-    return _tum(table) if not table.has_header and _is_tum(data) else table
+            return [_motive(file, rows, place)]
+    return []
 
 
 def _motive(file: TextFile, rows: list[list[str]], header: int) -> Table:
@@ -48,13 +44,29 @@ def _motive(file: TextFile, rows: list[list[str]], header: int) -> Table:
         unit = title.get("Length Units") if what == "Position" else None
         columns.append(Column(f"{body} {what} {axis}".strip(), unit, body, quantity, kind != "Rigid Body"))
     columns += [Column("", quantity="")] * (max(map(len, rows[header:])) - len(columns))
-    rate = _number(title.get("Export Frame Rate", ""))
+    rate = number_in(title.get("Export Frame Rate", ""))
     return file.table("a Motive export", columns, file.first_data(header), True, rate=rate, is_usually_y_up=True)
 
 
-def _vicon(file: TextFile, rows: list[list[str]], header: int) -> Table:
+def _vicon_sections(file: TextFile) -> list[Table]:
+    """Nexus writes them one below the other. Each has a title, a rate and a row of names above its header."""
+    headers = file.lines_matching(r'(?i)^"?frame"?\W+sub frame')
+    starts = [1, *(header - 3 for header in headers[1:])]
+    sections = [TextFile(file.path, range(start, end)) for start, end in pairwise([*starts, sys.maxsize])]
+    tracked = [section for section in sections if section.opening[0].cells[0] not in _VICON_WITHOUT_POSES]
+    if not tracked:
+        raise AffordlabError(f"{file.path} is a Vicon export without poses. Export its objects, segments or markers.")
+    return [_vicon(section, is_one_of_several=len(tracked) > 1) for section in tracked]
+
+
+def _vicon(file: TextFile, is_one_of_several: bool) -> Table:
+    rows = [row.cells for row in file.opening[:50]]
+    header = next(place for place, cells in enumerate(rows) if cells[0].lower() == "frame")
     width = max(map(len, rows[header:]))
     names, axes, units = (rows[place] + [""] * width for place in (header - 1, header, header + 1))
+    if header < 2 or not names[2]:
+        raise AffordlabError(f"{file.path} is a Vicon export, but no row of names stands right above its header.")
+    is_of_markers = is_one_of_several and rows[0][0] == "Trajectories"
     columns = [Column("Frame", quantity="frame"), Column("Sub Frame", quantity="")]
     starts = [index for index in range(2, width) if names[index]]
     for start, end in zip(starts, [*starts[1:], width], strict=True):
@@ -65,9 +77,18 @@ def _vicon(file: TextFile, rows: list[list[str]], header: int) -> Table:
         parts = re.sub(r"^Global Angle (\(\w+\) )?", "", names[start]).split(":")
         body = ":".join(dict.fromkeys(parts))
         for index, axis in enumerate(own, start):
-            columns.append(Column(f"{body} {axes[index]}", units[index] or None, body, quantities.get(axis, "")))
-    rate = _number(rows[header - 2][0])
-    return file.table("a Vicon export", columns, file.first_data(header), True, rate=rate)
+            columns.append(
+                Column(f"{body} {axes[index]}", units[index] or None, body, quantities.get(axis, ""), is_of_markers)
+            )
+    rate = number_in(rows[header - 2][0])
+    return file.table(
+        "a Vicon export",
+        columns,
+        file.first_data(header),
+        True,
+        rate=rate,
+        name=rows[0][0] if is_one_of_several else "",
+    )
 
 
 def _qualisys(file: TextFile, rows: list[list[str]]) -> Table:
@@ -78,7 +99,8 @@ def _qualisys(file: TextFile, rows: list[list[str]]) -> Table:
     )
     if header is None:
         raise AffordlabError(f"{file.path} is a Qualisys export without its column header. Export it with that.")
-    columns, body = [], ""
+    columns = []
+    body = ""
     for cell in rows[header]:
         word = cell.lower().rpartition(" ")[2]
         body = next(names, cell[:-1].strip()) if word == "x" else body
@@ -87,35 +109,5 @@ def _qualisys(file: TextFile, rows: list[list[str]]) -> Table:
             columns.append(Column(f"{body} {word}", "mm" if len(quantity) == 1 else None, body, quantity))
         else:
             columns.append(Column(cell, "s" if word == "time" else None, quantity=word))
-    rate = _number(next(iter(facts.get("FREQUENCY", [])), ""))
+    rate = number_in(next(iter(facts.get("FREQUENCY", [])), ""))
     return file.table("a Qualisys export", columns, file.first_data(header), True, rate=rate)
-
-
-def _rostopic(table: Table, first: list[str]) -> Table:
-    """A message's own stamp is when it was measured, and %time when it arrived. Some nodes leave the stamp at 0."""
-    cells = dict(zip((column.name for column in table.columns), first, strict=False))
-    stamp = next((name for name in cells if name.endswith("header.stamp") and _number(cells[name])), "%time")
-    columns = [
-        Column(column.name, "ns", quantity="time" if column.name == stamp else "")
-        if column.name == "%time" or column.name.endswith("header.stamp")
-        else column
-        for column in table.columns
-    ]
-    frame = next((cell.strip("/") for name, cell in cells.items() if name.endswith("header.frame_id")), "")
-    return replace(table, kind="the output of rostopic echo -p", columns=columns, frame=frame or None)
-
-
-def _is_tum(data: list[list[str]]) -> bool:
-    if any(len(cells) != len(_TUM) for cells in data):
-        return False
-    last = np.array([[_number(cell) or 0 for cell in cells[4:]] for cells in data])
-    return bool((np.abs(np.linalg.norm(last, axis=1) - 1) < 0.002).all())
-
-
-def _tum(table: Table) -> Table:
-    columns = [Column(column.name, quantity=name) for column, name in zip(table.columns, _TUM, strict=True)]
-    return replace(table, kind="a TUM trajectory", columns=columns)
-
-
-def _number(cell: str) -> float | None:
-    return float(cell.replace(",", ".").replace("−", "-")) if looks_numeric(cell) and ":" not in cell else None

@@ -5,10 +5,12 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
 from ...core.errors import AffordlabError
-from .arrays import open_hdf5, open_json, open_npz
+from .arrays import open_json, open_npz
 from .bags import open_bag
-from .mocap import as_its_program_means_it
+from .hdf5 import open_hdf5
+from .mocap import motion_capture_tables
 from .parquet import open_parquet
+from .robot_logs import plain_tables
 from .table import MOST_BYTES, Table
 from .text import TextFile
 
@@ -67,4 +69,5 @@ def _reader_of(path: Path) -> AbstractContextManager[list[Table]]:
         )
     if start.lstrip(b"\xef\xbb\xbf \r\n\t[").startswith(b"{"):
         return open_json(path)
-    return nullcontext([as_its_program_means_it(TextFile(path))])
+    text = TextFile(path)
+    return nullcontext(motion_capture_tables(text) or plain_tables(text))

@@ -73,7 +73,8 @@ def _leaves(name: str, values: Any, way: tuple[str | int, ...]) -> Iterator[tupl
 
 
 def _blocks(path: Path, file: Any, leaves: list[Any], wanted: Sequence[int]) -> Iterator[Block]:
-    tops, before = list(dict.fromkeys(leaves[index][0] for index in wanted)), 0
+    tops = list(dict.fromkeys(leaves[index][0] for index in wanted))
+    before = 0
     with _explaining(path):
         for batch in file.iter_batches(max(CELLS_AT_ONCE // len(leaves), 1), columns=tops, use_threads=False):
             cells = {}

@@ -45,6 +45,8 @@ class Table:
     name: str = ""  # the topic or array, where a file has several tables
     rate: float | None = None  # of its frame numbers, in Hz
     frame: str | None = None  # the frame of reference that its poses are in, where it names one
+    units: tuple[str, ...] = ()  # that the file states for all its columns, such as cm and deg
+    unread: tuple[str, ...] = ()  # what else the file holds, of which no column could be made
     is_usually_y_up: bool = False
     has_header: bool = True
 

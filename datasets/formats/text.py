@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -18,13 +19,15 @@ import pyarrow.csv
 from ...core.errors import AffordlabError
 from .cells import looks_numeric
 from .table import PLAIN_TEXT, Block, Column, Table, require_size
-from .units import is_unit
+from .units import is_unit, units_in
 
 _LONGEST_LINE = 100_000
 _OPENING_LINES = 2000
+_FEWEST_OPENING_LINES = 30
 _CHARACTERS_AT_ONCE = 4_000_000
 _SPACED_NUMBERS = re.compile(r"-?\d+(,\d+)?( +-?\d+(,\d+)?){2,}")
-_COMMENT, _SPREADSHEET_ERROR = r'^\s*"?#', r'^\s*"?#(N/A|[A-Z/0]+[!?])'
+_COMMENT = r'^\s*"?#'
+_SPREADSHEET_ERROR = r'^\s*"?#(N/A|[A-Z/0]+[!?])'
 _YAML = re.compile(r"\s*(- )?[\w-]+:(\s|$)|---")
 
 _compute: Any = pyarrow.compute
@@ -45,18 +48,23 @@ class Row(NamedTuple):
 
 
 class TextFile:
-    """`opening` is its first rows that are not empty."""
+    """The file, or the `section` of it that has those lines' numbers. `opening` is its first filled rows."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, section: range = range(1, sys.maxsize)) -> None:
         self.path = path
-        lines = next(self._lines(), pa.array([], pa.string()))[:_OPENING_LINES].to_pylist()
+        self._section = section
+        lines = []
+        for some, _ in self._numbered_lines():
+            lines += some[: _OPENING_LINES - len(lines)].to_pylist()
+            if len(lines) >= _FEWEST_OPENING_LINES:
+                break
         if sum(bool(_YAML.match(line)) for line in lines) > len(lines) / 2:
             raise AffordlabError(
                 f"{path} is YAML, as rostopic echo writes without -p, and no table. Import the bag itself, or save "
                 "the topic with rostopic echo -p."
             )
         self._separator = _separator_of(lines)
-        rows = (Row(number, self._cells(line)) for number, line in enumerate(lines, 1))
+        rows = (Row(number, self._cells(line)) for number, line in enumerate(lines, section.start))
         self.opening = [row for row in rows if any(row.cells)]
         if not any(row.numbers > 1 for row in self.opening):
             raise AffordlabError(f"{path} holds no rows of numbers. Leave it out.")
@@ -90,13 +98,22 @@ class TextFile:
         width = len(header) or max(len(_without_empty_end(row.cells)) for row in self.opening[first : first + 50])
         names = header or [str(number) for number in range(1, width + 1)]
         columns = [Column(name, unit or None) for name, unit in zip(names, units + [""] * width, strict=False)]
-        return self.table(PLAIN_TEXT, columns, first, has_header=bool(header))
+        titles = (" ".join(row.cells) for row in self.opening[:first] if self._as_header(row.cells) != header)
+        remarks = [match[1] for title in titles if (match := re.search(r"\bunits?\b(.*)", title, re.IGNORECASE))]
+        return self.table(PLAIN_TEXT, columns, first, has_header=bool(header), units=units_in(" ".join(remarks)))
 
     def table(self, kind: str, columns: list[Column], first: int, is_ragged: bool = False, **facts: Any) -> Table:
         """Of the rows from `opening[first]` on. In a ragged one, a row may lack its last cells."""
         require_size(self.path, 0, len(columns))
         layout = _Layout(self.opening[first].line, len(columns), len(self.opening[first].cells), is_ragged)
         return Table(self.path, kind, columns, partial(self._blocks, layout), **facts)
+
+    def lines_matching(self, pattern: str) -> list[int]:
+        """Their numbers. The whole file is read."""
+        found = []
+        for lines, numbers in self._numbered_lines():
+            found += numbers[np.asarray(_compute.match_substring_regex(lines, pattern))].tolist()
+        return found
 
     def _lines(self) -> Iterator[Any]:
         with self.path.open(encoding="utf-8-sig", errors="backslashreplace") as file:
@@ -108,12 +125,21 @@ class TextFile:
                     )
                 yield lines
 
+    def _numbered_lines(self) -> Iterator[tuple[Any, np.ndarray]]:
+        """Those of its section, some at a time, with their numbers."""
+        first = 1
+        for lines in self._lines():
+            start = max(self._section.start - first, 0)
+            stop = min(self._section.stop - first, len(lines))
+            if start < stop:
+                yield lines[start:stop], first + np.arange(start, stop)
+            first += len(lines)
+            if first >= self._section.stop:
+                return
+
     def _data_lines(self, first_line: int) -> Iterator[tuple[Any, np.ndarray]]:
         """Without comments and empty rows; and their numbers."""
-        before = 0
-        for lines in self._lines():
-            numbers = before + 1 + np.arange(len(lines))
-            before += len(lines)
+        for lines, numbers in self._numbered_lines():
             is_blank = np.asarray(_compute.match_substring_regex(lines, rf'^[\s"{self._separator}]*$|{_COMMENT}'))
             if is_blank.any():
                 is_blank = is_blank & ~np.asarray(_compute.match_substring_regex(lines, _SPREADSHEET_ERROR))
@@ -124,7 +150,8 @@ class TextFile:
         parts = self._data_lines(layout.first_line)
         part = next(parts, None)
         while part is not None:
-            (lines, numbers), part = part, next(parts, None)
+            (lines, numbers) = part
+            part = next(parts, None)
             if self._separator == " ":
                 lines = _compute.replace_substring_regex(_compute.utf8_trim_whitespace(lines), r"\s\s+|\t", " ")
             cells = self._split(lines, max(layout.columns, layout.cells), layout.columns, wanted)
@@ -200,7 +227,8 @@ def _separator_of(lines: list[str]) -> str:
 
 
 def _are_units(cells: list[str]) -> bool:
-    return 2 * sum(map(is_unit, cells)) >= sum(map(bool, cells))
+    """Times may be called sec and nanosec, but no unit is called x."""
+    return 2 * sum(map(is_unit, cells)) >= sum(map(bool, cells)) and "x" not in map(str.lower, cells)
 
 
 def _without_empty_end(cells: list[str]) -> list[str]:

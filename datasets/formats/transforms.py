@@ -149,7 +149,8 @@ def _interpolate(first: np.ndarray, last: np.ndarray, fraction: np.ndarray) -> n
 
 def _compose(outer: np.ndarray, inner: np.ndarray) -> np.ndarray:
     """Written out, since scipy refuses the NaN and zero quaternions that trackers send for a lost body."""
-    vector, scalar = outer[:, 3:6], outer[:, 6:]
+    vector = outer[:, 3:6]
+    scalar = outer[:, 6:]
     twice_cross = 2 * np.cross(vector, inner[:, :3])
     position = outer[:, :3] + inner[:, :3] + scalar * twice_cross + np.cross(vector, twice_cross)
     xyz = scalar * inner[:, 3:6] + inner[:, 6:] * vector + np.cross(vector, inner[:, 3:6])

@@ -37,3 +37,9 @@ def unit_name(spelling: str) -> str:
 
 def is_unit(spelling: str) -> bool:
     return any(unit_name(spelling) in factors for factors in FACTORS.values())
+
+
+def units_in(text: str) -> tuple[str, ...]:
+    """Those that a remark such as 'units: cm, deg' names. Its 'in' is seldom the inch."""
+    words = re.findall(r"[^\W\d_]+|°", text)
+    return tuple(unit_name(word) for word in words if is_unit(word) and (word.lower() != "in" or word == words[-1]))

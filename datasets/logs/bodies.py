@@ -11,6 +11,7 @@ POSE = ("x", "y", "z", "qx", "qy", "qz", "qw")
 # The last word of a vector's name, and what its numbers then are.
 VECTORS = {
     "position": ("x", "y", "z"),
+    "planar": ("x", "y", "yaw"),
     "xyzw": ("qx", "qy", "qz", "qw"),
     "wxyz": ("qw", "qx", "qy", "qz"),
     "rpy": ("roll", "pitch", "yaw"),
@@ -21,7 +22,8 @@ _ORIENTATION = r"(quaternion|quat|orientation|rotation|rot|q)"
 _PUSHER = re.compile(r"(^|_)(tip|fingertip|finger|pusher|tcp|ee|eef|end_effector|tool0?|gripper|rod|robot)\d*(_|$)")
 _NO_POSE = re.compile(
     r"(^|_)(twist|linear|angular|force|torque|wrench|v|vel|velocity|speed|acc|accel|acceleration|gyro|command|cmd"
-    r"|action|desired|error|target_tcp)(_|$)"
+    r"|action|desired|error|goal|equilibrium|setpoint|target_(pose|tcp|frame)|(robot|tcp|ee|eef|tool)_target)(_|$)"
+    r"|^(robot_)?base(_link)?$"
 )
 
 
@@ -51,7 +53,7 @@ class Body:
 
     def is_called(self, source: str) -> bool:
         path = self.table.path
-        names = [self.label, path.name, f"{path.name}:{self.name}", *[path.stem] * (not self.name)]
+        names = [self.label, path.name, f"{path.name}:{self.name}", self.name or path.stem]
         return source == str(path) or body_name(words_of(source)) in [body_name(words_of(name)) for name in names]
 
 
@@ -75,16 +77,18 @@ def vectors_in(table: Table) -> dict[str, list[int]]:
 
 def bodies_in(table: Table, skipped: Sequence[int] = ()) -> list[Body]:
     bodies: dict[str, Body] = {}
+    all_words = {heading_in(column).words for column in table.columns}
     for index, column in enumerate(table.columns):
-        _, _, name, quantity = heading_in(column)
-        if quantity and index not in skipped:
-            is_pose = column.quantity is not None or not _NO_POSE.search(name)
+        words, _, name, quantity = heading_in(column)
+        is_torque = re.sub(r"t(?=_?[xyz]$)", "f", words) in all_words - {words}  # as tool_tx is beside tool_fx
+        if quantity and index not in skipped and not is_torque:
+            is_pose = not _NO_POSE.search(words_of(name))
             body = bodies.setdefault(name, Body(table, name, is_minor=column.is_minor, is_pose=is_pose))
             if quantity in body.parts and quantity in POSE:
                 body.unclear.append(column.name)
             body.parts.setdefault(quantity, index)
     for words, indices in vectors_in(table).items():
-        if indices[0] not in skipped and (meaning := _meaning_of_vector(words, len(indices))):
+        if indices[0] not in skipped and (meaning := _meaning_of_vector(table, words, len(indices))):
             name, quantities = meaning
             body = bodies.setdefault(name, Body(table, name, is_pose=not _NO_POSE.search(name)))
             body.parts |= dict(zip(quantities, indices, strict=False))
@@ -92,16 +96,16 @@ def bodies_in(table: Table, skipped: Sequence[int] = ()) -> list[Body]:
     return list(bodies.values())
 
 
-def pose_in_vector(words: str, width: int) -> Sequence[str]:
+def pose_in_vector(table: Table, words: str, width: int) -> Sequence[str]:
     """What a user means by giving a vector for a whole body; nothing where that is not clear."""
     if width == 6 and "tcp_pose" in words:  # Universal Robots'
         return (*POSE[:3], *VECTORS["rotvec"])
-    if width == 3 and words.endswith("pose"):
-        return ("x", "y", "yaw")
+    if _is_planar(table, words, width):
+        return VECTORS["planar"]
     return POSE[:width] if width in (2, 3, 7) else ()
 
 
-def _meaning_of_vector(words: str, width: int) -> tuple[str, Sequence[str]] | None:
+def _meaning_of_vector(table: Table, words: str, width: int) -> tuple[str, Sequence[str]] | None:
     """Its body, and its quantities. Those are none where it is an orientation or a pose in an unstated order."""
     name, _, last = words.rpartition("_")
     if last in VECTORS and width == len(VECTORS[last]):
@@ -111,5 +115,12 @@ def _meaning_of_vector(words: str, width: int) -> tuple[str, Sequence[str]] | No
     if re.fullmatch(_ORIENTATION, last) and width in (3, 4):
         return body_name(name), ()
     if last == "pose":
-        return body_name(name), pose_in_vector(words, width) if width in (3, 6) else ()
+        return body_name(name), pose_in_vector(table, words, width) if width == 6 or _is_planar(
+            table, words, width
+        ) else ()
     return None
+
+
+def _is_planar(table: Table, words: str, width: int) -> bool:
+    """As in the MIT push dataset, where each pose is a table of its own: the time, x, y and yaw."""
+    return width == 3 and words.endswith("pose") and words == words_of(table.name)

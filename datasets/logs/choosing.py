@@ -66,7 +66,7 @@ class Chooser:
             quantities = [f"joint_{part or 'pos'}_{joint}" for joint in range(len(indices))]
         else:
             width = 3 if role == "tip" and len(indices) in (6, 7) else len(indices)
-            meant = VECTORS[part] if part else pose_in_vector(words_of(source), width)
+            meant = VECTORS[part] if part else pose_in_vector(table, words_of(source), width)
             quantities = [f"{role}_{quantity}" for quantity in meant]
             indices = indices[:width]
         if others or len(quantities) != len(indices):
@@ -89,26 +89,31 @@ class Chooser:
         return next(iter(called), None)
 
     def _sources(self, source: str) -> list[tuple[Table, list[int]]]:
-        """A column, a vector or a slice of one, or a body, in each table that has it."""
-        found = []
-        for table in self._tables:
-            own = source.removeprefix(f"{table.path.name}:")
-            sliced = re.fullmatch(r"(.*)\[(\d*):(\d*)\]", own)
-            words = words_of(sliced[1] if sliced else own)
-            exact = [index for index, column in enumerate(table.columns) if column.name == own]
-            alike = [
-                i
-                for i, column in enumerate(table.columns)
-                if words in (words_of(column.name), heading_in(column).words)
-            ]
-            bodies = [body for body in self._bodies if body.table is table and body.name and body.is_called(own)]
-            indices = exact or vectors_in(table).get(words) or alike or [i for b in bodies for i in b.parts.values()]
-            if sliced:
-                indices = indices[int(sliced[2] or 0) : int(sliced[3]) if sliced[3] else None]
-            found += [(table, indices)] if indices else []
+        """Each table that has it, with its columns there."""
+        found = [(table, self._columns_called(source, table)) for table in self._tables]
+        found = [(table, indices) for table, indices in found if indices]
         if not found:
             raise AffordlabError(f"{self._where} has nothing called '{source}'. It has: {self._contents()}.")
         return found
+
+    def _columns_called(self, source: str, table: Table) -> list[int]:
+        """Those of a column, a vector or a slice of one, or a body."""
+        source = source.removeprefix(f"{table.path.name}:")
+        sliced = re.fullmatch(r"(?P<name>.*)\[(?P<start>\d*):(?P<stop>\d*)\]", source)
+        words = words_of(sliced["name"] if sliced else source)
+        exact = []
+        alike = []
+        for index, column in enumerate(table.columns):
+            if column.name == source:
+                exact.append(index)
+            elif words in (words_of(column.name), heading_in(column).words):
+                alike.append(index)
+        bodies = [body for body in self._bodies if body.table is table and body.name and body.is_called(source)]
+        of_bodies = [index for body in bodies for index in body.parts.values()]
+        indices = exact or vectors_in(table).get(words) or alike or of_bodies
+        if sliced:
+            return indices[int(sliced["start"] or 0) : int(sliced["stop"] or len(indices))]
+        return indices
 
     def _contents(self) -> str:
         bodies = [body.label for body in self._bodies if body.name and (body.has_position or _can_be(body, "joints"))]
@@ -116,25 +121,37 @@ class Chooser:
         columns = [re.sub(r"\[\d+\]$", "[…]", name) for name in columns]
         return listed(list(dict.fromkeys([*bodies, *columns])) or [column.name for column in self._tables[0].columns])
 
-    def _take_our_names(self, table: Table, whole: set[str]) -> bool:
+    def _take_our_names(self, table: Table, mapped_streams: set[str]) -> bool:
         """Whether it names the object as we do. Then other bodies are foreign, and a slip is an error."""
-        taken, columns = self._taken(table), self.columns[table]
-        headings = {
-            i: heading_in(c).words for i, c in enumerate(table.columns) if i not in taken and c.quantity is None
-        }
-        words = {index: _OTHER_NAMES.get(name, name) for index, name in headings.items()}
-        words = {index: name for index, name in words.items() if name not in columns and stream_of(name) not in whole}
-        words |= {i: name for i, name in headings.items() if name in names.LABELS and name not in columns}
-        has_our_header = {"object_x", "object_y"} <= set(words.values())
-        ours = {index: name for index, name in words.items() if names.is_known(name) and name not in names.CLOCKS}
-        slips = [name for name in words.values() if has_our_header and names.may_be_a_slip(name, words.values())]
-        clocks = [name for name in words.values() if has_our_header and name == "time"]
-        names.require_known([*ours.values(), *clocks, *(s for s in slips if not names.is_known(s))], f"{table.where},")
-        self.skipped[table] += [index for index, name in ours.items() if name == SKIP]
-        if not has_our_header:  # the bodies' own spellings may complete them
-            ours = {index: name for index, name in ours.items() if not name.startswith(("object_", "tip_"))}
-        columns |= {name: index for index, name in ours.items() if name != SKIP}
+        free = self._free_names(table, mapped_streams)
+        has_our_header = {"object_x", "object_y"} <= set(free.values())
+        ours = {index: name for index, name in free.items() if names.is_known(name) and name not in names.CLOCKS}
+        to_check = list(ours.values())
+        if has_our_header:
+            foreign = [name for name in free.values() if not names.is_known(name)]
+            to_check += [name for name in free.values() if name == "time"]
+            to_check += [name for name in foreign if names.may_be_a_slip(name, free.values())]
+        names.require_known(to_check, f"{table.where},")
+        for index, name in ours.items():
+            if name == SKIP:
+                self.skipped[table].append(index)
+            # Otherwise the bodies are chosen later, since their own spellings may complete them.
+            elif has_our_header or not name.startswith(("object_", "tip_")):
+                self.columns[table][name] = index
         return has_our_header
+
+    def _free_names(self, table: Table, mapped_streams: set[str]) -> dict[int, str]:
+        """By index, the names of the columns whose meaning neither --map nor the format has settled."""
+        taken = self._taken(table)
+        free = {}
+        for index, column in enumerate(table.columns):
+            if index in taken or column.quantity is not None:
+                continue
+            words = heading_in(column).words
+            name = _OTHER_NAMES.get(words, words)
+            if name not in self.columns[table] and (name in names.LABELS or stream_of(name) not in mapped_streams):
+                free[index] = name
+        return free
 
     def _take_bodies(self) -> None:
         poses = [body for body in self._bodies if body.is_pose and (body.has_position or body.unclear)]
@@ -178,11 +195,15 @@ class Chooser:
         columns = self.columns[body.table]
         if body.unclear and (role == "object" or not body.has_position):
             name = body.unclear[0]
-            raise AffordlabError(
-                f"{body.table.where} does not state what the numbers of {name} are. For x, y, z, qx, qy, qz and qw, "
-                f"pass --map {role}={name}. For an orientation, map it to object_xyzw, object_wxyz, object_rpy or "
-                "object_rotvec, or to skip."
-            )
+            parts = "object_xyzw, object_wxyz, object_rpy, object_rotvec or skip"
+            cure = f"Map it to {parts}, as in --map object_wxyz={name}."
+            if not body.has_position:
+                cure = (
+                    f"For x, y and z, perhaps with qx, qy, qz and qw, pass --map {role}={name}. For x, y and yaw, pass "
+                    f"--map {role}_planar={name}. An orientation is one of {parts}."
+                )
+            raise AffordlabError(f"{body.table.where} does not state what the numbers of {name} are. {cure}")
+        self._require_in_one_table(body)
         for quantity, index in body.parts.items():
             name = quantity if quantity.startswith("joint_") else f"{role}_{quantity}"
             # A pose's own yaw is seldom the way that a round finger pushes, which is what tip_yaw tells a model.
@@ -196,8 +217,24 @@ class Chooser:
             if "nanoseconds" in body.parts:
                 columns[f"{role}_nanoseconds"] = body.parts["nanoseconds"]
 
+    def _require_in_one_table(self, body: Body) -> None:
+        for other in self._bodies:
+            is_part = other.name == body.name and other.table.path == body.table.path and not other.has_position
+            if (
+                body.name
+                and is_part
+                and other.table is not body.table
+                and (other.unclear or other.parts.keys() - {"time"})
+            ):
+                name = next(iter(other.unclear), None) or other.table.columns[max(other.parts.values())].name
+                raise AffordlabError(
+                    f"In {body.table.path}, {name} has other rows than the position of {body.name}. Save a row of each "
+                    f"for every time, or pass --map skip={name}."
+                )
+
     def _take_clocks(self, table: Table) -> None:
-        columns, taken = self.columns[table], self._taken(table)
+        columns = self.columns[table]
+        taken = self._taken(table)
         if not any(map(stream_of, columns)):
             columns.clear()
             return

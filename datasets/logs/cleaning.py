@@ -8,13 +8,15 @@ from ...core.errors import AffordlabError
 from . import faults
 from .clocks import in_order
 from .rows import Rows
-from .sentinels import SENTINEL, has_sentinel_values, sentinels
+from .sentinels import SENTINEL, has_sentinel_values, rests_at_origin, sentinels
 from .streams import Recording, Stream
 
 Push = dict[str, Rows]  # by stream
 
 FEWEST_ROWS = 20  # of a push, unless it is logged slowly
-_FEWEST_SLOW_ROWS, _SHORTEST_SLOW = 8, 0.69  # seconds
+LONGEST_HOLE = 2.0  # seconds; a longer one may well lie between two pushes
+_FEWEST_SLOW_ROWS = 8
+_SHORTEST_SLOW = 0.69  # seconds
 _MARGIN = 0.5  # seconds of another stream beyond either end of the object's, to interpolate from
 _RULES = (
     ("glitch: a leap away and back", faults.spikes),
@@ -53,27 +55,40 @@ class Cleaner:
             return
         kept = []
         for measured in self._split(_without(self._object, rows, sentinels(rows), SENTINEL)):
-            for believed in self._split(_believable(self._object, measured)):
-                if _is_long_enough(believed):
-                    kept.append(believed)
-                else:
-                    self._object.drop(believed.lines, f"in a piece of fewer than {FEWEST_ROWS} rows")
-        if kept:
-            beside = {other.stream.name: self._beside(other, rows, piece[0]) for other in self._others}
-            yield from ({"object": believed} | beside for believed in kept)
+            kept += filter(self._is_a_push, self._split(_believable(self._object, measured)))
+        if not kept:
+            return
+        beside = {other.stream.name: self._beside(other, rows, piece[0]) for other in self._others}
+        absent = [name for name, own in beside.items() if not len(own)]
+        for believed in kept:
+            if absent:
+                self._object.drop(believed.lines, f"in a push throughout which the {absent[0]} has no measurement")
+            else:
+                yield {"object": believed} | beside
+
+    def parted_at_holes(self, push: Push) -> Iterator[Push]:
+        """For a long push that is to be cut anyway, so that no episode is made of a hole."""
+        for part in _parts(push["object"].time, LONGEST_HOLE):
+            rows = push["object"].take(part)
+            if self._is_a_push(rows):
+                yield push | {"object": rows}
+
+    def _is_a_push(self, rows: Rows) -> bool:
+        """Too few rows are dropped."""
+        is_slow = len(rows) >= _FEWEST_SLOW_ROWS and np.ptp(rows.time) >= _SHORTEST_SLOW
+        if len(rows) >= FEWEST_ROWS or is_slow:
+            return True
+        self._object.drop(rows.lines, f"in a piece of fewer than {FEWEST_ROWS} rows")
+        return False
 
     def _beside(self, other: "_Follower", rows: Rows, first_row: int) -> Rows:
-        stream, margin = other.stream, min(self._gap / 2, _MARGIN)
+        """The other stream's rows during the object's `rows`."""
+        margin = min(self._gap / 2, _MARGIN)
         own = other.between(first_row, rows.time[0] - margin, rows.time[-1] + margin)
-        if stream.name == "tip" and len(own):
-            own = _believable(stream, _without(stream, own, sentinels(own), SENTINEL))
-        if not len(own):
-            raise AffordlabError(
-                f"{self._object.table.where}, line {rows.lines[0]}, starts a push throughout which "
-                f"{stream.table.where} lacks the {stream.name}. Leave that push out, or import the object alone with "
-                "--map skip=NAME."
-            )
-        return own
+        if other.stream.name != "tip" or not len(own):
+            return own
+        is_dropout = np.full(len(own), True) if rests_at_origin(own) and not rests_at_origin(rows) else sentinels(own)
+        return _believable(other.stream, _without(other.stream, own, is_dropout, SENTINEL))
 
     def _endpoints(self, rows: Rows, first_row: int) -> Iterator[Push]:
         if len(rows) > 2:
@@ -117,18 +132,14 @@ def _is_sorted(numbers: np.ndarray) -> bool:
     return bool((numbers[1:] > numbers[:-1]).all())
 
 
-def _is_long_enough(rows: Rows) -> bool:
-    return len(rows) >= FEWEST_ROWS or (len(rows) >= _FEWEST_SLOW_ROWS and np.ptp(rows.time) >= _SHORTEST_SLOW)
-
-
 def _believable(stream: Stream, rows: Rows) -> Rows:
-    if len(rows) < FEWEST_ROWS or not faults.has_abrupt_change(rows.measurements):
+    if len(rows) < _FEWEST_SLOW_ROWS or not faults.has_abrupt_change(rows.measurements):
         return rows
     track = faults.track_of(rows.measurements)
     for _ in range(2):  # one fault can hide another beside it
         before = len(rows)
         for why, rule in _RULES:
-            if len(rows) >= FEWEST_ROWS:
+            if len(rows) >= _FEWEST_SLOW_ROWS:
                 marked = rule(rows.time, track)
                 rows = _without(stream, rows, marked, why)
                 track = track[~marked]

@@ -6,11 +6,13 @@ from ...core.errors import AffordlabError
 from ..formats.units import FACTORS
 from .streams import Recording, Stream
 
-_SLOWEST_ASSUMED, _SLOWEST = 1.0, 1000.0  # seconds between rows: where no unit was given, and at all
+_SLOWEST_ASSUMED = 1.0  # seconds between rows, where no unit was given
+_SLOWEST = 1000.0  # in any unit
 _FASTEST = 2e-6
 _MOST_REPEATS = 0.7  # of the times; a logger that outruns its tracker repeats fewer
 _FEWEST_TO_JUDGE = 20
-_LATEST, _LATEST_ROWS = 0.1, 5  # by how many seconds, or rows, a message may arrive late
+_LATEST = 0.1  # seconds by which a message may arrive late
+_LATEST_ROWS = 5  # or rows, if that is longer
 
 
 def align(recording: Recording) -> None:
@@ -22,7 +24,7 @@ def align(recording: Recording) -> None:
         if name not in recording.streams:
             raise AffordlabError(f"--offset names the {name}, which {recording.layouts[0].table.path} lacks.")
         if {name, "object"} <= streams.keys():
-            lead = streams["object"].time.min() - streams[name].time.min()
+            lead = streams["object"].began - streams[name].began
             streams[name].offset = lead if amount == "start" else float(amount)
             streams[name].time += streams[name].offset
     for name, stream in streams.items() if "object" in streams else ():
@@ -53,7 +55,8 @@ def in_order(stream: Stream, episode: np.ndarray) -> np.ndarray:
                 f"{lateness[row]:.6g} s. Sort the rows or, if a new push starts there, add an episode column."
             )
         order = np.argsort(time, kind="stable")
-        episode, steps = episode[order], np.diff(time[order])
+        episode = episode[order]
+        steps = np.diff(time[order])
     if len(episode) >= _FEWEST_TO_JUDGE and (steps == 0).mean() > _MOST_REPEATS:
         raise AffordlabError(
             f"From {stream.table.where}, line {stream.read(episode[:1]).lines[0]}, {(steps == 0).mean():.0%} of the "
@@ -71,6 +74,17 @@ def _require_seconds(stream: Stream, recording: Recording) -> None:
     if recording.format.endpoints or len(steps) < max(4, 0.3 * min(len(stream), 10_000) * (not stream.keys)):
         return
     interval = float(np.median(steps))
+    rate = recording.format.rate
+    if (
+        rate
+        and stream.name == "object"
+        and all(own.has_times for own in recording.layouts)
+        and not 0.5 < rate * interval < 2
+    ):
+        raise AffordlabError(
+            f"{stream.table.where} has times {interval:g} s apart, but --rate is {rate:g}. Leave it out or, if that "
+            "column is no time, name it with --map."
+        )
     slowest = _SLOWEST_ASSUMED if "time" in recording.units.assumed and stream.name == "object" else _SLOWEST
     if interval >= slowest:
         likely = next((unit for unit in ("ms", "us") if interval * FACTORS["time"][unit] < 0.25), "ns")

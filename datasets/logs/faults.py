@@ -20,10 +20,15 @@ _LONGEST_STALE_END = 3
 _LONGEST_DETOUR = 15  # rows that differ
 _BRIEF = 0.5  # seconds
 _LARGE_JUMP = 0.02
-_ABRUPT, _ABRUPT_MULTIPLE = 0.0025, 4.5  # of a second difference: in metres, and over the track's median
+_ABRUPT = 0.0025  # metres, of a second difference
+_ABRUPT_MULTIPLE = 4.5  # of the track's median one
 _SQUARED_SCALES = np.array([1, 1, 1, *[(2 * RADIUS) ** 2] * 4])
+_FASTEST_BLOW = 1.3  # m/s
+_RESTING_STEP = 0.0005  # metres, which a tracker's noise may make
 _SLOWLY_LOGGED = 0.045  # seconds between rows
-_HARDEST_BRAKING, _GENTLE_REVERSAL, _GRAVITY = 25.0, 1.5, 9.81  # m/s²
+_HARDEST_BRAKING = 25.0  # m/s²
+_GENTLE_REVERSAL = 1.5
+_GRAVITY = 9.81
 
 
 def track_of(pose: np.ndarray) -> np.ndarray:
@@ -49,7 +54,8 @@ def smallest_fault(track: np.ndarray) -> float:
 
 def spikes(time: np.ndarray, track: np.ndarray) -> np.ndarray:
     """A few rows that leave the line between their neighbours by more than the motion around them explains."""
-    marked, floor = np.zeros(len(track), dtype=bool), smallest_fault(track)
+    marked = np.zeros(len(track), dtype=bool)
+    floor = smallest_fault(track)
     interval = float(np.median(np.diff(time)))
     for rows in range(1, _LONGEST_SPIKE + 1):
         before = np.arange(len(track) - rows - 1)
@@ -75,17 +81,22 @@ def spikes(time: np.ndarray, track: np.ndarray) -> np.ndarray:
 def _swerve(time: np.ndarray, track: np.ndarray, before: np.ndarray, after: np.ndarray, reach: int) -> np.ndarray:
     """By how much the velocity over `reach` rows, on either side of a stretch, would miss its other end."""
     velocity = (track[reach:] - track[:-reach]) / (time[reach:] - time[:-reach])[:, None]
-    entering, leaving = before - reach, after
+    entering = before - reach
+    leaving = after
     # At an end of the log, the side that exists speaks for both.
     sides = np.where(entering >= 0, entering, leaving), np.where(leaving < len(velocity), leaving, entering)
-    span, chord = (time[after] - time[before])[:, None], track[after] - track[before]
+    span = (time[after] - time[before])[:, None]
+    chord = track[after] - track[before]
     return np.maximum(*(_norm(velocity[side] * span - chord) for side in sides))
 
 
 def detours(time: np.ndarray, track: np.ndarray) -> np.ndarray:
     """Rows between a jump and a second one that undoes it, as when a tracker mistakes one marker for another."""
-    marked, steps = np.zeros(len(track), dtype=bool), np.diff(track, axis=0)
-    jumps, changes, resumed = _jumps(time, track), np.cumsum(steps.any(axis=1)), -1
+    marked = np.zeros(len(track), dtype=bool)
+    steps = np.diff(track, axis=0)
+    jumps = _jumps(time, track)
+    changes = np.cumsum(steps.any(axis=1))
+    resumed = -1
     could_be_true = _could_be_true(time, _norm(steps))
     for away, back in pairwise(jumps):
         undone = np.linalg.norm(steps[away] + steps[back]) < 0.5 * np.linalg.norm(steps[away])
@@ -93,22 +104,26 @@ def detours(time: np.ndarray, track: np.ndarray) -> np.ndarray:
         # Two blows may also take an object away and back.
         is_sudden = time[back] - time[away] <= _BRIEF or _is_impossible(time, away, float(np.linalg.norm(steps[away])))
         if away > resumed and undone and is_short and is_sudden and not could_be_true[away]:
-            marked[away + 1 : back + 1], resumed = True, back
+            marked[away + 1 : back + 1] = True
+            resumed = back
     return marked
 
 
 def stale_ends(time: np.ndarray, track: np.ndarray) -> np.ndarray:
     """Rows at either end that a jump cuts off from the rest.
 
-    A few are condemned by any jump, unless the object tips or the log is slow. More may be true rest before a blow, so
-    they must be brief or repeat one value, the jump must be more than a blow can do, and the push must lie beyond it.
+    A few are condemned by any jump, unless the object tips, the log is slow, or a blow on an object that otherwise
+    rests explains it. More may be true rest before a blow, so they
+    must be brief or repeat one value, the jump must be more than a blow can do, and the push must lie beyond it.
     """
-    marked, steps = np.zeros(len(track), dtype=bool), _norm(np.diff(track, axis=0))
+    marked = np.zeros(len(track), dtype=bool)
+    steps = _norm(np.diff(track, axis=0))
     could_be_true = _could_be_true(time, steps)
     for jump in _jumps(time, track):
         if could_be_true[jump]:
             continue
-        before, after = steps[:jump], steps[jump + 1 :]
+        before = steps[:jump]
+        after = steps[jump + 1 :]
         is_impossible = _is_impossible(time, jump, float(steps[jump]))
         tips = np.linalg.norm((track[jump + 1] - track[jump])[_UPRIGHTNESS]) > steps[jump] / 2
         sides = (
@@ -117,12 +132,25 @@ def stale_ends(time: np.ndarray, track: np.ndarray) -> np.ndarray:
         )
         for side, own, others, rest in sides:
             if len(own) < _LONGEST_STALE_END:
-                marked[side] |= is_impossible or not (tips and own is after)
+                may_be_a_blow = _may_be_a_blow(time, steps, jump) and not _is_moving(others)
+                marked[side] |= not may_be_a_blow and (is_impossible or not (tips and own is after))
                 continue
             is_left_over = not own.any() or (np.ptp(time[side]) <= _BRIEF and len(own) < len(others))
             has_push = len(rest) > 1 and np.linalg.norm(np.ptp(rest, axis=0)) > 2 * smallest_fault(track)
             marked[side] |= is_left_over and is_impossible and has_push and steps[jump] > _JUMP_MULTIPLE * others.max()
     return marked
+
+
+def _may_be_a_blow(time: np.ndarray, steps: np.ndarray, jump: int) -> bool:
+    """For a jump near an end of the log: a slide that friction ends, or one that the log's end cuts short."""
+    interval = min(time[jump + 1] - time[jump], float(np.median(np.diff(time))))
+    is_last = jump == len(steps) - 1
+    return steps[jump] <= (_FASTEST_BLOW * interval if is_last else 2 * _GRAVITY * interval**2)
+
+
+def _is_moving(steps: np.ndarray) -> bool:
+    """Throughout the rest of the log. A blow is then not all that happens, and a stale row is likelier."""
+    return bool(np.median(steps) > _RESTING_STEP)
 
 
 def _is_impossible(time: np.ndarray, jump: int, distance: float) -> bool:
@@ -133,7 +161,8 @@ def _is_impossible(time: np.ndarray, jump: int, distance: float) -> bool:
 
 def frozen(time: np.ndarray, track: np.ndarray) -> np.ndarray:
     """Rows that repeat the last value while the object moves on, as shown by the jump that catches up."""
-    marked, steps = np.zeros(len(track), dtype=bool), np.diff(track, axis=0)
+    marked = np.zeros(len(track), dtype=bool)
+    steps = np.diff(track, axis=0)
     changes = np.flatnonzero(steps.any(axis=1))
     could_be_true = _could_be_true(time, _norm(steps))
     for jump in _jumps(time, track):
@@ -150,7 +179,8 @@ def frozen(time: np.ndarray, track: np.ndarray) -> np.ndarray:
 
 def _jumps(time: np.ndarray, track: np.ndarray) -> np.ndarray:
     """The steps that are far faster than those on both sides. Fast true motion builds up or dies away."""
-    distance, interval = _norm(np.diff(track, axis=0)), np.diff(time)
+    distance = _norm(np.diff(track, axis=0))
+    interval = np.diff(time)
     # Clocks are rounded, so a short interval is not taken at its word.
     speed = np.pad(distance / np.maximum(interval, np.median(interval)), 1)
     return np.flatnonzero(

@@ -23,11 +23,12 @@ from .clocks import align
 from .config import MOST_FRAMES, LogFormat
 from .names import listed
 from .plausibility import Plausibility
-from .pushes import as_exported, resampled
+from .pushes import as_exported, needs_cutting, resampled
 from .sentinels import SENTINEL, rests_at_origin
 from .streams import Drop, Recording, opened
 
-_NEAR_ORIGIN, _STILL = 0.005, 0.001  # metres
+_NEAR_ORIGIN = 0.005  # metres
+_STILL = 0.001
 _UNIX_TIME = 1e8
 
 
@@ -73,6 +74,7 @@ class _Import:
         self._sources: list[_Source] = []
         self._dropped: list[dict[str, Any]] = []
         self._unread: dict[str, None] = {}
+        self._chosen: dict[str, None] = {}
         self._first: tuple[str, set[str]] | None = None  # a file, and what it holds
         self._unnamed_spans: list[tuple[float, float, str]] = []
         self._has_unnamed_frame = False
@@ -99,7 +101,8 @@ class _Import:
         self._dropped += map(_record, recording.drops)
         self._unread |= dict.fromkeys(name for layout in recording.layouts for name in layout.unread if name)
         self._note_span(recording)
-        frames = {stream.table.frame for stream in recording.streams.values() if stream.name != "joints"}
+        self._note_chosen(recording)
+        frames = {stream.frame for stream in recording.streams.values() if stream.name != "joints"}
         self._has_unnamed_frame |= len(frames) > 1
 
     def choose_episodes(self) -> np.ndarray:
@@ -138,7 +141,11 @@ class _Import:
 
     def facts(self, kept: np.ndarray) -> dict[str, Any]:
         assert self._first is not None
-        doubts = [f"Not read: {listed(list(self._unread))}. If they matter, name them with --map."] * bool(self._unread)
+        doubts = []
+        if self._chosen:
+            doubts.append(f"Read {listed(list(self._chosen))}. To read others, pass --map.")
+        if self._unread:
+            doubts.append(f"Not read: {listed(list(self._unread))}. If they matter, name them with --map.")
         if self._has_unnamed_frame:
             doubts.append("Only one of object and pusher names its frame of reference. Both are taken to be in that.")
         if cut := len({source.push for row, source in enumerate(self._sources) if source.push != row}):
@@ -172,12 +179,14 @@ class _Import:
                 continue
             for piece in counted(cleaner.pieces(episode), len(cleaner.episodes) == 1):
                 self._pairs += len(piece) == 2
-                for push in cleaner.pushes(piece):
-                    self.frames = self.frames or FRAMES
-                    yield push, resampled(push, self.frames, recording), False
+                for whole in cleaner.pushes(piece):
+                    frames = self.frames = self.frames or FRAMES
+                    for push in cleaner.parted_at_holes(whole) if needs_cutting(whole, frames, recording) else [whole]:
+                        yield push, resampled(push, frames, recording), False
 
     def _add_episode(self, episode: Episodes, push: Push, recording: Recording, first: int, is_exported: bool) -> None:
-        rows, file = push["object"], recording.streams["object"].table.path.as_posix()
+        rows = push["object"]
+        file = recording.streams["object"].table.path.as_posix()
         if episode.origin is not self.origin:
             self._note_origin(episode.origin, file)
         if self._format.group is not None:
@@ -213,6 +222,18 @@ class _Import:
                 f"{where} and {first} differ in their columns ({listed(sorted(differing))}). Import them apart or, if "
                 "they are streams of one recording, pass --join."
             )
+
+    def _note_chosen(self, recording: Recording) -> None:
+        """The bodies that were taken by their names alone, for the user to check."""
+        mapped = {pair.partition("=")[0].partition("_")[0].lower() for pair in self._format.map}
+        for layout in recording.layouts if not self._format.columns else ():
+            for stream in (name for name in layout.streams if name != "joints" and name not in mapped):
+                column = layout.table.columns[layout.columns[f"{stream}_x"]]
+                heading = heading_in(column)
+                vector = "" if heading.quantity else re.sub(r"\W?_?\d+\W?$", "", column.name)
+                source = heading.body or layout.table.name or vector
+                if source and not source.startswith(stream):
+                    self._chosen[f"{source} as the {stream}"] = None
 
     def _note_span(self, recording: Recording) -> None:
         """Of a file that has Unix times, and does not say which body it shows."""

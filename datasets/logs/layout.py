@@ -24,14 +24,20 @@ class Layout(NamedTuple):
     def streams(self) -> list[str]:
         return [role for role in ROLES if any(stream_of(name) == role for name in self.columns)]
 
+    @property
+    def has_times(self) -> bool:
+        return all({"time", f"{stream}_time"} & self.columns.keys() for stream in self.streams)
+
 
 def layouts_of(tables: list[Table], log_format: LogFormat) -> list[Layout]:
     """One for each table that is needed."""
     if log_format.columns:
-        found, skipped = {tables[0]: _named_in_order(tables, log_format.columns)}, None
+        found = {tables[0]: _named_in_order(tables, log_format.columns)}
+        skipped = None
     else:
         chooser = Chooser(tables, log_format.map)
-        found, skipped = chooser.columns, chooser.skipped
+        found = chooser.columns
+        skipped = chooser.skipped
     layouts = []
     for table, columns in found.items():
         layout = Layout(table, names.counted_from_zero(columns), [])
@@ -47,17 +53,24 @@ def layouts_of(tables: list[Table], log_format: LogFormat) -> list[Layout]:
             raise AffordlabError(f"Both {holders[0]} and {holders[1]} hold the {role}. Choose one with --map.")
     if not any("object" in layout.streams for layout in layouts):
         raise AffordlabError("--columns lacks object_x, object_y.")
-    layouts[0].unread.extend(table.name for table, columns in found.items() if table.name and not columns)
+    for table, columns in found.items():
+        layouts[0].unread.extend(table.unread)
+        if not columns and not all(heading_in(column).quantity == "time" for column in table.columns):
+            is_of_arrays = any("[" in column.name for column in table.columns) or " rows" in table.name
+            names_in_file = dict.fromkeys(column.name.partition("[")[0] for column in table.columns)
+            layouts[0].unread.extend([table.name] if table.name and not is_of_arrays else names_in_file)
     return layouts
 
 
 def _may_matter(column: Column) -> bool:
     heading = heading_in(column)
-    return heading.quantity not in ("", "time", "nanoseconds", "frame") and not heading.words.endswith(_BOOKKEEPING)
+    is_bookkeeping = heading.quantity in ("", "time", "nanoseconds", "frame") or heading.words.endswith(_BOOKKEEPING)
+    return not (is_bookkeeping or column.is_minor)
 
 
 def _named_in_order(tables: list[Table], given: Sequence[str]) -> dict[str, int]:
-    table, ours = tables[0], [words_of(name) for name in given]
+    table = tables[0]
+    ours = [words_of(name) for name in given]
     if len(tables) > 1:
         raise AffordlabError(f"{table.path} has several topics or clocks. Name them with --map, in place of --columns.")
     names.require_known(ours, "--columns")
@@ -72,7 +85,7 @@ def _named_in_order(tables: list[Table], given: Sequence[str]) -> dict[str, int]
         )
     for name, column in zip(ours, table.columns, strict=False):
         stated = heading_in(column).quantity or ""
-        if name in names.QUATERNION and stated.startswith("q") and name != f"object_{stated}":
+        if table.has_header and name in names.QUATERNION and stated.startswith("q") and name != f"object_{stated}":
             raise AffordlabError(
                 f"{table.path} calls a column {column.name}, but --columns calls it {name}. Name the quaternion in "
                 "the file's order, or leave out --columns."

@@ -46,31 +46,36 @@ class Units:
         kind = unit_kind(name)
         if kind is None:
             return 1.0
-        stated, flag = self._stated[layout.table][name], self._format.unit(kind)
+        stated = self._stated[layout.table][name]
+        flag = self._format.unit(kind)
         if stated in FACTORS[kind]:
             return FACTORS[kind][stated]
-        if flag is not None:
+        unix_unit = _unit_of_unix_time(values) if name.endswith("time") else None
+        # In a joined recording the flag may be for another file, and would put these times centuries ahead.
+        if flag is not None and not (unix_unit and FACTORS[kind][flag] > FACTORS[kind][unix_unit]):
             return FACTORS[kind][flag]
-        if stated is not None:
+        if stated is not None and flag is None:
             raise AffordlabError(
                 f"{layout.table.where} gives {name} in '{stated}', which is no unit of {kind} that we know "
                 f"({', '.join(FACTORS[kind])}). Convert it or, if that is no unit, pass --{kind}-unit."
             )
-        if name.endswith("time") and np.isfinite(values).any():
-            typical = np.nanmedian(values)
-            for unit in ("ms", "us", "ns"):
-                if _UNIX_TIMES[0] < typical * FACTORS[kind][unit] < _UNIX_TIMES[1]:
-                    return FACTORS[kind][unit]
-        return 1.0
+        return FACTORS[kind][unix_unit] if unix_unit else 1.0
+
+
+def _unit_of_unix_time(values: np.ndarray) -> str | None:
+    typical = np.median(values[np.isfinite(values)]) if np.isfinite(values).any() else 0
+    fitting = (unit for unit in ("ms", "us", "ns") if _UNIX_TIMES[0] < typical * FACTORS["time"][unit] < _UNIX_TIMES[1])
+    return next(fitting, None)
 
 
 def _stated_units(layout: Layout) -> dict[str, str | None]:
     """A column without a unit takes that of its body's others, as in 'x [mm], y, z'."""
     stated: dict[str, str | None] = {}
     for name, index in layout.columns.items():
-        if unit_kind(name):
+        if kind := unit_kind(name):
+            for_all = {unit for unit in layout.table.units if unit in FACTORS[kind]}
             unit = unit_name(heading_in(layout.table.columns[index]).unit or "")
-            stated[name] = None if unit in _NO_UNIT else unit
+            stated[name] = unit if unit not in _NO_UNIT else for_all.pop() if len(for_all) == 1 else None
     if "nanoseconds" in layout.columns:
         stated["time"] = "s"
     by_body = {(name.partition("_")[0], unit_kind(name)): unit for name, unit in stated.items() if unit}

@@ -7,15 +7,20 @@ import numpy as np
 
 from ...core.episodes import Episodes
 from ...core.errors import AffordlabError
-from .cleaning import Push
+from .cleaning import LONGEST_HOLE, Push
 from .faults import RADIUS
 from .names import EULER, ROTATION_VECTOR
 from .streams import Recording
 
-_FARTHEST_PUSHER, _WIDEST_TABLE, _FARTHEST_TABLE = 3.0, 5.0, 20.0  # metres
-_MOST_TURNING, _BRISK_TURN = 4 * np.pi, 1.5  # radians, and rad/s
-_FASTEST_PUSH, _FASTEST_TURN = 2.0, 4.0  # m/s and rad/s, on average over an episode
-_LONGEST_HOLE, _LONGEST_ABSENCE = 2.0, 0.5  # seconds, of the object and of the others
+_FARTHEST_PUSHER = 3.0  # metres
+_WIDEST_TABLE = 5.0
+_FARTHEST_TABLE = 20.0
+_MOST_TURNING = 4 * np.pi  # radians
+_BRISK_TURN = 1.5  # rad/s
+_FASTEST_PUSH = 2.0  # m/s, on average over an episode
+_FASTEST_TURN = 4.0  # rad/s, likewise
+_LONGEST_ABSENCE = 0.5  # seconds, of the pusher or the joints
+_WIDEST_JOINT = 8 * np.pi
 _CLEAR_MOTION = 0.005  # metres
 
 
@@ -35,8 +40,10 @@ class Plausibility:
         self._motive = ""
 
     def check(self, episode: Episodes, push: Push, recording: Recording) -> None:
-        stream, rows = recording.streams["object"], push["object"]
-        position, quaternion = episode.pose[0, :, :3], episode.pose[0, :, 3:]
+        stream = recording.streams["object"]
+        rows = push["object"]
+        position = episode.pose[0, :, :3]
+        quaternion = episode.pose[0, :, 3:]
         duration = episode.time[0, -1]
         extent = position.max(axis=0) - position.min(axis=0)
         strides = episode.pose[0, 1:] - episode.pose[0, :-1]
@@ -70,6 +77,15 @@ class Plausibility:
                 f"the object turns {turn / (2 * np.pi):.0f} times in {duration:.3g} s. Its angles are likely in "
                 "degrees: pass --angle-unit deg, or rad if it does spin so."
             )
+        if (
+            "angle" in recording.units.assumed
+            and episode.joint_pos is not None
+            and np.abs(episode.joint_pos[0, 0]).max() > _WIDEST_JOINT
+        ):
+            raise refuse(
+                f"a joint stands at {np.abs(episode.joint_pos[0, 0]).max():.0f} rad. Its angles are likely in degrees: "
+                "pass --angle-unit deg, or rad if it does turn so far."
+            )
         spins = 2 * RADIUS * np.ptp(quaternion[:, 1:3], axis=0)
         traits = _Traits(
             speed=way / duration,
@@ -101,10 +117,10 @@ class Plausibility:
             return
         each = dict(zip(_Traits._fields, np.array(self._traits).T, strict=True))
         if (speed := np.median(each["speed"])) > _FASTEST_PUSH:
-            yield f"The object moves at {speed:.0f} m/s. Check --length-unit."
+            yield f"The object moves at {speed:.0f} m/s. Check the unit of its lengths, or --length-unit."
         if (turning := np.median(each["turning"])) > _FASTEST_TURN:
             yield f"The object turns at {turning:.0f} rad/s. Check --angle-unit."
-        if (hole := each["hole"].max()) > _LONGEST_HOLE:
+        if (hole := each["hole"].max()) > LONGEST_HOLE:
             yield f"A hole of {hole:.0f} s was bridged. If it lies between two pushes, pass --split-gap."
         if absent := (each["absence"] > _LONGEST_ABSENCE).sum():
             yield (

@@ -31,10 +31,8 @@ _CHOICES = {
 def resampled(push: Push, frames: int, recording: Recording) -> list[Episodes]:
     """One episode at evenly spaced times or, where so few frames would lose the motion, several that follow on."""
     start, end = push["object"].time[[0, -1]]
-    parts = math.ceil((end - start) * FRAME_RATE / (frames - 1)) if _would_be_thinned(push, frames) else 1
+    parts = math.ceil((end - start) * FRAME_RATE / (frames - 1)) if needs_cutting(push, frames, recording) else 1
     labels = _labels(push, recording)
-    if parts > 1 and {"command", "outcome"} & labels.keys():
-        parts = 1  # which belong to the whole push
     spans = pairwise(np.linspace(0, end - start, parts + 1).tolist()) if parts > 1 else [(0.0, end - start)]
     episodes = []
     for first, last in spans:
@@ -53,14 +51,18 @@ def as_exported(push: Push, recording: Recording) -> Episodes | None:
     return episode if checksums(episode)[0] == labels["checksum"] else None
 
 
-def _would_be_thinned(push: Push, frames: int) -> bool:
+def needs_cutting(push: Push, frames: int, recording: Recording) -> bool:
+    """Whether it would lose motion in so few frames. A command and an outcome belong to a whole push."""
+    if {COMMAND_COLUMNS[0], "outcome"} & set(recording.streams["object"].extras):
+        return False
     rows = push["object"]
     time = rows.time - rows.time[0]
     if time[-1] <= _LONG or len(rows) <= frames:
         return False
     coarse = np.linspace(0, time[-1], frames)
     for own in (push[name] for name in ("object", "tip") if name in push):
-        logged, track = own.time - rows.time[0], faults.track_of(own.measurements)
+        logged = own.time - rows.time[0]
+        track = faults.track_of(own.measurements)
         within = (logged >= 0) & (logged <= time[-1])
         lost = values_at(logged[within], coarse, values_at(coarse, logged, track)) - track[within]
         if within.sum() > 2 and np.linalg.norm(lost, axis=1).max() > faults.smallest_fault(track):
@@ -105,7 +107,8 @@ def _episode(arrays: dict[str, Any], labels: dict[str, Any]) -> Episodes:
 
 def _labels(push: Push, recording: Recording) -> dict[str, Any]:
     """What holds throughout a push."""
-    stream, rows = recording.streams["object"], push["object"]
+    stream = recording.streams["object"]
+    rows = push["object"]
     labels: dict[str, Any] = {"group": ""}
     if not stream.extras:
         return labels
@@ -116,7 +119,8 @@ def _labels(push: Push, recording: Recording) -> dict[str, Any]:
     texts = {name: recording.labels.written_in(codes) for name, codes in columns.items()}
     labels |= {name: texts[name][0] for name in ("group", "checksum") if name in texts}
     for name in _CHOICES.keys() & texts.keys():
-        choices, written = _CHOICES[name], [text.lower() for text in texts[name]]
+        choices = _CHOICES[name]
+        written = [text.lower() for text in texts[name]]
         if unknown := [text for text in written if text not in choices]:
             raise AffordlabError(f"{where} has {unknown[0]!r} for {name}, which must be one of {', '.join(choices)}.")
         # A label may be written as the push goes on.

@@ -9,13 +9,17 @@ SENTINEL = "no measurement: a sentinel such as 0, 0, 0"
 
 _NINES = [10**digits - 10**-decimals for digits in range(2, 7) for decimals in range(4)]
 # The bits of a row's suspicion. The four lowest say that x, y, z or the yaw is all nines.
-_AT_ORIGIN, _BOTH_MARKED, _BOTH_WHOLE = 16, 32, 64
+_AT_ORIGIN = 16
+_BOTH_MARKED = 32
+_BOTH_WHOLE = 64
 _FASTEST_START = 1.0  # m/s
+_LONGEST_PUSH = 0.2  # metres
 
 
 def suspicion_of(raw: np.ndarray) -> np.ndarray:
     """Bits (rows,), from x, y, z and the yaw (rows, 4) as they were written."""
-    x, y = raw[:, 0], raw[:, 1]
+    x = raw[:, 0]
+    y = raw[:, 1]
     size = np.abs(raw)
     nines = size > 99 - 1e-6
     nines[nines] = np.isin(size[nines], _NINES)
@@ -57,4 +61,5 @@ def sentinels(rows: Rows) -> np.ndarray:
 def has_sentinel_values(rows: Rows) -> bool:
     """For the two rows of an episode's endpoints, which have no track to judge by."""
     bits = rows.suspicion.astype(int)
-    return bool((bits & _BOTH_MARKED).any() or bits[-1] & ~bits[0] & _AT_ORIGIN)
+    leaps_to_origin = bits[-1] & _AT_ORIGIN and np.linalg.norm(rows.measurements[0, :2]) > _LONGEST_PUSH
+    return bool((bits & _BOTH_MARKED).any() or leaps_to_origin)

@@ -1,5 +1,6 @@
 """A recording as named streams: the object, the pusher and the joints, each with its own times."""
 
+import re
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
@@ -21,6 +22,7 @@ from .rows import RowFile, Rows
 from .sentinels import SENTINEL, suspicion_of
 
 MOST_ROWS_IN_A_PUSH = 500_000
+_EXTRAS = {"object": [*COMMAND_COLUMNS, *LABELS[1:]], "tip": ["tip_yaw"], "joints": []}  # beside the measurements
 _ABSURD = 1e8
 
 
@@ -39,9 +41,12 @@ class Stream:
         self.is_y_up = is_y_up
         self.names = measured_names(layout.columns, name)
         self.keys = [key for key in ("episode", "group") if key in layout.columns]
-        extras = [*COMMAND_COLUMNS, *LABELS[1:]] if name == "object" else ["tip_yaw"] * (name == "tip")
-        self.extras = [extra for extra in extras if extra in layout.columns]
+        self.extras = [extra for extra in _EXTRAS[name] if extra in layout.columns]
         self.file = RowFile()
+        # PlotJuggler names a transform's columns after its parent.
+        parent = re.match(r"/tf/(\w+)/", self.table.columns[layout.columns[self.names[0]]].name)
+        self.frame = parent[1] if parent else self.table.frame  # of reference, where the file names it
+        self.began = np.inf  # its first time, even if nothing was measured then
         self.offset = 0.0  # seconds, which bring its clock to the object's
         self._drops = drops
         self._parts: dict[str, list[np.ndarray]] = {key: [] for key in ("time", *self.keys)}
@@ -125,7 +130,7 @@ class Recording:
             for name in layout.streams:
                 self.streams[name] = Stream(name, layout, is_y_up, self.drops)
                 stack.enter_context(closing(self.streams[name].file))
-        frames = {stream.table.frame: stream.table.where for stream in self.streams.values() if stream.table.frame}
+        frames = {stream.frame: stream.table.where for stream in self.streams.values() if stream.frame}
         for frame, where in frames.items():
             if "optical" in frame and log_format.up is None:
                 raise AffordlabError(
@@ -155,15 +160,14 @@ def opened(paths: list[Path], log_format: LogFormat) -> Iterator[Recording]:
 def _rate_of(layout: Layout, log_format: LogFormat) -> float:
     """Of its frame numbers or its rows, where it has no times."""
     table = layout.table
-    has_times = all({"time", f"{stream}_time"} & layout.columns.keys() for stream in layout.streams)
     if log_format.rate and table.rate and abs(log_format.rate / table.rate - 1) > 1e-3:
         raise AffordlabError(
             f"{table.where} states {table.rate:g} Hz, but --rate is {log_format.rate:g}. Leave it out."
         )
-    if not (has_times or table.rate or log_format.rate or log_format.endpoints):
+    if not (layout.has_times or table.rate or log_format.rate or log_format.endpoints):
         raise AffordlabError(
-            f"{table.where} has no column of times that we know. Name it with --map time=NAME or, for rows or frame "
-            "numbers that are evenly spaced, give their --rate."
+            f"{table.where} has no column of times that we know, or several. Name it with --map time=NAME, or each "
+            "with object_time=NAME and tip_time=NAME. For evenly spaced rows or frame numbers, give their --rate."
         )
     return table.rate or log_format.rate or 1.0
 
@@ -204,6 +208,7 @@ class _TableReader:
             rows = slice(None) if kept.all() else kept
             own_raw, own = ({name: values[rows] for name, values in each.items()} for each in (raw, numbers))
             stream.add(own_raw, own, time[rows], lines[rows])
+            stream.began = np.nanmin(time[~is_filled], initial=stream.began)
             has_any |= is_there
             self._require_size(stream)
         self._streams[0].drop(lines[~has_any], "no measurement: empty or NaN")
@@ -235,7 +240,8 @@ class _TableReader:
         return values
 
     def _labels(self, block: Block) -> Numbers:
-        labels, columns = self._recording.labels, self._layout.columns
+        labels = self._recording.labels
+        columns = self._layout.columns
         is_text = self._layout.table.kind == PLAIN_TEXT
         cells = {name: block.cells[columns[name]] for name in LABELS if name in columns}
         codes = {name: labels.coded(own, is_escaped=is_text and name == "group") for name, own in cells.items()}

@@ -135,6 +135,44 @@ def in_json(path):
     path.write_text(json.dumps({name: values.tolist() for name, values in arrays().items()}))
 
 
+def long_form(path):
+    cube = pd.DataFrame(POSE, columns=["x", "y", "z", "qx", "qy", "qz", "qw"]).assign(time=TIME, body="cube")
+    finger = cube.assign(x=TIP[:, 0], y=TIP[:, 1], body="finger")
+    pd.concat([finger, cube]).sort_values("time", kind="stable").to_csv(path, index=False)
+
+
+def rostopic_tf(path):
+    parts = [*(f"translation.{axis}" for axis in "xyz"), *(f"rotation.{axis}" for axis in "xyzw")]
+    names = ["header.stamp", "header.frame_id", "child_frame_id", *(f"transform.{part}" for part in parts)]
+    rows = ["%time," + ",".join(f"field.transforms0.{name}" for name in names)]
+    for time, pose, tip in zip(TIME, POSE, TIP, strict=True):
+        stamp = UNIX * 10**9 + round(time * 1e9)
+        for child, values in (("tool0", [*tip, 0, 0, 0, 1]), ("cube", pose)):
+            rows.append(",".join(map(str, [stamp, stamp, "world", child, *values])))
+    path.write_text("\n".join(rows))
+
+
+def nexus(path):
+    vicon(path)
+    forces = "Devices\n1000\n,,Plate - Force,,\nFrame,Sub Frame,Fx,Fy,Fz\n,,N,N,N\n" + "1,0,1,2,3\n" * 2500
+    markers = "Trajectories\n100\n,,cube:M1,,,Finger:Tip,,\nFrame,Sub Frame,X,Y,Z,X,Y,Z\n,,mm,mm,mm,mm,mm,mm\n"
+    markers += lines(1 + 100 * TIME, 0 * TIME, 1000 * POSITION + 5, 1000 * TIP)
+    path.write_text("\n".join([forces, path.read_text(), markers]))
+
+
+def units_in_the_title(path):
+    header = "# units: cm\nt/s,x,y,z,roll/°,pitch °,yaw (deg),goal_x,goal_y,tool_fx,tool_fy,tool_tx,tool_ty\n"
+    angles = ROTATION.as_euler("xyz", degrees=True)
+    path.write_text(header + lines(TIME, 100 * POSITION, angles, np.ones((201, 6))), encoding="utf-8")
+
+
+def matrices(path):
+    pose = np.tile(np.eye(4), (201, 1, 1))
+    pose[:, :3, :3], pose[:, :3, 3] = ROTATION.as_matrix(), 100 * POSITION
+    with path.open("wb") as file:
+        np.savez(file, time=TIME[:, None], object_pose=pose, tip_pos=100 * TIP, units="cm")
+
+
 def assert_is_the_push(dataset, has_tip, tips=True):
     episodes, time = dataset.load(), np.linspace(0, 2, 70)
     pose = np.hstack([position_at(time), rotation_at(time, tips).as_quat()])
@@ -146,10 +184,10 @@ def assert_is_the_push(dataset, has_tip, tips=True):
         np.testing.assert_allclose(episodes.tip[0], tip_at(time), atol=2e-5)
 
 
-WITH_TIP = (motive, qualisys, plotjuggler, parquet, npz, hdf5, in_json)
+WITH_TIP = (motive, qualisys, plotjuggler, parquet, npz, hdf5, in_json, long_form, rostopic_tf, nexus, matrices)
 
 
-@pytest.mark.parametrize("write", [*WITH_TIP, vicon, rostopic, tum, euroc, euler])
+@pytest.mark.parametrize("write", [*WITH_TIP, vicon, rostopic, tum, euroc, euler, units_in_the_title])
 def test_the_command_that_inspect_suggests_reads_it_right(write, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write(tmp_path / "my take")
@@ -228,6 +266,53 @@ def test_what_no_tabletop_gives_is_refused_with_the_likely_unit(factors, cause, 
     (tmp_path / "log.csv").write_text("time,object_x,object_y,tip_x,tip_y,object_yaw\n" + lines(*columns))
     with pytest.raises(AffordlabError, match=cause):
         import_logs(tmp_path / "data", tmp_path / "log.csv")
+
+
+def test_clocks_that_began_together_do_not_wait_for_the_first_measurement(tmp_path):
+    hidden = np.where(TIME[:, None] < 0.3, np.nan, 1000 * POSITION)
+    (tmp_path / "cube.csv").write_text("time,x,y,z\n" + lines(1000 * TIME, hidden))
+    names = " ".join(f"actual_TCP_pose_{number}" for number in range(6))
+    (tmp_path / "rtde.csv").write_text(f"timestamp {names}\n" + lines(777 + TIME, TIP, 0 * TIP, separator=" "))
+    flags = LogFormat(join=True, offset="tip=start", length_unit="mm", time_unit="ms")
+    episodes = import_logs(tmp_path / "data", tmp_path.glob("*.csv"), flags).load()
+    np.testing.assert_allclose(episodes.tip[0], tip_at(np.linspace(0.3, 2, 70)), atol=2e-5)
+
+
+def test_arrays_are_put_on_no_clock_by_guess(tmp_path, refused):
+    file, out = tmp_path / "log.npz", tmp_path / "data"
+    np.savez(file, time=TIME, cube_pos=POSITION, cube_yaw=TIME[1:])
+    assert "cube_yaw has other rows" in refused("import", out, file)
+    np.savez(file, time=TIME, cube_pose=POSITION)
+    assert "object_planar" in refused("import", out, file)
+    np.savez(file, time=TIME, cube_pos=POSITION.T)
+    assert "cube_pos (3, 201)" in refused("import", out, file)
+    np.savez(file, robot_time=np.arange(201) / 50, mocap_time=TIME, cube_pos=POSITION, tcp_pos=tip_at(2 * TIME))
+    assert "object_time=NAME" in refused("import", out, file)
+    episodes = import_logs(out, file, LogFormat(map={"object_time": "mocap_time", "tip_time": "robot_time"})).load()
+    np.testing.assert_allclose(episodes.tip[0], tip_at(np.linspace(0, 2, 70)), atol=2e-5)
+
+
+def test_episodes_in_groups_or_by_their_ends(tmp_path, monkeypatch):
+    monkeypatch.setattr("affordlab.datasets.formats.array_tables.CELLS_AT_ONCE", 300)
+    paths = [POSITION[: 201 - 10 * number] + number / 50 for number in range(11)]
+    with h5py.File(tmp_path / "demos.h5", "w") as file:
+        file.attrs["fps"] = 100
+        for number, path in enumerate(paths):
+            file[f"data/demo_{number}/obs/cube_pos"] = path
+    np.savez(tmp_path / "ends.npz", cube_pos=np.vstack(paths), episode_ends=np.cumsum(list(map(len, paths))), fps=100)
+    for name in ("demos.h5", "ends.npz"):
+        episodes = import_logs(tmp_path / name[:4], tmp_path / name).load()
+        np.testing.assert_allclose(episodes.pose[:, -1, :3], [path[-1] for path in paths], atol=1e-6)
+        np.testing.assert_allclose(episodes.time[:, -1], 2 - np.arange(11) / 10, atol=1e-6)
+
+
+def test_columns_overrule_a_guess_and_a_remark_is_no_unit(tmp_path):
+    (tmp_path / "bare.txt").write_text(lines(TIME, POSITION, ROTATION.as_quat(scalar_first=True), separator=" "))
+    names = ["time", *(f"object_{part}" for part in ("x", "y", "z", "qw", "qx", "qy", "qz"))]
+    assert_is_the_push(import_logs(tmp_path / "bare", tmp_path / "bare.txt", LogFormat(names)), has_tip=False)
+    header = "time (UTC),x [map],y [map],z [map],qx,qy,qz,qw\n"
+    (tmp_path / "log.csv").write_text(header + lines(TIME, POSE))
+    assert_is_the_push(import_logs(tmp_path / "remarked", tmp_path / "log.csv"), has_tip=False)
 
 
 def test_frame_numbers_need_a_rate(tmp_path, refused):

@@ -16,7 +16,7 @@ def logs(tmp_path):
     for plan in ("<b>a", "b", "c"):
         (tmp_path / f"plan_{plan}").mkdir()
         for repeat in range(2):
-            x, y = 100 + np.outer(rng.uniform(-100, 100, 2), time)
+            x, y = rng.uniform(100, 600, (2, 1)) + np.outer(rng.uniform(10, 40, 2), time)
             table = pd.DataFrame({"time": time, "object_x": x, "object_y": y, "tip_x": x - 20, "tip_y": y})
             table.to_csv(tmp_path / f"plan_{plan}/{repeat}.csv", index=False)
     return sorted(tmp_path.glob("plan_*/*.csv"))
