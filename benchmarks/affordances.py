@@ -22,8 +22,11 @@ from affordlab.sim.random_pushes import random_push
 Part = Literal["predict", "categorise", "plan", "memory"]
 
 SCENES = {"fixed": [], "moved": ["--start", "random"], "shapes": ["--polyflap", "random"]}
-TRAINING, TEST, TRIALS = 20_000, 2000, 100
-TEST_SEED, SEED = 1, 2  # of the test pushes, and of the trials
+TRAINING = 20_000
+TEST = 2000
+TRIALS = 100
+TEST_SEED = 1  # of the test pushes, and of the trials
+SEED = 2
 TRIES_TO_FLIP = 200
 
 
@@ -47,7 +50,8 @@ def predict(out: Path) -> None:
     for name, floor, episodes in (("fixed", 0.11, 5 * TEST), ("moved", 0.4, TEST), ("shapes", 0.4, TEST)):
         affordlab("evaluate", model_of(out, name), test_of(out, name, episodes), "--out", out / f"{name}-scores")
         metrics = metrics_of(out / f"{name}-scores")
-        rollout, sure = metrics["rollout"], metrics["certainty"]
+        rollout = metrics["rollout"]
+        sure = metrics["certainty"]
         check(f"{name}: rollout against no motion", ratio(rollout, "final_error_mm", "no_motion"), at_most=floor)
         ratio(rollout, "outcome_accuracy", "no_motion")
         check(f"{name}: outcome accuracy", rollout["model"]["outcome_accuracy"]["mean"], at_least=0.8)
@@ -58,7 +62,8 @@ def predict(out: Path) -> None:
 
 
 def categorise(out: Path) -> None:
-    model, test = out / "small-model", test_of(out, "fixed")
+    model = out / "small-model"
+    test = test_of(out, "fixed")
     affordlab("collect", out / "small")
     affordlab("train", out / "small", "--out", model)
     for source in ("hidden", "sensorimotor"):
@@ -83,12 +88,14 @@ def planned(out: Path, name: str, goal: str) -> pd.DataFrame:
 def plan(out: Path) -> None:
     for goal, floor in (("flip", 0.95), ("slide", 0.95), ("tilt", 0.8), ("pose", 0.85)):
         check(f"standard polyflap, {goal}", planned(out, "moved", goal).model.mean(), at_least=floor)
-    success, scene = planned(out, "shapes", "flip"), build_scene(SceneConfig(polyflap="random"))
+    success = planned(out, "shapes", "flip")
+    scene = build_scene(SceneConfig(polyflap="random"))
     trials = Trials(out, scene, "flip", None, SEED, "cpu")
     with Simulator(scene) as backend:
 
         def can_flip(trial: int) -> bool:
-            start, rng = trials.start(trial), make_rng(SEED, "tries", trial)
+            start = trials.start(trial)
+            rng = make_rng(SEED, "tries", trial)
             tries = (random_push(backend, scene, start, rng, 0).episode for _ in range(TRIES_TO_FLIP))
             return success.loc[trial].any() or any(each.outcome == "flip" for each in tries)
 
@@ -100,7 +107,8 @@ def plan(out: Path) -> None:
 def memory(out: Path) -> None:
     """One epoch, since further ones only repeat it."""
     affordlab("collect", out / "fixed", "--episodes", TRAINING)
-    small, large = PushDataset(out / "fixed"), out / "copies"
+    small = PushDataset(out / "fixed")
+    large = out / "copies"
     if not large.exists():
         large.mkdir()
         (large / "manifest.json").write_text(json.dumps(small.manifest | {"episodes": 10 * len(small)}))

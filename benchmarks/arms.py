@@ -46,7 +46,8 @@ def main(files: Path = Path("../shared/data/arms"), episodes: int = 500) -> None
     for arm, tip in [("iiwa", None), ("panda", None), ("xarm6", None), *own]:
         with tempfile.TemporaryDirectory() as folder:
             affordlab("collect", folder, "--episodes", episodes, "--noise", 0, "--arm", arm, "--tip", tip)
-            pushes, scene = PushDataset(folder).load(), build_scene(SceneConfig(arm, tip=tip))
+            pushes = PushDataset(folder).load()
+            scene = build_scene(SceneConfig(arm, tip=tip))
         print(f"{Path(arm).name}: centre {scene.centre}, scale {scene.scale}, {scene.strokes}")
         untouched = finger_clearance(pushes.shapes, pushes.pose, pushes.tip)[0] > 0.001
         off = np.linalg.norm(pushes.tip - pushes.pusher_path(), axis=-1)[untouched]

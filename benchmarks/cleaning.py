@@ -18,8 +18,10 @@ from affordlab.datasets.columns import OBJECT_COLUMNS, TIP_COLUMNS
 from affordlab.sim.pushing.bodies import add_polyflap, add_table
 from affordlab.sim.world import World
 
-FINE_RATE, SECONDS = 300, 2.5
-RATES, NOISES = (10, 15, 30, 100), (0, 0.0001)
+FINE_RATE = 300
+SECONDS = 2.5
+RATES = (10, 15, 30, 100)
+NOISES = (0, 0.0001)
 POSITION = list(OBJECT_COLUMNS[:3])
 
 

@@ -35,7 +35,8 @@ def cost() -> None:
                 check("its peak memory, MB", whole.peak_megabytes, at_most=1500)
             return loop / pushes
 
-        short, long = timed("short", 500), timed("long", 5000)
+        short = timed("short", 500)
+        long = timed("long", 5000)
     check("time for each push, test set aside, in 5,000 against 500", long / short, at_most=2)
 
 
@@ -51,9 +52,11 @@ def compared(run: Path, playground: str, most_pushes: int) -> None:
 
 def baseline(out: Path) -> None:
     """The loop's learner against `train` on the very pushes that `random` chose."""
-    online, offline = metrics_of(out / "plain")["drives"]["random"], []
+    online = metrics_of(out / "plain")["drives"]["random"]
+    offline = []
     for seed in online["seeds"]:
-        model, run = out / f"offline-{seed}", out / f"offline-{seed}-scores"
+        model = out / f"offline-{seed}"
+        run = out / f"offline-{seed}-scores"
         affordlab("train", out / f"plain/drives/random/seed-{seed}/pushes", "--out", model)
         affordlab("evaluate", model, out / "plain/test", "--out", run)
         offline.append(metrics_of(run)["rollout"]["model"]["final_error_mm"]["mean"])

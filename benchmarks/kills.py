@@ -47,9 +47,11 @@ def is_lost(name: str, content: bytes, now: dict[str, bytes], command: str) -> b
 
 
 def main(kills: int = 100) -> None:
-    rng, counts = np.random.default_rng(0), Counter[str]()
+    rng = np.random.default_rng(0)
+    counts = Counter[str]()
     with tempfile.TemporaryDirectory() as scratch:
-        root, work = Path(scratch), Path(scratch, "work")
+        root = Path(scratch)
+        work = Path(scratch, "work")
         affordlab("collect", root / "data", "--episodes", 300)
         affordlab("collect", root / "more", "--episodes", 100, "--seed", 1)
         affordlab("export", root / "data", root / "log.csv")

@@ -21,13 +21,15 @@ from affordlab.sim.pushing.bodies import add_polyflap, add_table
 from affordlab.sim.world import World
 
 Part = Literal["scale", "drops", "transfer"]
-DROPS, RATE = 200, 150
+DROPS = 200
+RATE = 150
 RELEASE = "048738f"
 
 
 def scale(out: Path, _: Path) -> None:
     """Pushes of 200 rows, told apart by the gaps between them."""
-    costs, rng = [], np.random.default_rng(0)
+    costs = []
+    rng = np.random.default_rng(0)
     for millions in (1, 10):
         with (out / "log.csv").open("wb") as file:
             for block in range(10 * millions):
@@ -49,7 +51,8 @@ def scale(out: Path, _: Path) -> None:
 
 def drops(out: Path, _: Path) -> None:
     """A spinning polyflap falls for 10 to 40 cm, and is logged for a second."""
-    rng, rows = np.random.default_rng(0), []
+    rng = np.random.default_rng(0)
+    rows = []
     with World() as world:
         for episode in range(DROPS):
             world.reset()

@@ -27,7 +27,8 @@ def continuous(out: Path) -> None:
     if not resumed:
         check("crossval of 500 episodes, minutes", cost.seconds / 60, at_most=8)
     metrics = metrics_of(out / "continuous-crossval")
-    next_frame, rollout = metrics["next"], metrics["rollout"]
+    next_frame = metrics["next"]
+    rollout = metrics["rollout"]
     check("next against copying", ratio(next_frame, "mean_position_mm", "copy_last_frame"), at_most=0.25)
     check("next against constant velocity", ratio(next_frame, "mean_position_mm", "constant_velocity"), at_most=0.8)
     check("rollout against no motion", ratio(rollout, "final_error_mm", "no_motion"), at_most=0.3)

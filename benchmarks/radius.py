@@ -9,7 +9,8 @@ from harness import check
 import affordlab
 from affordlab.analysis.reliability import reliability
 
-TEST_SEED, TEST_PUSHES = 1000, 1000
+TEST_SEED = 1000
+TEST_PUSHES = 1000
 
 
 def main(

@@ -23,16 +23,22 @@ PROCESSES = 3  # the command and its two workers
 
 def rendering(random: np.random.Generator) -> None:
     centres = from_pixels(np.dstack(np.meshgrid(np.arange(64), np.arange(64))) + 0.5).reshape(-1, 2)
-    pixels, errors, overlaps = shapely.box(*(centres - 0.005).T, *(centres + 0.005).T), [], []
+    pixels = shapely.box(*(centres - 0.005).T, *(centres + 0.005).T)
+    errors = []
+    overlaps = []
     with World() as world:
         for number, scenario in enumerate(SCENARIOS * EACH):
-            task, (outline,) = draw_task(scenario, random), scatter([draw_tool(KINDS[number % 3], random)], random)
-            view, (kit, mask) = photograph_task(world, task), photograph_toolkit(world, [outline], [(255, 0, 0)])
+            task = draw_task(scenario, random)
+            (outline,) = scatter([draw_tool(KINDS[number % 3], random)], random)
+            view = photograph_task(world, task)
+            (kit, mask) = photograph_toolkit(world, [outline], [(255, 0, 0)])
             drawn = view[..., 1] / 128, view[..., 2] / 255, kit[..., 0] / 255
-            walls, tool = shapely.union_all(shapely.box(*task.obstacles.T)), shapely.Polygon(outline)
+            walls = shapely.union_all(shapely.box(*task.obstacles.T))
+            tool = shapely.Polygon(outline)
             for shares, shape in zip(drawn, (shapely.Point(task.target).buffer(0.015), walls, tool), strict=True):
                 errors.append(np.abs(shares.ravel() - shapely.area(pixels & shape) / 1e-4).max())
-            inside, masked = shapely.contains_xy(tool, *centres.T), mask.ravel() > 0
+            inside = shapely.contains_xy(tool, *centres.T)
+            masked = mask.ravel() > 0
             overlaps.append((inside & masked).sum() / (inside | masked).sum())
     check(f"worst coverage error of a pixel in {2 * len(overlaps)} pictures", max(errors), at_most=0.25)
     check(f"worst mask IoU (mean {np.mean(overlaps):.4f})", min(overlaps), at_least=0.9)
@@ -41,7 +47,8 @@ def rendering(random: np.random.Generator) -> None:
 def against_shapely(random: np.random.Generator) -> None:
     pairs = [(draw_task(s, random), draw_tool(KINDS[n % 3], random)) for n, s in enumerate(SCENARIOS * EACH)]
     turns = np.array([[np.cos(ANGLES), np.sin(ANGLES)], [-np.sin(ANGLES), np.cos(ANGLES)]]).transpose(2, 0, 1)
-    probes, theirs = [Probe(outline) for _, outline in pairs], []
+    probes = [Probe(outline) for _, outline in pairs]
+    theirs = []
     probes[0].reaches(pairs[0][0])  # compiles
     start = time.perf_counter()
     ours = [Probe(outline).reaches(task) for task, outline in pairs]

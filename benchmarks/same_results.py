@@ -64,12 +64,14 @@ def results_of(part: Part, out: Path, version: Path | None) -> dict[str, str]:
 def main(commit: str, /, parts: tuple[Part, ...] = get_args(Part), kept: Path = Path("runs/benchmarks/same")) -> None:
     """The results of the other `commit`, which is given by its hash, are `kept` for the next call."""
     for part in parts:
-        before, done = kept / commit / part, kept / commit / f"{part}.done"
+        before = kept / commit / part
+        done = kept / commit / f"{part}.done"
         with tempfile.TemporaryDirectory() as scratch:
             if not done.exists():
                 results_of(part, before, checked_out(commit, Path(scratch, "code")))
                 done.touch()
-            theirs, ours = digests(before), results_of(part, Path(scratch, "results"), None)
+            theirs = digests(before)
+            ours = results_of(part, Path(scratch, "results"), None)
         differing = sorted(name for name in theirs.keys() | ours.keys() if theirs.get(name) != ours.get(name))
         check(f"{part}: of {len(theirs)} files, those that differ {differing or ''}", len(differing), at_most=0)
 

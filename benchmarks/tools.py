@@ -14,7 +14,8 @@ from affordlab.core.errors import UnreachableError
 from affordlab.core.reaching.outlines import from_wkt, read_outline
 from affordlab.sim.reaching.holding import lower_tool
 
-IN_HAND, PICTURED = 50, 50  # tasks of each scenario
+IN_HAND = 50  # tasks of each scenario
+PICTURED = 50
 FLOORS = [
     ("TI-Infeasible", "ABCD", 95),
     ("TI-Infeasible", "EFG", 80),
@@ -56,7 +57,8 @@ def in_hand(dataset: ReachingDataset, run: Path, model: str) -> None:
     for scenario, own in passing.groupby("scenario"):
         tasks = dataset.instances("test", str(scenario)).geometry
         for row, text in own[["row", "tool"]].head(IN_HAND).itertuples(index=False):
-            task, outline = tasks[row], from_wkt(text)
+            task = tasks[row]
+            outline = from_wkt(text)
             try:
                 outcomes.append(lower_tool(task, outline, working_pose(task, outline)).succeeded)
             except UnreachableError:

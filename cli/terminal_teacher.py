@@ -13,7 +13,8 @@ from ..datasets.folder import write_atomically
 from ..learners.drives.user_code import Teacher
 
 _ANSWERS = {"+": 1.0, "y": 1.0, "yes": 1.0, "-": -1.0, "n": -1.0, "no": -1.0, "": 0.0, "0": 0.0}
-_COLUMNS, _ROWS = 56, 20  # a character is about twice as high as it is wide
+_COLUMNS = 56  # a character is about twice as high as it is wide
+_ROWS = 20
 
 
 def terminal_teacher(drive: str, film: Path) -> Teacher:
@@ -48,7 +49,8 @@ def top_view(episode: Episodes) -> str:
             for f in (p.face() for p in episode.shapes.each[0].plates)
         ]
     )
-    start, end = episode.tip[0, 0], episode.tip[0, -1]
+    start = episode.tip[0, 0]
+    end = episode.tip[0, -1]
     layers = {
         ".": place(episode.pose[0, 0], edges),
         "#": place(episode.pose[0, -1], edges),
@@ -68,7 +70,8 @@ def top_view(episode: Episodes) -> str:
 
 def _in_words(episode: Episodes) -> str:
     assert episode.shapes is not None and episode.command is not None and episode.outcome is not None
-    first, last = episode.pose[0, 0], episode.pose[0, -1]
+    first = episode.pose[0, 0]
+    last = episode.pose[0, -1]
     return (
         f"Push {episode.ids[0]}, {1000 * episode.command[0, 2]:.0f} mm high: a {episode.outcome[0]}. "
         f"The polyflap moved {1000 * corner_distance(first, last, episode.shapes.each[0].corners):.0f} mm and turned "

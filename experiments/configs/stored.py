@@ -8,7 +8,7 @@ import os
 import tomllib
 from dataclasses import asdict, fields, is_dataclass
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, get_args, get_origin
 
 from ...core.arguments import converted
 from ...core.errors import AffordlabError
@@ -77,11 +77,15 @@ def read_arguments(path: Path, job: type[Job]) -> dict[str, Any]:
 
     arguments: dict[str, Any] = {}
     for key, value in written.items():
-        flag, where = key.lower().lstrip("-").replace("-", "_"), f"In {path}, {key}"
+        flag = key.lower().lstrip("-").replace("-", "_")
+        where = f"In {path}, {key}"
         if flag in single:
             setting = single[flag]
-            value = converted(where, value, setting.typed)
-            arguments[setting.name] = _located(value, folder, setting) if _takes_paths(setting) else value
+            if _takes_paths(setting):
+                as_text = tuple[str, ...] if get_origin(setting.typed) is tuple else str
+                arguments[setting.name] = _located(converted(where, value, as_text), folder, setting)
+            else:
+                arguments[setting.name] = converted(where, value, setting.typed)
         elif flag in grouped:
             setting, field = grouped[flag]
             if flag in _NAMES_OR_FILES and isinstance(value, str) and os.path.isfile(folder / value):  # noqa: PTH113

@@ -2,14 +2,13 @@
 
 import shutil
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
 from torch import nn
 
 from ...core.episodes import Episodes
-from ...datasets.folder import PUSH_DATASET
+from ...datasets.folder import PUSH_DATASET, Identity
 from ...datasets.push_dataset import SHARD_EPISODES, PushDataset
 from ...learners.weights import read_tensors, write_tensors
 from ...sim.pushing.scene import Scene
@@ -23,9 +22,12 @@ class Journal:
     while the pushes and the training come from here.
     """
 
-    def __init__(self, folder: Path, config: dict[str, Any], scene: Scene, version: str | None) -> None:
-        self._pushes, self._checkpoints = folder / "pushes", folder / "checkpoints"
-        self._config, self._scene, self._version = config, scene, version
+    def __init__(self, folder: Path, config: Identity, scene: Scene, version: str | None) -> None:
+        self._pushes = folder / "pushes"
+        self._checkpoints = folder / "checkpoints"
+        self._config = config
+        self._scene = scene
+        self._version = version
         self.episodes: Episodes | None = None
         self.rewards: list[float] = []
         self.drive_has_changed = False
@@ -35,7 +37,8 @@ class Journal:
             if shards := list(dataset.shards()):
                 stored = Episodes.concatenate(shards)
                 unbroken = min(int((stored.ids == np.arange(len(stored))).sum()), len(dataset))
-                self.episodes, self.rewards = stored[:unbroken], dataset.manifest["rewards"][:unbroken]
+                self.episodes = stored[:unbroken]
+                self.rewards = dataset.manifest["rewards"][:unbroken]
         else:
             self._describe()
 

@@ -36,7 +36,8 @@ def carry_out_on(cluster: Cluster, trials: list[Trial]) -> None:
 
 def _carry_out(number: int, trial: Trial, files: Files) -> tuple[int, Files, AffordlabError | None]:
     with tempfile.TemporaryDirectory(prefix="affordlab-") as scratch:
-        here, failure = replace(trial, run=Path(scratch)), None
+        here = replace(trial, run=Path(scratch))
+        failure = None
         for name, content in files.items():
             write_atomically(here.run / name, content)
         try:

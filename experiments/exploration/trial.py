@@ -13,12 +13,12 @@ from ...core.errors import AffordlabError
 from ...core.robot import Robot
 from ...core.seeds import make_rng
 from ...core.shapes import Shapes, pose_error
-from ...datasets.folder import write_json
+from ...datasets.folder import Identity, write_json
 from ...datasets.push_dataset import PushDataset
 from ...learners.config import Device
 from ...learners.devices import one_thread
 from ...learners.drives.catalogue import CONTROL, NamedDrive
-from ...learners.drives.drive import History
+from ...learners.drives.drive import Drive, History
 from ...learners.drives.user_code import Teacher, ask_drive, ask_teacher, blaming
 from ...learners.drives.versions import version_of_function
 from ...learners.dynamics.contact import first_contact, touched_spots
@@ -36,7 +36,7 @@ BATCH = 25
 @dataclass(frozen=True, eq=False)
 class Trial:
     run: Path
-    run_config: dict[str, Any]
+    run_config: Identity
     config: ExploreConfig
     playground: Playground
     drive: NamedDrive
@@ -57,22 +57,12 @@ class Trial:
     def carry_out(self) -> None:
         identity = self.run_config | {"drive": self.drive.name, "seed": self.seed}
         journal = Journal(self.folder, identity, self.playground.scene, self.drive.version)
-        scene, drive, test = self.playground.scene, self.drive.fresh(), PushDataset(self.run / "test").load()
+        drive = self.drive.fresh()
+        polyflap, pose = self.playground.scene.fixed
         with one_thread():
-            offered = Episodes.planned(self.playground.candidates(self.seed, 0), scene.fixed.pose, scene.fixed.polyflap)
-            learner, history = OnlineLearner(offered, self.init, self.seed, self.device), History.empty()
-            curve, recalled = {0: _error_mm(learner, test)}, len(journal)
-            for batch, first in enumerate(range(0, self.config.pushes, BATCH)):
-                candidates, end = self._candidates(batch), min(first + BATCH, self.config.pushes)
-                while len(history) < end:
-                    rng, count = make_rng(self.seed, "drive", len(history)), end - len(history)
-                    commands = ask_drive(self.drive.name, drive, candidates, count, history, learner.forecast, rng)
-                    history += learner.experience(*self._pushed(commands, len(history), journal))
-                error = journal.restore_learner(end, learner.networks) if end <= recalled else None
-                if error is None:
-                    learner.practise(self.config.steps, make_rng(self.seed, "training", batch))
-                    journal.save_learner(end, learner.networks, error := _error_mm(learner, test))
-                curve[end] = error
+            offered = Episodes.planned(self.playground.candidates(self.seed, 0), pose, polyflap)
+            learner = OnlineLearner(offered, self.init, self.seed, self.device)
+            curve, history = self._explore(drive, learner, journal)
             assert journal.episodes is not None
             save_model(learner.finished(journal.episodes), self.folder / "model", identity, source=identity)
             with blaming(f"The drive {self.drive.name}", len(history)):
@@ -80,14 +70,37 @@ class Trial:
         write_json(self.folder / RECORD, self._record(curve, journal.episodes, state))
         journal.drop_checkpoints()
 
+    def _explore(self, drive: Drive, learner: OnlineLearner, journal: Journal) -> tuple[dict[int, float], History]:
+        """Returns the test error in mm after each number of pushes, and all that the drive was told."""
+        test = PushDataset(self.run / "test").load()
+        history = History.empty()
+        curve = {0: _error_mm(learner, test)}
+        stored = len(journal)
+        for batch, first in enumerate(range(0, self.config.pushes, BATCH)):
+            candidates = self._candidates(batch)
+            end = min(first + BATCH, self.config.pushes)
+            while len(history) < end:
+                rng = make_rng(self.seed, "drive", len(history))
+                count = end - len(history)
+                commands = ask_drive(self.drive.name, drive, candidates, count, history, learner.forecast, rng)
+                episodes, rewards = self._pushed(commands, len(history), journal)
+                history += learner.experience(episodes, rewards)
+            error = journal.restore_learner(end, learner.networks) if end <= stored else None
+            if error is None:
+                learner.practise(self.config.steps, make_rng(self.seed, "training", batch))
+                error = _error_mm(learner, test)
+                journal.save_learner(end, learner.networks, error)
+            curve[end] = error
+        return curve, history
+
     def _candidates(self, batch: int) -> np.ndarray:
-        candidates, scene = self.playground.candidates(self.seed, batch), self.playground.scene
+        """The commands (N, 6) on offer. The control is offered only those that touch."""
+        candidates = self.playground.candidates(self.seed, batch)
         if self.drive.name != CONTROL:
             return candidates
-        shapes, poses = (
-            Shapes.of(scene.fixed.polyflap, len(candidates)),
-            np.tile(scene.fixed.pose, (len(candidates), 1)),
-        )
+        polyflap, pose = self.playground.scene.fixed
+        shapes = Shapes.of(polyflap, len(candidates))
+        poses = np.tile(pose, (len(candidates), 1))
         return candidates[first_contact(shapes, poses, candidates).least_clearance <= 0]
 
     def _pushed(self, commands: np.ndarray, first: int, journal: Journal) -> tuple[Episodes, np.ndarray]:
@@ -103,15 +116,15 @@ class Trial:
         if stored < len(commands):
             backend = backend_for(self.playground.scene, self.robot, self.folder)
             new = self.playground.push(commands[stored:], self.seed, first + stored, backend)
-            journal.add(
-                new, [0.0 if self.teacher is None else ask_teacher(self.teacher, push) for push in new.chunks(1)]
-            )
+            rewards = [0.0 if self.teacher is None else ask_teacher(self.teacher, push) for push in new.chunks(1)]
+            journal.add(new, rewards)
         assert journal.episodes is not None
         rows = slice(first, first + len(commands))
         return journal.episodes[rows], np.array(journal.rewards[rows])
 
     def _record(self, curve: dict[int, float], episodes: Episodes, state: dict[str, Any]) -> dict[str, Any]:
-        polyflap, commands = self.playground.scene.fixed.polyflap, np.asarray(episodes.command)
+        polyflap = self.playground.scene.fixed.polyflap
+        commands = np.asarray(episodes.command)
         return {
             "drive": self.drive.name,
             "drive_version": self.drive.version,

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import NotRequired, TypedDict
 
 import numpy as np
 
@@ -27,26 +27,41 @@ METHODS = ("model", "random", "rule")
 _CANDIDATES = 200
 
 
+class Result(TypedDict):
+    """A row of `trials.csv`."""
+
+    trial: int
+    method: str
+    success: bool
+    pushes: int
+    seconds: float  # of the longest planning
+    off_mm: NotRequired[float]  # from a goal pose
+    off_deg: NotRequired[float]
+    familiar: NotRequired[bool]  # whether every chosen push was like the model's training
+
+
 @dataclass(frozen=True, eq=False)
 class Trials:
     model: Path
     scene: Scene
     goal: Goal
-    pose: tuple[float, float, float] | None
+    pose: tuple[float, float, float] | None  # x, y and yaw of a goal that all trials share
     seed: int
     device: Device
 
-    def carry_out(self, trial: int, backend: Backend) -> tuple[int, list[dict[str, Any]], Episodes]:
-        """A row for each method, and all that was pushed."""
+    def carry_out(self, trial: int, backend: Backend) -> tuple[int, list[Result], Episodes]:
+        """A result for each method, and all that was pushed."""
         model = load_model(self.model, self.device)
+        attempts = [_Attempt(self, model, method, trial) for method in METHODS]
         with backend:
-            rows, pushes = zip(*(self._attempt(backend, model, method, trial) for method in METHODS), strict=True)
-        return trial, list(rows), Episodes.concatenate(pushes)
+            results = [attempt.carry_out(backend) for attempt in attempts]
+        return trial, results, Episodes.concatenate([push for attempt in attempts for push in attempt.pushes])
 
     def start(self, trial: int) -> SceneState:
         return self._laid_out(trial)[0]
 
     def goal_from(self, start: np.ndarray, trial: int) -> np.ndarray:
+        """The goal pose (7,) of a trial in which the polyflap lay at `start` (7,)."""
         if self.pose is not None:
             return pose_on_table(*self.pose)
         return displaced(start, self.scene.scale, self._laid_out(trial)[1])
@@ -58,55 +73,86 @@ class Trials:
             start = start._replace(pose=displaced(pose_on_table(*self.pose), self.scene.scale, rng))
         return start, rng
 
-    def _attempt(self, backend: Backend, model: Model, method: str, trial: int) -> tuple[dict[str, Any], Episodes]:
-        pushes, seconds, familiar = list[Episodes](), [0.0], [True]
-        most, setup = MOST_PUSHES if self.goal == "pose" else 1, self.start(trial)
-        rng, noise = make_rng(self.seed, method, trial), make_rng(self.seed, "noise", trial)
 
-        def goal(lying: SceneState) -> np.ndarray:
-            return self.goal_from(pushes[0].pose[0, 0] if pushes else lying.pose, trial)
+class _Attempt:
+    """One method in one trial."""
 
-        def choose(lying: SceneState, rng: np.random.Generator) -> Iterable[Command]:
-            began, strokes = time.perf_counter(), self.scene.strokes
-            if method == "model":
-                ranked = search_pushes(
-                    model,
-                    lying,
-                    strokes,
-                    self._candidates(lying, rng),
-                    goal=self.goal,
-                    goal_pose=goal(lying),
-                    pushes_left=most - len(pushes),
-                    rng=rng,
-                )
-                commands = np.asarray(ranked.command)
-                familiar.append(bool(np.asarray(ranked.familiar)[0]))
-            elif method == "random":
-                commands = self._candidates(lying, rng)
-            elif self.goal == "pose":
-                commands = rule_for_pose(lying, strokes, goal(lying))
-            else:
-                commands = rule_for_outcome(lying, strokes, self.goal)
-            seconds.append(time.perf_counter() - began)
-            return map(Command._make, commands)
+    def __init__(self, trials: Trials, model: Model, method: str, trial: int) -> None:
+        self.pushes: list[Episodes] = []
+        self._trials = trials
+        self._model = model
+        self._method = method
+        self._trial = trial
+        self._most_pushes = MOST_PUSHES if trials.goal == "pose" else 1
+        self._longest_planning = 0.0
+        self._is_familiar = True
 
+    def carry_out(self, backend: Backend) -> Result:
+        goal = self._trials.goal
+        state = self._trials.start(self._trial)
+        rng = make_rng(self._trials.seed, self._method, self._trial)
+        noise = make_rng(self._trials.seed, "noise", self._trial)
         success = False
-        while not success and len(pushes) < most:
-            request = Request(f"{trial}-{method}-{len(pushes)}", 0, setup, choose, rng, noise, continues=bool(pushes))
+        while not success and len(self.pushes) < self._most_pushes:
+            name = f"{self._trial}-{self._method}-{len(self.pushes)}"
+            request = Request(name, 0, state, self._choose, rng, noise, continues=bool(self.pushes))
             try:
-                episode, setup = backend.push(request)
+                episode, state = backend.push(request)
             except UnreachableError:
-                if not pushes:
+                if not self.pushes:
                     raise
                 break  # it has been pushed out of reach
-            pushes.append(replace(episode, group=np.array([method])))
-            success = is_near(setup.pose, goal(setup)) if self.goal == "pose" else bool(episode.outcome == self.goal)
-        row = {"trial": trial, "method": method, "success": success, "pushes": len(pushes), "seconds": max(seconds)}
-        if self.goal == "pose":
-            row["off_mm"] = 1000 * float(np.linalg.norm((setup.pose - goal(setup))[:3]))
-            row["off_deg"] = float(np.degrees(angle_between(setup.pose, goal(setup))))
-        return row | {"familiar": all(familiar)}, Episodes.concatenate(pushes)
+            self.pushes.append(replace(episode, group=np.array([self._method])))
+            success = is_near(state.pose, self._goal_pose(state)) if goal == "pose" else bool(episode.outcome == goal)
+        return self._result(success, state)
 
-    def _candidates(self, setup: SceneState, rng: np.random.Generator) -> np.ndarray:
-        ring = setup.ring
-        return np.array([self.scene.draw_command(ring, rng) for _ in range(_CANDIDATES)])
+    def _result(self, success: bool, state: SceneState) -> Result:
+        result = Result(
+            trial=self._trial,
+            method=self._method,
+            success=success,
+            pushes=len(self.pushes),
+            seconds=self._longest_planning,
+        )
+        if self._trials.goal == "pose":
+            goal_pose = self._goal_pose(state)
+            result["off_mm"] = 1000 * float(np.linalg.norm((state.pose - goal_pose)[:3]))
+            result["off_deg"] = float(np.degrees(angle_between(state.pose, goal_pose)))
+        result["familiar"] = self._is_familiar
+        return result
+
+    def _goal_pose(self, state: SceneState) -> np.ndarray:
+        """It counts from where the polyflap truly lay at first, which on a real table is not known beforehand."""
+        start = self.pushes[0].pose[0, 0] if self.pushes else state.pose
+        return self._trials.goal_from(start, self._trial)
+
+    def _choose(self, state: SceneState, rng: np.random.Generator) -> Iterable[Command]:
+        began = time.perf_counter()
+        commands = self._ranked_commands(state, rng)
+        self._longest_planning = max(self._longest_planning, time.perf_counter() - began)
+        return map(Command._make, commands)
+
+    def _ranked_commands(self, state: SceneState, rng: np.random.Generator) -> np.ndarray:
+        """(N, 6), best first."""
+        scene = self._trials.scene
+        goal = self._trials.goal
+        if self._method == "rule" and goal == "pose":
+            return rule_for_pose(state, scene.strokes, self._goal_pose(state))
+        if self._method == "rule":
+            return rule_for_outcome(state, scene.strokes, goal)
+        ring = state.ring
+        candidates = np.array([scene.draw_command(ring, rng) for _ in range(_CANDIDATES)])
+        if self._method == "random":
+            return candidates
+        ranked = search_pushes(
+            self._model,
+            state,
+            scene.strokes,
+            candidates,
+            goal=goal,
+            goal_pose=self._goal_pose(state),
+            pushes_left=self._most_pushes - len(self.pushes),
+            rng=rng,
+        )
+        self._is_familiar &= bool(np.asarray(ranked.familiar)[0])
+        return np.asarray(ranked.command)

@@ -23,8 +23,10 @@ _ONE_AT_A_TIME = threading.Lock()
 
 class Cluster:
     def __init__(self, client: Any, address: str) -> None:
-        self._client, self._address = client, address
-        self._versions, self._attend = _versions_reader(), _attendant()
+        self._client = client
+        self._address = address
+        self._versions = _versions_reader()
+        self._attend = _attendant()
         self._own = self._versions()
         with self._explaining():
             for worker, theirs in client.run(self._versions, on_error="ignore").items():
@@ -182,7 +184,8 @@ def _attendant() -> Callable[..., tuple[str, dict[str, str], bytes]]:
     def attend(parcel: bytes, versions: Callable[[], dict[str, str]], wanted: dict[str, str]) -> Any:
         import distributed
 
-        answer, own = None, versions()
+        answer = None
+        own = versions()
         if own == wanted:  # a worker may have joined late
             call, *arguments = pickle.loads(parcel)
             answer = call(*arguments)

@@ -109,23 +109,48 @@ def _run(plan: _Plan, model: int | None, part: str) -> tuple[tuple[int | None, s
 
 
 def _finish(run: RunFolder, plan: _Plan, names: list[str], scenarios: Sequence[str]) -> Metrics:
-    out = run.path
-    rows, imagined, directions, pictures = [], [], {}, {}
+    rows = []
+    imagined = []
     for number, name in enumerate(names):
-        study = read_json(_part(out, number, _DIRECTIONS))
-        readings = study.pop("readings", None)
-        directions[name] = study | {"moved": {}}
         for scenario in scenarios:
-            part = read_json(_part(out, number, scenario))
+            part = read_json(_part(run.path, number, scenario))
             rows += _rows(scenario, name, part["scores"])
-            imagined += [{"scenario": scenario, "model": name, **each} for each in part["imagined"]]
-            if readings and part["moves"]:
-                directions[name]["moved"][scenario] = movement(np.array(readings), np.array(part["moves"]))
-        files = (sorted((out / "parts").glob(f"{number}-*.{kind}.png")) for kind in ModelPictures._fields)
-        pictures[name] = ModelPictures(*([Image.open(f).convert("RGB") for f in own] for own in files))
+            imagined += [{"scenario": scenario, "model": name, **tool} for tool in part["imagined"]]
     for scenario in scenarios:
-        rows += _rows(scenario, "", read_json(_part(out, None, scenario))["scores"])
+        rows += _rows(scenario, "", read_json(_part(run.path, None, scenario))["scores"])
     rows += published_rows(scenarios)
+    table = pd.DataFrame(rows)
+    table["method"] = table["method"].map(as_text)
+    write_atomically(run.path / "table.csv", table.round(2).to_csv(index=False))
+    write_atomically(run.path / "imagined.parquet", pd.DataFrame(imagined).to_parquet())
+
+    directions = {name: _directions(run.path, number, scenarios) for number, name in enumerate(names)}
+    pictures = {name: _pictures(run.path, number) for number, name in enumerate(names)}
+    metrics = {"summary": _summary(plan, names), "table": rows, "directions": directions}
+    return run.finish(f"Tools: {run.name}", metrics, evaluation_sections(metrics, pictures))
+
+
+def _directions(out: Path, model: int, scenarios: Sequence[str]) -> dict[str, Any]:
+    """The model's latent directions, and how far its imagination moved along them in each scenario."""
+    study = read_json(_part(out, model, _DIRECTIONS))
+    readings = study.pop("readings", None)
+    moved = {}
+    for scenario in scenarios:
+        moves = read_json(_part(out, model, scenario))["moves"]
+        if readings and moves:
+            moved[scenario] = movement(np.array(readings), np.array(moves))
+    return study | {"moved": moved}
+
+
+def _pictures(out: Path, model: int) -> ModelPictures:
+    pictures = {}
+    for kind in ModelPictures._fields:
+        files = sorted((out / "parts").glob(f"{model}-*.{kind}.png"))
+        pictures[kind] = [Image.open(file).convert("RGB") for file in files]
+    return ModelPictures(**pictures)
+
+
+def _summary(plan: _Plan, names: list[str]) -> str:
     summary = (
         f"{', '.join(names)} on the {plan.split} split of {plan.dataset.path}. The published figures follow the "
         "same protocol on other tasks, since the paper's were never released."
@@ -136,12 +161,7 @@ def _finish(run: RunFolder, plan: _Plan, names: list[str], scenarios: Sequence[s
                 f" Set {name} apart: in practice on {' and '.join(families)}, and in rehearsing A to G, it learned "
                 "from the check, so none of those is new to it."
             )
-    metrics = {"summary": summary, "table": rows, "directions": directions}
-    table = pd.DataFrame(rows)
-    table["method"] = table["method"].map(as_text)
-    write_atomically(out / "table.csv", table.round(2).to_csv(index=False))
-    write_atomically(out / "imagined.parquet", pd.DataFrame(imagined).to_parquet())
-    return run.finish(f"Tools: {run.name}", metrics, evaluation_sections(metrics, pictures))
+    return summary
 
 
 def _rows(scenario: str, model: str, scores: Scores) -> list[dict[str, Any]]:

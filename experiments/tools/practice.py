@@ -91,10 +91,9 @@ def _report(folder: RunFolder, practice: Practice, before: CompactTasMON, tasks:
     elif scores["after practice"]["reaches"] <= scores["before practice"]["reaches"]:
         summary += " Its tools reach no more often than before."
     metrics = {"summary": summary, "practice": {"tasks": tasks, "scores": scores, "rounds": practice.log}}
-    shown = [
-        (picture, outline, *pose_to_show(task, outline))
-        for task, picture, outline in list(zip(examination.tasks, examination.pictures, imagined, strict=True))[:_SHOWN]
-        if outline is not None
-    ]
+    shown = []
+    for task, picture, outline in zip(examination.tasks[:_SHOWN], examination.pictures, imagined, strict=False):
+        if outline is not None:
+            shown.append((picture, outline, *pose_to_show(task, outline)))
     descent = [(how, np.array(outline)) for how, outline in practice.descent]
     folder.finish(f"Practice on {name}", metrics, practice_sections(metrics["practice"], descent, shown))
