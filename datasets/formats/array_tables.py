@@ -24,7 +24,10 @@ _UNIX_TIME = 1e8
 _FASTEST_CLOCK = 0.001  # seconds between rows; a first column that rises in smaller steps is a position
 _RATES = ("rate", "fps", "frame_rate", "frequency", "hz", "sample_rate")
 _ROTATION = {(row, column): f"r{row}{column}" for row in range(3) for column in range(3)}
-_MATRICES = {(3, 3): _ROTATION, (4, 4): _ROTATION | {(0, 3): "x", (1, 3): "y", (2, 3): "z"}}
+_MATRICES: dict[tuple[int, ...], dict[tuple[int, int], str]] = {
+    (3, 3): _ROTATION,
+    (4, 4): _ROTATION | {(0, 3): "x", (1, 3): "y", (2, 3): "z"},
+}
 
 
 class Array(NamedTuple):

@@ -80,7 +80,7 @@ def test_a_simulated_model_is_fine_tuned_on_logs_without_joints_or_commands(logs
 
 def test_logs_are_cross_validated_by_plan_and_their_names_stay_text(logs, tmp_path):
     dataset = import_logs(tmp_path / "data", logs, LogFormat(length_unit="mm", group="plan_[^/]+", frames=23))
-    assert dataset.load().pose[0, 0] == pytest.approx([0.1, 0.1, 0, 0, 0, 0, 1])
+    assert dataset.load().pose[0, 0] == pytest.approx([*pd.read_csv(logs[0]).iloc[0, 1:3] / 1000, 0, 0, 0, 0, 1])
     metrics = crossval(dataset, tmp_path / "run", learner=LearnerConfig(epochs=2), workers=1)
     assert "--folds fell from 10 to 3" in metrics["summary"]
     folds = pd.read_parquet(tmp_path / "run/predictions.parquet").groupby("episode")["fold"].first().to_numpy()
