@@ -14,13 +14,14 @@ from ..core.arguments import converted
 from ..core.errors import AffordlabError
 from .config import Device
 
-_COUNTING = threading.Lock()
-_counts_before: list[int] = []  # an entry for each `threads` that is open, in any thread
-_own = threading.local()
+_THREAD_COUNT_LOCK = threading.Lock()
+# An entry for each `threads` block that is open, in any thread. Each is torch's count from before the first opened.
+_original_counts: list[int] = []
+_this_thread = threading.local()  # its `count` is that of this thread's innermost open block
 
 
 def choose_device(device: Device) -> torch.device:
-    """With auto, a GPU if there is one that works."""
+    """Auto is a GPU if there is one that works, and otherwise the CPU. Cuda without one is an AffordlabError."""
     if converted("--device", device, Device) == "cpu":
         return torch.device("cpu")
     fault = _gpu_fault() if torch.cuda.is_available() else "torch finds no GPU here"
@@ -32,42 +33,53 @@ def choose_device(device: Device) -> torch.device:
 def workers_on(device: Device, workers: int | None, scheduler: str | None = None) -> int | None:
     """The processes for a job that uses a GPU only if told to. Each would open its own context there, so it gets one.
 
-    A cluster's workers judge their own GPUs.
+    Args:
+        device: As the user asks. Only cuda changes anything.
+        workers: As the user asks, which holds; None leaves the number open.
+        scheduler: The address of a cluster, whose workers judge their own GPUs.
     """
     if device != "cuda" or scheduler is not None:
         return workers
-    choose_device(device)
+    choose_device(device)  # refuses a GPU that does not work
     return 1 if workers is None else workers
 
 
 @cache
 def _gpu_fault() -> str | None:
-    """Torch also calls a card available that it has no kernels for, or whose memory is taken."""
+    """Why the GPU cannot be used, or None.
+
+    Torch also calls a card available that it has no kernels for, or whose memory is taken.
+    """
     try:
         with warnings.catch_warnings(action="ignore"):
             square = torch.ones(2, 2, device="cuda")
             (square @ square).sum().item()
     except (RuntimeError, AssertionError) as error:
-        return f"torch cannot compute on the GPU here ({str(error).strip().splitlines()[0]})"
+        first_line = str(error).strip().splitlines()[0]
+        return f"torch cannot compute on the GPU here ({first_line})"
     return None
 
 
 @contextmanager
 def threads(count: int) -> Iterator[None]:
-    """Each Python thread has its own count, which a new one takes from whichever set it last."""
-    with _COUNTING:
-        found = torch.get_num_threads()
-        outer = getattr(_own, "count", None)
-        _counts_before.append(_counts_before[0] if _counts_before else found)
+    """Let torch compute on so many threads within the block. Blocks may nest, and be open in several threads.
+
+    Each Python thread has its own count, which a new one takes from whichever set it last. The count that a block
+    finds may therefore be another thread's. So an outermost block restores the one from before any was open.
+    """
+    enclosing_count = getattr(_this_thread, "count", None)
+    with _THREAD_COUNT_LOCK:
+        present_count = torch.get_num_threads()
+        _original_counts.append(_original_counts[0] if _original_counts else present_count)
         torch.set_num_threads(count)
-    _own.count = count
+    _this_thread.count = count
     try:
         yield
     finally:
-        _own.count = outer
-        with _COUNTING:
-            before_any = _counts_before.pop()
-            torch.set_num_threads(outer or before_any)
+        _this_thread.count = enclosing_count
+        with _THREAD_COUNT_LOCK:
+            original_count = _original_counts.pop()
+            torch.set_num_threads(enclosing_count or original_count)
 
 
 @contextmanager
@@ -96,7 +108,7 @@ class _DrawingFrom(TorchFunctionMode):
         self, function: Callable[..., Any], types: Any, args: Any = (), kwargs: dict[str, Any] | None = None
     ) -> Any:
         kwargs = kwargs or {}
-        draws = "generator" in kwargs or function in (torch.rand, torch.randn)
-        if draws and kwargs.get("generator") is None:
+        is_random = "generator" in kwargs or function in (torch.rand, torch.randn)
+        if is_random and kwargs.get("generator") is None:
             kwargs = kwargs | {"generator": self._generator}
         return function(*args, **kwargs)

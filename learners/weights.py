@@ -15,23 +15,32 @@ from ..datasets.folder import write_atomically
 from ..datasets.shards import damaged
 
 WEIGHTS = "model.safetensors"
-_HEADER = "affordlab"
+_HEADER = "affordlab"  # the key of our entry in a file's metadata
 
 
 class TensorFile(NamedTuple):
+    """What a safetensors file holds."""
+
     tensors: dict[str, Tensor]
-    notes: dict[str, Any]
+    notes: dict[str, Any]  # whatever JSON its writer added
 
     @property
     def checksum(self) -> str:
+        """The SHA-256 of the notes, and of each tensor's name and bytes."""
         digest = hashlib.sha256(json.dumps(self.notes).encode())
         for name in sorted(self.tensors):
-            digest.update(name.encode() + self.tensors[name].flatten().view(torch.uint8).numpy().tobytes())
+            raw_bytes = self.tensors[name].flatten().view(torch.uint8).numpy().tobytes()
+            digest.update(name.encode() + raw_bytes)
         return digest.hexdigest()
 
 
 def encode_tensors(tensors: Mapping[str, Tensor], notes: dict[str, Any] | None = None) -> bytes:
-    """With `notes`, the file carries those and its own checksum. Without, its writer must keep one beside it."""
+    """The bytes of a safetensors file.
+
+    Args:
+        tensors: By name, on any device.
+        notes: If given, the file carries them and its own checksum. If not, its writer must keep a checksum beside it.
+    """
     # Cloned, since safetensors refuses the flat buffer that an LSTM's weights share.
     plain = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
     if notes is None:
@@ -42,12 +51,17 @@ def encode_tensors(tensors: Mapping[str, Tensor], notes: dict[str, Any] | None =
 
 
 def write_tensors(path: Path, tensors: Mapping[str, Tensor], **notes: Any) -> None:
-    """`notes` are anything that JSON holds."""
+    """Write a file with its own checksum, whole or not at all. The `notes` are anything that JSON holds."""
     write_atomically(path, encode_tensors(tensors, notes))
 
 
 def read_tensors(path: Path, sha256: str | None = None) -> TensorFile:
-    """`sha256` is that of the whole file, for one that does not carry its own checksum."""
+    """Read a file onto the CPU. One that is missing or damaged is an AffordlabError.
+
+    Args:
+        path: The safetensors file.
+        sha256: That of the whole file, for one that does not carry its own checksum.
+    """
     if not path.is_file():
         raise AffordlabError(f"{path.parent} lacks its {path.name}. Repeat the command that wrote it, to finish it.")
     if sha256 is not None and hashlib.sha256(path.read_bytes()).hexdigest() != sha256:
@@ -68,7 +82,7 @@ def read_tensors(path: Path, sha256: str | None = None) -> TensorFile:
 
 
 def load_weights(module: nn.Module, path: Path) -> dict[str, Any]:
-    """Returns the file's notes."""
+    """Load a file's tensors into the module, whose own must match them. Returns the file's notes."""
     weights, notes = read_tensors(path)
     try:
         module.load_state_dict(weights)

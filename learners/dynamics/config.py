@@ -1,12 +1,14 @@
 """The settings of a predictor."""
 
 from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from typing import Literal
 
 from ...core.arguments import check_fields
 from ...core.errors import AffordlabError, require_range
 
 Rollouts = Literal["direct", "feedback"]
+
+_MOST_EPOCHS = 100_000
 
 
 @dataclass(frozen=True)
@@ -27,9 +29,12 @@ class LearnerConfig:
         if self.rollouts is not None and self.network == "paper":
             raise AffordlabError("--rollouts is for the default network. Leave it out with --network paper.")
         if self.epochs is not None:
-            require_range("--epochs", self.epochs, 1, 100_000)
+            require_range("--epochs", self.epochs, 1, _MOST_EPOCHS)
 
     @property
-    def identity(self) -> dict[str, Any]:
+    def identity(self) -> dict[str, str | int | None]:
         """What keeps its results apart from others. Stored paper networks without a `loss` minimised another one."""
-        return asdict(self) | ({"loss": "sse"} if self.network == "paper" else {})
+        settings = asdict(self)
+        if self.network == "paper":
+            settings["loss"] = "sse"
+        return settings

@@ -1,4 +1,4 @@
-"""From held-out errors to a bound that a further error stays within."""
+"""Split conformal prediction: from held-out errors to a bound that a further error stays within."""
 
 import math
 
@@ -6,9 +6,10 @@ import numpy as np
 from scipy.stats import nct, norm
 
 COVERAGE = 0.9
-# With few held-out pushes, a bound that is right on average is far too small for some models. At most so many of
-# them may cover less than this.
-_UNLUCKY_MODELS, _LEAST_COVERAGE = 0.001, 0.8
+# With few held-out pushes, a bound that is right on average is far too small for some models. The tolerance bound
+# covers at least the first share of the pushes, for all but the second share of the models.
+_LEAST_COVERAGE = 0.8
+_UNLUCKY_MODELS = 0.001
 
 
 def is_enough(pushes: int) -> bool:
@@ -17,16 +18,27 @@ def is_enough(pushes: int) -> bool:
 
 
 def conformal_bound(scores: np.ndarray, pushes: int) -> np.ndarray:
-    """For each column of `scores` (N, F), which come from so many distinct pushes. Repeats add no evidence."""
-    return np.sort(scores, axis=0)[math.ceil(_rank(pushes) * len(scores) / pushes) - 1]
+    """(F,), each column's quantile at the level ⌈COVERAGE (n + 1)⌉ / n.
+
+    Args:
+        scores: (N, F), a row for each held-out episode.
+        pushes: n, the distinct pushes among those. Repeats add no evidence.
+    """
+    rank_among_episodes = math.ceil(_rank(pushes) * len(scores) / pushes)
+    return np.sort(scores, axis=0)[rank_among_episodes - 1]
 
 
 def tolerance_bound(scores: np.ndarray, pushes: int) -> np.ndarray:
-    """The one-sided normal tolerance limit of each column. It exceeds the conformal bound only for small samples."""
+    """(F,), each column's one-sided normal tolerance limit, mean + k deviations, for the same arguments.
+
+    k √n is a quantile of the noncentral t distribution. It exceeds the conformal bound only for small samples.
+    """
     root = math.sqrt(pushes)
-    deviations = nct.ppf(1 - _UNLUCKY_MODELS, pushes - 1, norm.ppf(_LEAST_COVERAGE) * root) / root
+    noncentrality = norm.ppf(_LEAST_COVERAGE) * root
+    deviations = nct.ppf(1 - _UNLUCKY_MODELS, pushes - 1, noncentrality) / root
     return scores.mean(axis=0) + deviations * scores.std(axis=0, ddof=1)
 
 
 def _rank(pushes: int) -> int:
+    # Rounded first, lest a product a hair above a whole number gain a rank.
     return math.ceil(round(COVERAGE * (pushes + 1), 9))

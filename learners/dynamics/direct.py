@@ -1,6 +1,6 @@
 """Rollouts from LSTMs that never feed on their own output. They are the most exact on one setup."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from torch import Tensor
@@ -10,101 +10,156 @@ from ...core.pose import rotation_of, unrotate
 from ...datasets.features import Normaliser
 from .baselines import no_motion, previous, rigid_with_pusher
 from .contact import first_contact
-from .layers import SequenceNetwork, mean_distance, names_of, tensors_for
+from .layers import SequenceNetwork, column_names, mean_distance, tensors_for
 from .motion import MOTION, Body, push_axes, views_of
+from .normalisation import DirectNormalisation
 from .rollout import MemberPrediction, RolloutPredictor
 from .training import Schedule
 
-STRIDE = 5  # frames to a step of the LSTM
-SCHEDULE = Schedule(epochs=120, batch=32, learning_rate=8e-3, weight_decay=0.05)
-AMPLE = 2000  # episodes; past it, more and wider networks pay
-AMPLE_SCHEDULE = Schedule(epochs=230, batch=128, learning_rate=6e-3, weight_decay=0.1)
+FRAMES_PER_STEP = 5  # of the LSTM
 
 
-class DirectPredictor(RolloutPredictor):
+class _Recipe(NamedTuple):
+    members: int
+    cells: int
+    schedule: Schedule
+
+
+_SMALL = _Recipe(members=3, cells=64, schedule=Schedule(epochs=120, batch=32, learning_rate=8e-3, weight_decay=0.05))
+_LARGE = _Recipe(members=4, cells=128, schedule=Schedule(epochs=230, batch=128, learning_rate=6e-3, weight_decay=0.1))
+_MOST_EPISODES_FOR_SMALL = 2000  # past it, more and wider networks pay
+
+_LEAST_MOTION_SCALE = 1e-4  # metres
+_LEAST_DEPTH = -0.01  # metres; how much further off the finger is does not matter
+_DEPTH_SCALE = 0.02  # metres
+
+
+class DirectPredictor(RolloutPredictor[SequenceNetwork]):
     """Predicts each frame's motion away from an anchor: no motion, or moving rigidly with the pusher."""
 
-    def __init__(self, normalisation: dict[str, Any]) -> None:
+    def __init__(self, normalisation: DirectNormalisation) -> None:
         self.normaliser = Normaliser.from_json(normalisation["inputs"])
-        self.scale: float = normalisation["motion_scale"]
-        self.carried: bool = normalisation["carried"]
-        inputs, (members, cells) = len(self.normaliser.mean), normalisation["ensemble"]
-        self.networks = {f"rollout_{i}": SequenceNetwork(inputs, STRIDE * MOTION, cells) for i in range(members)}
+        self.motion_scale = normalisation["motion_scale"]
+        self.is_carried = normalisation["carried"]
+        members, cells = normalisation["ensemble"]
+        inputs = len(self.normaliser.mean)
+        outputs = FRAMES_PER_STEP * MOTION
+        self.networks = {f"rollout_{i}": SequenceNetwork(inputs, outputs, cells) for i in range(members)}
         self.architecture = f"direct rollouts from {members} LSTMs of {cells} cells"
 
     @staticmethod
-    def measure(episodes: Episodes, count: int) -> dict[str, Any]:
-        """The normalisation, with the anchor that lies nearer to this sample of `count` training episodes."""
-        body, axes = Body.of(episodes.shapes), push_axes(episodes)
-        still, carried = (
-            np.linalg.norm(body.motion(anchor(episodes).pose, episodes.pose, axes), axis=-1).mean()
-            for anchor in (no_motion, rigid_with_pusher)
+    def measure(episodes: Episodes, count: int) -> DirectNormalisation:
+        """The normalisation for `count` training episodes, of which `episodes` are a sample.
+
+        For an object of unknown shape, the anchor is whichever of the two lies nearer to the truth.
+        """
+        error_if_still = _mean_motion_from(no_motion(episodes), episodes)
+        error_if_carried = _mean_motion_from(rigid_with_pusher(episodes), episodes)
+        is_carried = episodes.shapes is None and error_if_carried < error_if_still
+        steps = np.concatenate([_inputs(view).steps() for view in views_of(episodes)])
+        recipe = _recipe_for(count)
+        return DirectNormalisation(
+            inputs=Normaliser.fit(steps).to_json(),
+            input_names=_inputs(episodes[:1]).names(),
+            motion_scale=max(error_if_carried if is_carried else error_if_still, _LEAST_MOTION_SCALE),
+            carried=is_carried,
+            ensemble=[recipe.members, recipe.cells],
         )
-        is_carried = bool(episodes.shapes is None and carried < still)
-        return {
-            "inputs": Normaliser.fit(np.concatenate([_inputs(view)[0] for view in views_of(episodes)])).to_json(),
-            "input_names": _input_names(episodes),
-            "motion_scale": max(float(carried if is_carried else still), 1e-4),
-            "carried": is_carried,
-            "ensemble": [4, 128] if count > AMPLE else [3, 64],
-        }
 
     def schedule(self, episodes: int) -> Schedule:
-        return AMPLE_SCHEDULE if episodes > AMPLE else SCHEDULE
+        return _recipe_for(episodes).schedule
 
     def anchor(self, episodes: Episodes) -> np.ndarray:
-        return (rigid_with_pusher if self.carried else no_motion)(episodes).pose
+        baseline = rigid_with_pusher if self.is_carried else no_motion
+        return baseline(episodes).pose
 
     def examples_of(self, view: Episodes) -> list[np.ndarray]:
-        steps, may_move, _ = _inputs(view)
-        target = Body.of(view.shapes).motion(self.anchor(view), view.pose, push_axes(view))
-        return [may_move, self.normaliser.apply(steps), target / self.scale]
+        """Whether it may move (N, F), the inputs (N, steps, I), and the true motion (N, F, 6), both normalised."""
+        inputs = _inputs(view)
+        motion = Body.of(view.shapes).motion(self.anchor(view), view.pose, push_axes(view))
+        return [inputs.may_move, self.normaliser.apply(inputs.steps()), motion / self.motion_scale]
 
-    def loss(self, member: Any, *example: Tensor) -> Tensor:
-        may_move, steps, target = example
-        return mean_distance(_frames(member(steps), may_move) - target)
+    def loss(self, member: SequenceNetwork, *example: Tensor) -> Tensor:
+        """The mean over the frames of |motion − true motion|."""
+        may_move, steps, true_motion = example
+        return mean_distance(_motion_by_frame(member(steps), may_move) - true_motion)
 
-    def opinions_of(self, view: Episodes) -> list[MemberPrediction]:
-        steps, may_move, clearance = _inputs(view)
-        inputs, opinions = self.normaliser.apply(steps), []
+    def predict_view(self, view: Episodes) -> list[MemberPrediction]:
+        inputs = _inputs(view)
+        normalised_steps = self.normaliser.apply(inputs.steps())
+        step_of_frame = np.where(inputs.may_move, np.arange(view.frames) // FRAMES_PER_STEP, -1)
+        predictions = []
         for member in self.networks.values():
-            hidden = member.hidden(*tensors_for(member, inputs))
-            frames = _frames(member.head[-1](hidden), *tensors_for(member, may_move)).double().cpu().numpy()
-            step_of = np.where(may_move, np.arange(view.frames) // STRIDE, -1)
-            opinions.append(
+            steps, may_move = tensors_for(member, normalised_steps, inputs.may_move)
+            hidden = member.hidden(steps)
+            motion = _motion_by_frame(member.output(hidden), may_move)
+            predictions.append(
                 MemberPrediction(
-                    self.scale * frames, np.zeros(may_move.shape), hidden.cpu().numpy(), step_of, clearance
+                    motion=self.motion_scale * motion.double().cpu().numpy(),
+                    predicted_error=np.zeros(inputs.may_move.shape),
+                    hidden=hidden.cpu().numpy(),
+                    step_of_frame=step_of_frame,
+                    clearance=inputs.clearance,
                 )
             )
-        return opinions
+        return predictions
 
 
-def _frames(answers: Tensor, may_move: Tensor) -> Tensor:
-    return answers.reshape(len(answers), -1, MOTION)[:, : may_move.shape[1]] * may_move[..., None]
+def _recipe_for(episodes: int) -> _Recipe:
+    return _LARGE if episodes > _MOST_EPISODES_FOR_SMALL else _SMALL
 
 
-def _inputs(episodes: Episodes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The first pose and the pusher's path in the push's axes (N, steps, inputs), `may_move`, and the clearance."""
-    constant, varying, may_move, clearance = _parts(episodes.opening())
-    may_move[:, 0] = False
-    frames = np.pad(np.dstack(list(varying.values())), ((0, 0), (0, -episodes.frames % STRIDE), (0, 0)), mode="edge")
-    steps = frames.reshape(len(frames), frames.shape[1] // STRIDE, -1)
-    repeated = np.repeat(np.column_stack(list(constant.values()))[:, None], steps.shape[1], axis=1)
-    return np.concatenate([repeated, steps], axis=-1), may_move, clearance
+def _mean_motion_from(anchor: Episodes, truth: Episodes) -> float:
+    motion = Body.of(truth.shapes).motion(anchor.pose, truth.pose, push_axes(truth))
+    return float(np.linalg.norm(motion, axis=-1).mean())
 
 
-def _input_names(episodes: Episodes) -> list[str]:
-    constant, varying, *_ = _parts(episodes[:1].opening())
-    return names_of(constant, 1) + [f"{name}, frame {n}" for n in range(STRIDE) for name in names_of(varying, 2)]
+def _motion_by_frame(outputs: Tensor, may_move: Tensor) -> Tensor:
+    """(B, F, 6) from a network's outputs (B, steps, FRAMES_PER_STEP × 6); zero where `may_move` (B, F) is."""
+    frames = may_move.shape[1]
+    return outputs.reshape(len(outputs), -1, MOTION)[:, :frames] * may_move[..., None]
 
 
-def _parts(opening: Episodes) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray], np.ndarray, np.ndarray]:
-    axes, path, first_pose = push_axes(opening), opening.pusher_path(), opening.pose[:, 0]
-    first_axes, centre = axes[:, 0], Body.of(opening.shapes).centre_at(opening.pose[:, :1])[:, 0]
-    stride, travel = path - previous(path), opening.pusher_travel()
+class _Inputs(NamedTuple):
+    """The first pose and the pusher's path, in the push's axes and SI units. The keys are stored with a model."""
+
+    constant: dict[str, np.ndarray]  # each (N, columns)
+    varying: dict[str, np.ndarray]  # each (N, F) or (N, F, columns)
+    may_move: np.ndarray  # (N, F)
+    clearance: np.ndarray  # (N,), between the commanded line and the polyflap; zero if either is unknown
+
+    def steps(self) -> np.ndarray:
+        """(N, steps, I): for each step of the LSTM the constant inputs, and then those of each of its frames."""
+        by_frame = np.dstack(list(self.varying.values()))
+        missing_frames = -by_frame.shape[1] % FRAMES_PER_STEP
+        padded = np.pad(by_frame, ((0, 0), (0, missing_frames), (0, 0)), mode="edge")
+        step_count = padded.shape[1] // FRAMES_PER_STEP
+        by_step = padded.reshape(len(padded), step_count, -1)
+        constant = np.column_stack(list(self.constant.values()))
+        return np.concatenate([np.repeat(constant[:, None], step_count, axis=1), by_step], axis=-1)
+
+    def names(self) -> list[str]:
+        """Of the I columns of `steps`."""
+        names = column_names(self.constant, leading_axes=1)
+        for frame in range(FRAMES_PER_STEP):
+            names += [f"{name}, frame {frame}" for name in column_names(self.varying, leading_axes=2)]
+        return names
+
+
+def _inputs(episodes: Episodes) -> _Inputs:
+    opening = episodes.opening()
+    axes = push_axes(opening)
+    first_axes = axes[:, 0]
+    first_pose = opening.pose[:, 0]
+    first_rotation = rotation_of(first_pose)
+    centre = Body.of(opening.shapes).centre_at(opening.pose[:, :1])[:, 0]
+    path = opening.pusher_path()
+    stride = path - previous(path)
+    travel = opening.pusher_travel()
+
     constant = {
         "start": unrotate(first_axes, path[:, 0] - centre),
-        "rotation": (first_axes.mT @ rotation_of(first_pose)).reshape(-1, 9),
+        "rotation": (first_axes.mT @ first_rotation).reshape(-1, 9),
     }
     if opening.shapes is None or opening.command is None:
         yaw = np.zeros_like(travel) if opening.tip_yaw is None else opening.tip_yaw
@@ -116,16 +171,32 @@ def _parts(opening: Episodes) -> tuple[dict[str, np.ndarray], dict[str, np.ndarr
             "travel": travel,
             "time": opening.time,
         }
-        return constant, varying, np.ones(travel.shape, dtype=bool), np.zeros(len(travel))
-    contact = first_contact(opening.shapes, first_pose, opening.command)
-    lever, normal = unrotate(first_axes, contact.tip - centre), unrotate(first_axes, contact.normal)
-    on_the_object = [unrotate(rotation_of(first_pose), each) for each in (contact.tip - centre, contact.normal)]
-    touch = [lever, normal, np.cross(lever, normal), *on_the_object, np.tanh(contact.least_clearance / 0.004)]
-    constant |= {"touch": np.column_stack([*touch, contact.travel]), "command": opening.command[:, 4:]}
-    depth = travel - contact.travel[:, None]
-    varying = {
-        "depth": np.dstack([np.maximum(depth, -0.01), np.tanh(depth / 0.02)]),
-        "speed": np.linalg.norm(stride, axis=-1),
-        "time": opening.time,
-    }
-    return constant, varying, contact.may_move(travel), contact.least_clearance
+        may_move = np.ones(travel.shape, dtype=bool)
+        clearance = np.zeros(len(travel))
+    else:
+        contact = first_contact(opening.shapes, first_pose, opening.command)
+        lever_in_world = contact.tip - centre
+        lever = unrotate(first_axes, lever_in_world)
+        normal = unrotate(first_axes, contact.normal)
+        constant["touch"] = np.column_stack(
+            [
+                lever,
+                normal,
+                np.cross(lever, normal),  # the torque of a unit force
+                unrotate(first_rotation, lever_in_world),  # and both in the object's own axes
+                unrotate(first_rotation, contact.normal),
+                contact.squashed_clearance,
+                contact.travel,
+            ]
+        )
+        constant["command"] = opening.command[:, 4:]  # its length and duration
+        depth = travel - contact.travel[:, None]  # past the first contact
+        varying = {
+            "depth": np.dstack([np.maximum(depth, _LEAST_DEPTH), np.tanh(depth / _DEPTH_SCALE)]),
+            "speed": np.linalg.norm(stride, axis=-1),
+            "time": opening.time,
+        }
+        may_move = contact.may_move(travel)
+        clearance = contact.least_clearance
+    may_move[:, 0] = False  # the first frame is given
+    return _Inputs(constant, varying, may_move, clearance)

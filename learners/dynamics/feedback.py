@@ -1,69 +1,43 @@
-"""Rollouts from LSTMs that look at the scene as they have predicted it so far. They carry over to new shapes."""
+"""Rollouts from LSTMs that look at the scene as they have predicted it so far. They carry over to new shapes.
 
-from typing import Any, NamedTuple
+This file translates between episodes, in frames and metres, and the network, in moments and `sensing.UNIT`.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from ...core.command import FRAME_RATE
 from ...core.episodes import Episodes
-from ...core.polyflap import THICKNESS, Plate
+from ...core.polyflap import THICKNESS, Plate, Polyflap
 from ...core.pose import rotation_of, unrotate, vector_from_quaternion
 from ...core.resampling import between_frames
+from ...core.shapes import Shapes
 from .contact import first_contact
+from .feedback_network import CELLS, MOMENTS, MOMENTS_PER_STEP, STEPS, FeedbackNetwork, FeedbackOutput
 from .layers import tensors_for
-from .motion import Body, push_axes
+from .motion import MOTION, Body, push_axes
 from .rollout import MemberPrediction, RolloutPredictor
-from .sensing import SENSES, UNIT, Figure, sense
+from .sensing import UNIT, Geometry
 from .training import Schedule
 
 MEMBERS = 2
-STEPS, STRIDE = 16, 3
-MOMENTS = STEPS * STRIDE  # that a network writes, from the first touch on
 SCHEDULE = Schedule(epochs=140, batch=32, learning_rate=4e-3, weight_decay=0.05)
-_VERTICES = 10  # of a plate
-_WIDE, _CELLS = 192, 64
-_PACE = 0.3  # of an output, in units
-_DOUBT_WEIGHT = 0.02
+_LARGEST_BATCH = 128
+_BATCHES_PER_EPOCH = 100  # about; the batch grows with the data to keep it so
+
+_PLATE_VERTICES = 10
+_SMOOTHING = 1e-5  # UNIT², which gives the distance a gradient at zero
+_ERROR_FLOOR = 0.004  # UNIT, added before a logarithm is taken
+_LOG_ERROR_WEIGHT = 0.02
 
 
-class FeedbackNetwork(nn.Module):
-    def __init__(self) -> None:
-        super().__init__()
-        inputs = SENSES + STRIDE + 3 + 6
-        self.encoder = nn.Sequential(nn.Linear(inputs, _WIDE), nn.SiLU(), nn.Linear(_WIDE, 2 * _CELLS), nn.SiLU())
-        self.lstm = nn.LSTMCell(2 * _CELLS, _CELLS)
-        self.head = nn.Sequential(nn.Linear(3 * _CELLS, _WIDE), nn.SiLU())
-        self.answer = nn.Linear(_WIDE, STRIDE * 6 + 1)
-        nn.init.zeros_(self.answer.weight)
-        nn.init.zeros_(self.answer.bias)
+class FeedbackPredictor(RolloutPredictor[FeedbackNetwork]):
+    """An ensemble of feedback networks. It needs each push's polyflap and command."""
 
-    def forward(self, tips: Tensor, facts: Tensor, *figure: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """Each frame's shift and quaternion; and each step's expected log error and hidden state."""
-        shift, turn = tips.new_zeros(len(tips), 1, 3), tips.new_tensor([0, 0, 0, 1]).expand(len(tips), 1, 4)
-        (height, radius, clearance), speed = facts.split(1, dim=1), tips.new_zeros(len(tips), 6)
-        state, results = None, []
-        for first in range(0, MOMENTS, STRIDE):
-            own, centre = tips[:, first : first + STRIDE + 1], shift[:, -1:].detach()
-            seen = sense(
-                Figure(*figure), _matrix(turn[:, -1].detach()), height + centre[..., 2], own[:, ::STRIDE] - centre
-            )
-            ahead = [own[..., 0].diff(dim=1) / _PACE, tips[:, -1, :1] - own[:, 0, :1], radius, clearance]
-            encoded = self.encoder(torch.cat([seen, *ahead, speed], dim=1))
-            state = self.lstm(encoded, state)
-            answer = self.answer(self.head(torch.cat([state[0], encoded], dim=1)))
-            strides = answer[:, :-1].unflatten(1, (STRIDE, 6))
-            moved, turned = (_PACE * strides.cumsum(dim=1)).chunk(2, dim=2)
-            shift, turn = shift[:, -1:] + moved, _turned(turn[:, -1], turned / radius[:, None])
-            speed = strides[:, -1].detach()
-            results.append((shift, turn, answer[:, -1:] - 2, state[0][:, None]))
-        shifts, turns, doubts, states = (torch.cat(each, dim=1) for each in zip(*results, strict=True))
-        return shifts, turns, doubts, states
-
-
-class FeedbackPredictor(RolloutPredictor):
-    architecture = f"rollouts with feedback from {MEMBERS} LSTMs of {_CELLS} cells"
+    architecture = f"rollouts with feedback from {MEMBERS} LSTMs of {CELLS} cells"
 
     def __init__(self, is_paced: bool) -> None:
         """Models of format version 1 are not paced: their moments are the frames, however close those lie."""
@@ -71,103 +45,172 @@ class FeedbackPredictor(RolloutPredictor):
         self._is_paced = is_paced
 
     def schedule(self, episodes: int) -> Schedule:
-        return SCHEDULE._replace(batch=int(np.clip(episodes // 100, SCHEDULE.batch, 128)))
+        batch = np.clip(episodes // _BATCHES_PER_EPOCH, SCHEDULE.batch, _LARGEST_BATCH)
+        return SCHEDULE._replace(batch=int(batch))
 
     def examples_of(self, view: Episodes) -> list[np.ndarray]:
-        clock, _, inputs = _inputs(view, self._is_paced)
+        """Whether it may move (N, 1), the true shift (N, MOMENTS, 3) and quaternion (N, MOMENTS, 4), and the inputs."""
+        inputs = _inputs(view, self._is_paced)
         body = Body.of(view.shapes)
         motion = body.motion(view.pose[:, :1], view.pose, push_axes(view))
-        frames = clock.frames[:, 1:].copy()
-        frames[:, -1] = view.frames - 1
-        shift, turn = np.split(between_frames(motion, frames), 2, axis=2)
-        half = np.linalg.norm(turn / body.radius, axis=2, keepdims=True) / 2
-        quaternion = np.dstack([turn / body.radius / 2 * np.sinc(half / np.pi), np.cos(half)])
-        return [clock.moments[:, -1:] > 0, shift / UNIT, quaternion, *inputs]
 
-    def loss(self, member: Any, *example: Tensor) -> Tensor:
-        _, true_shift, true_turn, tips, facts, *figure = example
-        shift, turn, doubt, _ = member(tips, facts, *figure)
-        apart = torch.cat([shift - true_shift, 2 * facts[:, 1, None, None] * (turn - true_turn)], dim=2)
-        error = (apart.square().sum(dim=2) + 1e-5).sqrt()
-        misjudged = doubt - (error[:, STRIDE - 1 :: STRIDE].detach() + 0.004).log()
-        return error.mean() + _DOUBT_WEIGHT * misjudged.square().mean()
+        # The last moment stands for all that follows it, so it learns where the polyflap ends up.
+        target_frames = inputs.clock.frame_of_moment[:, 1:].copy()
+        target_frames[:, -1] = view.frames - 1
+        shift, scaled_turn = np.split(between_frames(motion, target_frames), 2, axis=2)
+        quaternion = _quaternion_from_vector(scaled_turn / body.radius)
+        return [inputs.clock.comes_near[:, None], shift / UNIT, quaternion, *inputs.arrays]
 
-    def opinions_of(self, view: Episodes) -> list[MemberPrediction]:
-        clock, clearance, inputs = _inputs(view, self._is_paced)
-        near, opinions = clock.moments[:, -1] > 0, []
+    def loss(self, member: FeedbackNetwork, *example: Tensor) -> Tensor:
+        """The mean error of the pose, plus a little for misjudging that error.
+
+            e = √(|p − p*|² + |2 r (q − q*)|²)        loss = mean(e) + λ mean((predicted log e − log e)²)
+
+        Here p is the shift, q the quaternion, r the radius, and * marks the truth. For a small rotation,
+        2 |q − q*| is its angle, so e is about the distance of the corners, in UNIT.
+        """
+        _, true_shift, true_quaternion, *inputs = example
+        output = _run(member, inputs)
+        constants = inputs[1]
+        radius = constants[:, 1, None, None]
+
+        shift_error = output.shift - true_shift
+        turn_error = 2 * radius * (output.quaternion - true_quaternion)
+        squared_error = torch.cat([shift_error, turn_error], dim=2).square().sum(dim=2)
+        error = (squared_error + _SMOOTHING).sqrt()  # (B, MOMENTS)
+
+        error_after_each_step = error[:, MOMENTS_PER_STEP - 1 :: MOMENTS_PER_STEP].detach()
+        misjudgement = output.log_error - (error_after_each_step + _ERROR_FLOOR).log()
+        return error.mean() + _LOG_ERROR_WEIGHT * misjudgement.square().mean()
+
+    def predict_view(self, view: Episodes) -> list[MemberPrediction]:
+        inputs = _inputs(view, self._is_paced)
+        moment_of_frame = inputs.clock.moment_of_frame
+        step_of_frame = (np.ceil(moment_of_frame).astype(int) - 1) // MOMENTS_PER_STEP
+
+        # Pushes that never come near move nothing, so the networks skip them.
+        near = inputs.clock.comes_near
+        near_arrays = [array[near] for array in inputs.arrays]
         radius = Body.of(view.shapes).radius[near]
-        step_of = (np.ceil(clock.moments).astype(int) - 1) // STRIDE
+
+        predictions = []
         for member in self.networks.values():
-            answers = member(*tensors_for(member, *(each[near] for each in inputs)))
-            shift, turn, doubts, states = (each.cpu().numpy() for each in answers)
-            vector = vector_from_quaternion(turn)
-            both = np.dstack([UNIT * shift, radius * vector, UNIT * np.exp(doubts).repeat(STRIDE, axis=1)])
-            frames, hidden = np.zeros((*view.time.shape, 7)), np.zeros((len(view), STEPS, _CELLS), dtype=np.float32)
-            from_rest = np.pad(both, ((0, 0), (1, 0), (0, 0)))
-            frames[near] = between_frames(from_rest, clock.moments[near])
-            hidden[near] = states
-            opinions.append(MemberPrediction(frames[..., :6], frames[..., 6], hidden, step_of, clearance))
-        return opinions
+            output = _run(member, tensors_for(member, *near_arrays))
+            by_frame = np.zeros((len(view), view.frames, MOTION + 1))
+            by_frame[near] = between_frames(_motion_and_error(output, radius), moment_of_frame[near])
+            hidden = np.zeros((len(view), STEPS, CELLS), dtype=np.float32)
+            hidden[near] = output.hidden.cpu().numpy()
+            predictions.append(
+                MemberPrediction(
+                    motion=by_frame[..., :MOTION],
+                    predicted_error=by_frame[..., MOTION],
+                    hidden=hidden,
+                    step_of_frame=step_of_frame,
+                    clearance=inputs.clearance,
+                )
+            )
+        return predictions
+
+
+def _run(member: FeedbackNetwork, inputs: list[Tensor]) -> FeedbackOutput:
+    tips, constants, *geometry = inputs
+    return member(tips, constants, Geometry(*geometry))
+
+
+def _motion_and_error(output: FeedbackOutput, radius: np.ndarray) -> np.ndarray:
+    """(B, MOMENTS + 1, 7), in metres: the motion and then the predicted error, from rest at moment 0."""
+    shift = UNIT * output.shift.cpu().numpy()
+    scaled_turn = radius * vector_from_quaternion(output.quaternion.cpu().numpy())
+    predicted_error = UNIT * np.exp(output.log_error.cpu().numpy()).repeat(MOMENTS_PER_STEP, axis=1)
+    from_moment_1 = np.dstack([shift, scaled_turn, predicted_error])
+    return np.pad(from_moment_1, ((0, 0), (1, 0), (0, 0)))
+
+
+def _quaternion_from_vector(vector: np.ndarray) -> np.ndarray:
+    """(N, M, 4) from rotation vectors θ (N, M, 3): (θ sin(|θ| / 2) / |θ|, cos(|θ| / 2)), whose sign never flips."""
+    half_angle = np.linalg.norm(vector, axis=2, keepdims=True) / 2
+    return np.dstack([vector / 2 * np.sinc(half_angle / np.pi), np.cos(half_angle)])
 
 
 class _Clock(NamedTuple):
-    """How a network's moments lie among an episode's frames. Moment 0 is the last frame before the finger is near."""
+    """How a network's moments lie among an episode's frames: frame = last still frame + pace × moment."""
 
-    frames: np.ndarray  # (N, MOMENTS + 1), the fractional frame of each moment
-    moments: np.ndarray  # (N, F), the fractional moment of each frame; later frames repeat the last
+    frame_of_moment: np.ndarray  # (N, MOMENTS + 1), fractional
+    moment_of_frame: np.ndarray  # (N, F), fractional, and clipped to between 0 and MOMENTS
 
     @staticmethod
-    def of(view: Episodes, last_still: np.ndarray, is_paced: bool) -> "_Clock":
-        """Moments lie a frame or 1/30 s apart, whichever is longer, and further if the push would outlast them."""
-        assert view.command is not None
-        pace = np.ones(len(view))
-        if is_paced:
-            end_of_push = np.minimum(view.command[:, 5] / view.frame_interval, view.frames - 1)
-            paces = [pace, 1 / (FRAME_RATE * view.frame_interval), (end_of_push - last_still) / MOMENTS]
-            pace = np.max(paces, axis=0).round(6)
-        frames = last_still[:, None] + pace[:, None] * np.arange(MOMENTS + 1)
-        moments = (np.arange(view.frames) - last_still[:, None]) / pace[:, None]
-        return _Clock(frames, moments.clip(0, MOMENTS))
+    def of(view: Episodes, last_still_frame: np.ndarray, is_paced: bool) -> "_Clock":
+        pace = _pace(view, last_still_frame) if is_paced else np.ones(len(view))
+        frame_of_moment = last_still_frame[:, None] + pace[:, None] * np.arange(MOMENTS + 1)
+        moment_of_frame = (np.arange(view.frames) - last_still_frame[:, None]) / pace[:, None]
+        return _Clock(frame_of_moment, moment_of_frame.clip(0, MOMENTS))
+
+    @property
+    def comes_near(self) -> np.ndarray:
+        """(N,), whether the finger comes near the polyflap before the episode ends."""
+        return self.moment_of_frame[:, -1] > 0
 
 
-def _inputs(view: Episodes, is_paced: bool) -> tuple[_Clock, np.ndarray, list[np.ndarray]]:
-    """The clock, the line's clearance (N,), and the network's arguments."""
+def _pace(view: Episodes, last_still_frame: np.ndarray) -> np.ndarray:
+    """(N,), frames to a moment: one, or more if a moment would be under 1/30 s or the push would outlast them all."""
+    assert view.command is not None
+    duration = view.command[:, 5]
+    last_pushing_frame = np.minimum(duration / view.frame_interval, view.frames - 1)
+    one_frame = np.ones(len(view))
+    at_standard_rate = 1 / (FRAME_RATE * view.frame_interval)
+    to_span_the_push = (last_pushing_frame - last_still_frame) / MOMENTS
+    return np.max([one_frame, at_standard_rate, to_span_the_push], axis=0).round(6)
+
+
+class _Inputs(NamedTuple):
+    clock: _Clock
+    clearance: np.ndarray  # (N,), in metres, between the commanded line and the polyflap
+    arrays: list[np.ndarray]  # the network's `tips` and `constants`, and then the fields of its `geometry`
+
+
+def _inputs(view: Episodes, is_paced: bool) -> _Inputs:
     assert view.shapes is not None and view.command is not None
-    shapes, path, axes, first_pose = view.shapes, view.pusher_path(), push_axes(view), view.pose[:, :1]
-    contact, centre = first_contact(shapes, first_pose[:, 0], view.command), Body.of(shapes).centre_at(first_pose)
-    still = np.maximum((~contact.may_move(np.linalg.norm(path - path[:, :1], axis=-1))).sum(axis=1), 1)
-    clock = _Clock.of(view, still - 1, is_paced)
-    tips = between_frames(unrotate(axes, path - centre), clock.frames)
+    shapes = view.shapes
+    path = view.pusher_path()
+    axes = push_axes(view)
+    first_pose = view.pose[:, 0]
+    first_centre = Body.of(shapes).centre_at(view.pose[:, :1])  # (N, 1, 3)
 
-    rotation = axes[:, 0].mT @ rotation_of(first_pose[:, 0])
-    origins = np.stack([own.origin + THICKNESS / 2 * own.axes[:, 2] for own in shapes.plates], axis=1)
-    figure = [
-        shapes.gather(lambda polyflap: np.array([_with_fixed_count(plate) for plate in polyflap.plates])) / UNIT,
-        (origins - shapes.centre_of_mass[:, None]) @ rotation.mT / UNIT,
-        np.stack([own.axes for own in shapes.plates], axis=1) @ rotation.mT[:, None],
-        rotation @ shapes.gather(lambda polyflap: polyflap.inertia / polyflap.mass) @ rotation.mT / UNIT**2,
-    ]
-    facts = np.column_stack([centre[:, 0, 2] / UNIT, shapes.radius / UNIT, np.tanh(contact.least_clearance / 0.004)])
-    return clock, contact.least_clearance, [tips / UNIT, facts, *figure]
+    contact = first_contact(shapes, first_pose, view.command)
+    travel = np.linalg.norm(path - path[:, :1], axis=-1)
+    still_frames = np.maximum((~contact.may_move(travel)).sum(axis=1), 1)
+    clock = _Clock.of(view, still_frames - 1, is_paced)
+
+    tips = between_frames(unrotate(axes, path - first_centre), clock.frame_of_moment) / UNIT
+    first_height = first_centre[:, 0, 2]
+    constants = np.column_stack([first_height / UNIT, shapes.radius / UNIT, contact.squashed_clearance])
+    geometry = _geometry(shapes, axes[:, 0].mT @ rotation_of(first_pose))
+    return _Inputs(clock, contact.least_clearance, [tips, constants, *geometry])
 
 
-def _with_fixed_count(plate: Plate) -> np.ndarray:
-    """Its polygon with the last vertex repeated or, if it has too many, without those that add the least area."""
+def _geometry(shapes: Shapes, rotation: np.ndarray) -> list[np.ndarray]:
+    """The fields of `Geometry`. `rotation` (N, 3, 3) leads from each polyflap's own axes to the push's."""
+    polygons = shapes.gather(_polygons) / UNIT
+
+    mid_plane_origins = np.stack([plate.origin + THICKNESS / 2 * plate.axes[:, 2] for plate in shapes.plates], axis=1)
+    origins = (mid_plane_origins - shapes.centre_of_mass[:, None]) @ rotation.mT / UNIT
+    axes = np.stack([plate.axes for plate in shapes.plates], axis=1) @ rotation.mT[:, None]
+
+    inertia_per_mass = shapes.gather(lambda polyflap: polyflap.inertia / polyflap.mass)
+    inertia = rotation @ inertia_per_mass @ rotation.mT / UNIT**2
+    return [polygons, origins, axes, inertia]
+
+
+def _polygons(polyflap: Polyflap) -> np.ndarray:
+    return np.array([_polygon_of_fixed_size(plate) for plate in polyflap.plates])
+
+
+def _polygon_of_fixed_size(plate: Plate) -> np.ndarray:
+    """(_PLATE_VERTICES, 2). Too few are padded with the last. Of too many, those that add the least area go."""
     polygon = plate.polygon
-    while len(polygon) > _VERTICES:
-        back, on = np.roll(polygon, 1, axis=0) - polygon, np.roll(polygon, -1, axis=0) - polygon
-        polygon = np.delete(polygon, np.abs(back[:, 0] * on[:, 1] - back[:, 1] * on[:, 0]).argmin(), axis=0)
-    return polygon[np.minimum(np.arange(_VERTICES), len(polygon) - 1)]
-
-
-def _turned(turn: Tensor, by: Tensor) -> Tensor:
-    """A quaternion (B, 4) after each of several turns (B, S, 3), which are rotation vectors while they are small."""
-    x, y, z, w = turn.unbind(dim=1)
-    product = torch.stack([w, -z, y, -x, z, w, -x, -y, -y, x, w, -z], dim=1).unflatten(1, (3, 4))
-    return nn.functional.normalize(turn[:, None] + by @ product / 2, dim=2)
-
-
-def _matrix(turn: Tensor) -> Tensor:
-    x, y, z, w = turn.unbind(dim=1)
-    cross = torch.stack([0 * w, -z, y, z, 0 * w, -x, -y, x, 0 * w], dim=1).unflatten(1, (3, 3))
-    return torch.eye(3, device=turn.device) + 2 * (w[:, None, None] * cross + cross @ cross)
+    while len(polygon) > _PLATE_VERTICES:
+        to_previous = np.roll(polygon, 1, axis=0) - polygon
+        to_next = np.roll(polygon, -1, axis=0) - polygon
+        doubled_area = np.abs(to_previous[:, 0] * to_next[:, 1] - to_previous[:, 1] * to_next[:, 0])
+        polygon = np.delete(polygon, doubled_area.argmin(), axis=0)
+    return polygon[np.minimum(np.arange(_PLATE_VERTICES), len(polygon) - 1)]

@@ -8,36 +8,56 @@ from torch import Tensor, nn
 
 
 class SequenceNetwork(nn.Module):
-    """An encoder, an LSTM, and a head that sees both. Untrained, it answers zero."""
+    """An encoder, an LSTM, and a head that sees both. Untrained, it outputs zero."""
 
     def __init__(self, inputs: int, outputs: int, cells: int = 64) -> None:
         super().__init__()
         self.encoder = nn.Sequential(nn.Linear(inputs, cells), nn.SiLU(), nn.Linear(cells, cells), nn.SiLU())
         self.lstm = nn.LSTM(cells, cells, batch_first=True)
-        last = nn.Linear(cells, outputs)
-        nn.init.zeros_(last.weight)
-        nn.init.zeros_(last.bias)
-        self.head = nn.Sequential(nn.Linear(2 * cells, cells), nn.SiLU(), last)
+        output_layer = nn.Linear(cells, outputs)
+        nn.init.zeros_(output_layer.weight)
+        nn.init.zeros_(output_layer.bias)
+        self.head = nn.Sequential(nn.Linear(2 * cells, cells), nn.SiLU(), output_layer)
 
     def forward(self, inputs: Tensor) -> Tensor:
-        return self.head[-1](self.hidden(inputs))
+        """(B, steps, outputs) from (B, steps, inputs). No step sees a later one."""
+        return self.output(self.hidden(inputs))
 
     def hidden(self, inputs: Tensor) -> Tensor:
-        """The last hidden layer, of which the answer is a linear function."""
+        """The last hidden layer (B, steps, cells)."""
         encoded = self.encoder(inputs)
-        return self.head[1](self.head[0](torch.cat([self.lstm(encoded)[0], encoded], dim=-1)))
+        recurrent, _ = self.lstm(encoded)
+        linear, activation, _ = self.head
+        return activation(linear(torch.cat([recurrent, encoded], dim=-1)))
+
+    def output(self, hidden: Tensor) -> Tensor:
+        """The outputs (B, steps, outputs), which are a linear function of the last hidden layer."""
+        return self.head[-1](hidden)
 
 
-def names_of(parts: dict[str, np.ndarray], axes: int) -> list[str]:
-    """For each column of the parts side by side. Each has so many axes before its columns, if it has several."""
-    return [f"{name} {n}" for name, part in parts.items() for n in range(math.prod(part.shape[axes:]))]
+def column_names(parts: dict[str, np.ndarray], leading_axes: int) -> list[str]:
+    """A name such as "start 0" for each column of the parts side by side.
+
+    Args:
+        parts: Arrays by name. One that has only the leading axes is a single column.
+        leading_axes: How many axes come before the columns: 1 for (N, ...), or 2 for (N, F, ...).
+    """
+    names = []
+    for name, part in parts.items():
+        columns = math.prod(part.shape[leading_axes:])
+        names += [f"{name} {column}" for column in range(columns)]
+    return names
 
 
 def mean_distance(difference: Tensor, softness: float = 1e-3) -> Tensor:
-    """The mean norm over the last axis. Unlike its square, it picks one outcome rather than a blend of two."""
+    """The Charbonnier loss of differences d (..., D): the mean of √(|d|² + softness²).
+
+    Unlike a squared loss, it picks one of two possible outcomes and does not blend them.
+    """
     return (difference.square().sum(dim=-1) + softness**2).sqrt().mean()
 
 
 def tensors_for(network: nn.Module, *arrays: np.ndarray) -> list[Tensor]:
+    """The arrays as float32 tensors on the network's device."""
     device = next(network.parameters()).device
     return [torch.as_tensor(array, dtype=torch.float32, device=device) for array in arrays]

@@ -17,37 +17,51 @@ from ...core.pose import (
 )
 from ...core.shapes import Shapes
 
-MOTION = 6
+MOTION = 6  # numbers in a motion
+_RADIUS_OF_UNKNOWN_OBJECT = 0.03  # metres
+
+# The signs by which each number changes in the mirror y = 0.
 MIRRORED_MOTION = np.array([1, -1, 1, -1, 1, -1])
-_RADIUS_OF_UNKNOWN_OBJECT = 0.03
+_MIRRORED_POSE = np.array([1, -1, 1, -1, 1, -1, 1])
+_MIRRORED_COMMAND = np.array([1, -1, 1, -1, 1, 1])
 
 
 @dataclass(frozen=True, eq=False)
 class Body:
     """A motion is the shift of `centre`, then the rotation vector times `radius`, both in the push's axes."""
 
-    centre: np.ndarray  # (N or 1, 1, 3)
-    radius: np.ndarray  # (N or 1, 1, 1)
+    centre: np.ndarray  # (N or 1, 1, 3), in metres, in the object's frame
+    radius: np.ndarray  # (N or 1, 1, 1), in metres
 
     @staticmethod
     def of(shapes: Shapes | None) -> "Body":
+        """With each polyflap's centre of mass. An object of unknown shape turns about the origin of its pose."""
         if shapes is None:
             return Body(np.zeros((1, 1, 3)), np.full((1, 1, 1), _RADIUS_OF_UNKNOWN_OBJECT))
         return Body(shapes.centre_of_mass[:, None], shapes.radius[:, None, None])
 
     def centre_at(self, pose: np.ndarray) -> np.ndarray:
+        """Where the centre is in the world (N, F, 3), at poses (N, F, 7)."""
         return pose[..., :3] + rotate(rotation_of(pose), self.centre)
 
     def motion(self, start: np.ndarray, end: np.ndarray, axes: np.ndarray) -> np.ndarray:
-        """From poses (N, F, 7) to others: (N, F, 6). The rotation runs on smoothly past half a turn."""
+        """The motions (N, F, 6), in metres, from some poses to others. The rotation runs on smoothly past half a turn.
+
+        Args:
+            start: (N, F or 1, 7).
+            end: (N, F, 7).
+            axes: (N, F or 1, 3, 3), from `push_axes`.
+        """
         shift = self.centre_at(end) - self.centre_at(start)
-        quaternion = without_sign_flips(make_pose(shift, rotation_of(end) @ rotation_of(start).mT))[..., 3:]
+        rotation = rotation_of(end) @ rotation_of(start).mT
+        quaternion = without_sign_flips(make_pose(shift, rotation))[..., 3:]
         turn = vector_from_quaternion(quaternion)
         return np.concatenate([unrotate(axes, shift), self.radius * unrotate(axes, turn)], axis=-1)
 
     def moved(self, start: np.ndarray, motion: np.ndarray, axes: np.ndarray) -> np.ndarray:
-        """The inverse of `motion`."""
-        rotation = rotation_from_vector(rotate(axes, motion[..., 3:]) / self.radius) @ rotation_of(start)
+        """The inverse of `motion`: the poses (N, F, 7) that motions (N, F, 6) lead to from `start`."""
+        turn = rotate(axes, motion[..., 3:]) / self.radius
+        rotation = rotation_from_vector(turn) @ rotation_of(start)
         centre = self.centre_at(start) + rotate(axes, motion[..., :3])
         return without_sign_flips(make_pose(centre - rotate(rotation, self.centre), rotation))
 
@@ -68,6 +82,15 @@ def views_of(episodes: Episodes) -> list[Episodes]:
     """The episodes and, where shape and command are known, their mirror images, which are as true."""
     if episodes.command is None or episodes.shapes is None:
         return [episodes]
-    pose, command = episodes.pose * [1, -1, 1, -1, 1, -1, 1], episodes.command * [1, -1, 1, -1, 1, 1]
-    unmirrored = dict.fromkeys(["tip", "tip_yaw", "joint_pos", "joint_vel"])
-    return [episodes, replace(episodes, pose=pose, command=command, shapes=episodes.shapes.mirrored(), **unmirrored)]
+    mirror_image = replace(
+        episodes,
+        pose=episodes.pose * _MIRRORED_POSE,
+        command=episodes.command * _MIRRORED_COMMAND,
+        shapes=episodes.shapes.mirrored(),
+        # The arm has no mirror image.
+        tip=None,
+        tip_yaw=None,
+        joint_pos=None,
+        joint_vel=None,
+    )
+    return [episodes, mirror_image]

@@ -1,6 +1,6 @@
 """The default predictor of the next frame: an LSTM that corrects constant velocity."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -9,93 +9,127 @@ from torch import Tensor, nn
 from ...core.episodes import Episodes
 from ...core.finger import finger_clearance
 from ...core.pose import rotation_of, unrotate
+from ...core.shapes import Shapes
 from ...datasets.features import FeatureSet, Normaliser, joint_features
 from .baselines import constant_velocity, previous
-from .layers import SequenceNetwork, mean_distance, names_of, tensors_for
+from .layers import SequenceNetwork, column_names, mean_distance, tensors_for
 from .motion import MOTION, Body, push_axes
-from .training import LossRecord, Schedule, TrainingData, learn
+from .normalisation import NextFrameNormalisation
+from .training import LossRecord, Schedule, TrainingData, train_on_episodes
 
 SCHEDULE = Schedule(epochs=50, batch=16, learning_rate=8e-3, weight_decay=0.05)
-_JOINT_WEIGHT = 0.1
+_JOINT_WEIGHT = 0.1  # in the loss, beside 1 for the object
+_LOSS_SOFTNESS = 0.01
+_LEAST_CHANGE_SCALE = 1e-6
+_GAP_SCALE = 0.005  # metres
+_LOWEST_CORNERS = 3  # whose heights it reads
+
+
+class NextFrames(NamedTuple):
+    """Each frame as predicted from the true ones before it. Frame 0 is given."""
+
+    pose: np.ndarray  # (N, F, 7)
+    joints: np.ndarray  # (N, F, J), positions and then velocities
 
 
 class NextFramePredictor:
-    """Predicts a frame's change as a share of the last change, plus a correction."""
+    """Predicts a frame's change as last change × (1 + gain) + correction, where the network outputs those two."""
 
-    def __init__(self, normalisation: dict[str, Any], features: FeatureSet) -> None:
+    def __init__(self, normalisation: NextFrameNormalisation, features: FeatureSet) -> None:
         self.features: FeatureSet = features
         self.normaliser = Normaliser.from_json(normalisation["inputs"])
-        self.scale = np.array(normalisation["change_scale"])
-        self.networks = {"next": SequenceNetwork(len(self.normaliser.mean), 2 * len(self.scale))}
+        self.change_scale = np.array(normalisation["change_scale"])
+        self.networks = {"next": SequenceNetwork(len(self.normaliser.mean), 2 * len(self.change_scale))}
 
     @staticmethod
-    def measure(episodes: Episodes, features: FeatureSet) -> dict[str, Any]:
+    def measure(episodes: Episodes, features: FeatureSet) -> NextFrameNormalisation:
+        """The normalisation for these training episodes. A change's scale is the deviation of constant velocity."""
         change = _change(episodes, features)
         scale = (change - previous(change)).std(axis=(0, 1))
+        # One scale for all six, so that the loss stays a distance.
         scale[:MOTION] = np.linalg.norm(scale[:MOTION]) / np.sqrt(MOTION)
-        inputs = Normaliser.fit(np.concatenate([_stacked(c, features).astype(np.float32) for c in episodes.chunks()]))
-        names = names_of(_inputs(episodes[:1], features), 2)
-        return {"inputs": inputs.to_json(), "input_names": names, "change_scale": np.maximum(scale, 1e-6).tolist()}
+        inputs = np.concatenate([_input_array(chunk, features).astype(np.float32) for chunk in episodes.chunks()])
+        return NextFrameNormalisation(
+            inputs=Normaliser.fit(inputs).to_json(),
+            input_names=column_names(_inputs(episodes[:1], features), leading_axes=2),
+            change_scale=np.maximum(scale, _LEAST_CHANGE_SCALE).tolist(),
+        )
 
-    def fit(self, name: str, lesson: TrainingData) -> list[LossRecord]:
-        return learn(self.networks[name], _loss, self._examples, lesson, SCHEDULE)
+    def fit(self, name: str, data: TrainingData) -> list[LossRecord]:
+        """Train the network of that name, and return its learning curve."""
+        return train_on_episodes(self.networks[name], _loss, self._examples, data, SCHEDULE)
 
     @torch.no_grad()
-    def predict_next(self, episodes: Episodes) -> tuple[np.ndarray, np.ndarray]:
-        """Poses and joint features. Each frame is predicted from those before it; frame 0 is given."""
-        inputs, last_change, _ = tensors_for(self.networks["next"], *self._examples(episodes))
-        change = self.scale * _next_change(self.networks["next"], inputs, last_change).double().cpu().numpy()
+    def predict_next(self, episodes: Episodes) -> NextFrames:
+        network = self.networks["next"]
+        inputs, last_change, _ = tensors_for(network, *self._examples(episodes))
+        change = self.change_scale * _next_change(network, inputs, last_change).double().cpu().numpy()
         change[:, 0] = 0
         pose = Body.of(episodes.shapes).moved(previous(episodes.pose), change[..., :MOTION], push_axes(episodes))
-        return pose, previous(joint_features(episodes, self.features)) + change[..., MOTION:]
+        joints = previous(joint_features(episodes, self.features)) + change[..., MOTION:]
+        return NextFrames(pose, joints)
 
     def _examples(self, episodes: Episodes) -> list[np.ndarray]:
-        change = _change(episodes, self.features) / self.scale
+        """The arguments of `_loss`, normalised."""
+        change = _change(episodes, self.features) / self.change_scale
         # A fall is a hundred deviations fast, which would saturate the LSTM.
-        inputs = np.arcsinh(self.normaliser.apply(_stacked(episodes, self.features)))
+        inputs = np.arcsinh(self.normaliser.apply(_input_array(episodes, self.features)))
         return [inputs, previous(change), change]
 
 
 def _change(episodes: Episodes, features: FeatureSet) -> np.ndarray:
-    """How each frame differs from the one before: its motion, then its joint features."""
+    """(N, F, 6 + J), how each frame differs from the one before: its motion, then its joint features."""
     motion = Body.of(episodes.shapes).motion(previous(episodes.pose), episodes.pose, push_axes(episodes))
     joints = joint_features(episodes, features)
     return np.concatenate([motion, joints - previous(joints)], axis=-1)
 
 
 def _inputs(episodes: Episodes, features: FeatureSet) -> dict[str, np.ndarray]:
-    """Row t holds what is known before frame t: earlier frames, and where the pusher is going."""
-    last, axes, path = previous(episodes.pose), push_axes(episodes), episodes.pusher_path()
-    last_change, joints = previous(_change(episodes, features)), previous(joint_features(episodes, features))
-    centre, stride = Body.of(episodes.shapes).centre_at(last), unrotate(axes, path - previous(path))
-    gain, arm = last_change - previous(last_change), f"{joints.shape[-1]} joint features"
-    known = {
+    """Arrays (N, F, ...) whose frame t holds what is known before it: earlier frames, and where the pusher is going.
+
+    The keys are stored with a model. In them, a "gain" is a second difference.
+    """
+    axes = push_axes(episodes)
+    last_pose = previous(episodes.pose)
+    last_centre = Body.of(episodes.shapes).centre_at(last_pose)
+    last_joints = previous(joint_features(episodes, features))
+    last_change = previous(_change(episodes, features))
+    acceleration = last_change - previous(last_change)
+    path = episodes.pusher_path()
+    stride = unrotate(axes, path - previous(path))
+
+    # With the count in their names, the joints of one arm are not taken for another's.
+    joints_name = f"{last_joints.shape[-1]} joint features"
+    inputs = {
         "change": last_change[..., :MOTION],
-        f"change of {arm}": last_change[..., MOTION:],
-        "gain": gain[..., :MOTION],
-        f"gain of {arm}": gain[..., MOTION:],
-        arm: joints,
-        "rotation": (axes.mT @ rotation_of(last)).reshape(*episodes.time.shape, 9),
-        "height": centre[..., 2],
-        "pusher": unrotate(axes, path - centre),
+        f"change of {joints_name}": last_change[..., MOTION:],
+        "gain": acceleration[..., :MOTION],
+        f"gain of {joints_name}": acceleration[..., MOTION:],
+        joints_name: last_joints,
+        "rotation": (axes.mT @ rotation_of(last_pose)).reshape(*episodes.time.shape, 9),
+        "height": last_centre[..., 2],
+        "pusher": unrotate(axes, path - last_centre),
         "stride": stride,
         "gain of stride": stride - previous(stride),
     }
     if episodes.tip_yaw is not None:
-        known["pusher's turn"] = episodes.tip_yaw - previous(episodes.tip_yaw)
+        inputs["pusher's turn"] = episodes.tip_yaw - previous(episodes.tip_yaw)
     if episodes.shapes is not None:
+        inputs["last contact"] = _contact_features(episodes.shapes, last_pose, previous(path), axes)
         # Where the polyflap would meet the finger or the table if it kept its speed.
-        for when, pose, tip in (("last", last, previous(path)), ("next", constant_velocity(episodes).pose, path)):
-            gap, normal = finger_clearance(episodes.shapes, pose, tip)
-            corners, real = episodes.shapes.corners_at(pose)
-            heights = np.sort(np.where(real, corners[..., 2], np.inf), axis=-1)[..., :3]
-            known[f"{when} contact"] = np.dstack(
-                [np.tanh(gap / 0.005), unrotate(axes, normal), np.tanh(heights / 0.005)]
-            )
-    return known
+        inputs["next contact"] = _contact_features(episodes.shapes, constant_velocity(episodes).pose, path, axes)
+    return inputs
 
 
-def _stacked(episodes: Episodes, features: FeatureSet) -> np.ndarray:
+def _contact_features(shapes: Shapes, pose: np.ndarray, tip: np.ndarray, axes: np.ndarray) -> np.ndarray:
+    """(N, F, 7): the gap to the finger, its direction in the push's `axes`, and the heights of the lowest corners."""
+    gap, normal = finger_clearance(shapes, pose, tip)
+    corners, is_real = shapes.corners_at(pose)
+    heights = np.sort(np.where(is_real, corners[..., 2], np.inf), axis=-1)[..., :_LOWEST_CORNERS]
+    return np.dstack([np.tanh(gap / _GAP_SCALE), unrotate(axes, normal), np.tanh(heights / _GAP_SCALE)])
+
+
+def _input_array(episodes: Episodes, features: FeatureSet) -> np.ndarray:
     return np.dstack(list(_inputs(episodes, features).values()))
 
 
@@ -106,4 +140,6 @@ def _next_change(network: nn.Module, inputs: Tensor, last_change: Tensor) -> Ten
 
 def _loss(network: nn.Module, inputs: Tensor, last_change: Tensor, change: Tensor) -> Tensor:
     error = (_next_change(network, inputs, last_change) - change)[:, 1:]
-    return mean_distance(error[..., :MOTION], 0.01) + _JOINT_WEIGHT * mean_distance(error[..., MOTION:], 0.01)
+    object_loss = mean_distance(error[..., :MOTION], _LOSS_SOFTNESS)
+    joint_loss = mean_distance(error[..., MOTION:], _LOSS_SOFTNESS)
+    return object_loss + _JOINT_WEIGHT * joint_loss

@@ -18,44 +18,42 @@ from ...datasets.columns import from_table, to_table
 from ...datasets.shards import read_shard, write_shard
 
 _LONGEST_SETTING = 200  # characters
+_MEMORY_ADDRESS = re.compile(" at 0x[0-9a-fA-F]+")
 
 
 def settings_of_predictor(predictor: Predictor) -> dict[str, Any]:
     """Its public attributes before it is fitted: numbers and text as they are, and all else in short."""
-    settings = {}
-    for name, value in getattr(predictor, "__dict__", {}).items():
-        value = value.item() if isinstance(value, np.generic) else value
-        is_plain = isinstance(value, int | str | None) or (isinstance(value, float) and math.isfinite(value))
-        if not name.startswith("_"):
-            settings[name] = value if is_plain else re.sub(" at 0x[0-9a-fA-F]+", "", repr(value))[:_LONGEST_SETTING]
-    return settings
+    attributes = getattr(predictor, "__dict__", {})
+    return {name: _as_setting(value) for name, value in attributes.items() if not name.startswith("_")}
 
 
 def predict_fold(original: Predictor, training: Episodes, test: Episodes) -> dict[str, Episodes]:
-    """What a fresh copy predicts in each mode."""
+    """Fit a copy of the predictor, and return what it predicts of the test episodes, by mode.
+
+    There is always a "rollout". There is also a "next" if it has `predict_next`, and the episodes have such frames.
+    """
     predictor: Any = copy.deepcopy(original)
     predictor.fit(training)
-    poses = {"rollout": _checked(predictor.roll_out(copy.deepcopy(test.opening())), test.pose.shape, "roll_out")}
-    poses["rollout"][:, 0] = test.pose[:, 0]  # it is given, and never scored
+    poses = {"rollout": _rollout_poses(predictor, test)}
     if hasattr(predictor, "predict_next") and not test.are_endpoints:
-        answers = (predictor.predict_next(_before(test, frame), frame) for frame in range(1, test.frames))
-        later = [_checked(answer, (len(test), 7), "predict_next") for answer in answers]
-        poses["next"] = np.stack([test.pose[:, 0], *later], axis=1)
-    bare = replace(test.opening(), tip=None, joint_pos=None, joint_vel=None)
-    return {mode: replace(bare, pose=without_sign_flips(pose)) for mode, pose in poses.items()}
+        poses["next"] = _next_poses(predictor, test)
+    without_arm = replace(test.opening(), tip=None, joint_pos=None, joint_vel=None)
+    return {mode: replace(without_arm, pose=without_sign_flips(pose)) for mode, pose in poses.items()}
 
 
 def save_predictions(predictions: dict[str, Episodes], folder: Path) -> None:
+    """Write what `predict_fold` returned, a file for each mode."""
     for mode in sorted(predictions):  # the rollouts come last, and mark the fold as done
         write_shard(folder / f"{mode}.parquet", to_table(predictions[mode]))
 
 
 def has_predictions(folder: Path) -> bool:
+    """Whether `save_predictions` has finished in this folder."""
     return (folder / "rollout.parquet").is_file()
 
 
 def read_predictions(folder: Path, frames: int) -> dict[str, Prediction]:
-    """By mode, the rollouts first."""
+    """The saved predictions of episodes with so many `frames`, with their outcomes. By mode, the rollouts first."""
     predictions = {}
     for path in sorted(folder.glob("[!.]*.parquet"), reverse=True):
         stored = from_table(read_shard(path), frames)
@@ -65,14 +63,45 @@ def read_predictions(folder: Path, frames: int) -> dict[str, Prediction]:
     return predictions
 
 
-def _before(episodes: Episodes, frame: int) -> Episodes:
+def _as_setting(value: object) -> int | float | str | None:
+    """A value that JSON holds, and that is the same in the next run."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if value is None or isinstance(value, int | str):
+        return value
+    if isinstance(value, float) and math.isfinite(value):
+        return value
+    return _MEMORY_ADDRESS.sub("", repr(value))[:_LONGEST_SETTING]
+
+
+def _rollout_poses(predictor: Predictor, test: Episodes) -> np.ndarray:
+    answer = predictor.roll_out(copy.deepcopy(test.opening()))
+    pose = _checked(answer, test.pose.shape, "roll_out")
+    pose[:, 0] = test.pose[:, 0]  # it is given, and never scored
+    return pose
+
+
+def _next_poses(predictor: Any, test: Episodes) -> np.ndarray:
+    poses = [test.pose[:, 0]]
+    for frame in range(1, test.frames):
+        answer = predictor.predict_next(_known_before(test, frame), frame)
+        poses.append(_checked(answer, (len(test), 7), "predict_next"))
+    return np.stack(poses, axis=1)
+
+
+def _known_before(episodes: Episodes, frame: int) -> Episodes:
     """From `frame` on, every measurement repeats the last one known, and the pusher follows its path."""
-    known, opening = np.minimum(np.arange(episodes.frames), frame - 1), copy.deepcopy(episodes.opening())
-    held = {name: getattr(episodes, name) for name in ("pose", "joint_pos", "joint_vel")}
-    return replace(opening, **{name: values[:, known] for name, values in held.items() if values is not None})
+    known_frames = np.minimum(np.arange(episodes.frames), frame - 1)
+    return replace(
+        copy.deepcopy(episodes.opening()),
+        pose=episodes.pose[:, known_frames],
+        joint_pos=None if episodes.joint_pos is None else episodes.joint_pos[:, known_frames],
+        joint_vel=None if episodes.joint_vel is None else episodes.joint_vel[:, known_frames],
+    )
 
 
 def _checked(answer: Any, shape: tuple[int, ...], method: str) -> np.ndarray:
+    """A copy of what the predictor's `method` returned, as poses of that shape with unit quaternions."""
     try:
         pose = np.array(answer, dtype=float)
     except (TypeError, ValueError, RuntimeError) as error:

@@ -1,7 +1,6 @@
 """Roa and Kruijff's network: an LSTM of 10 cells that reads a frame and the command, and writes the next."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 import torch
@@ -19,71 +18,108 @@ from ...datasets.features import (
 )
 from .layers import tensors_for
 from .motion import Body, push_axes
+from .next_frame import NextFrames
+from .normalisation import PaperNormalisation
 from .rollout import MemberPrediction, Rollout
-from .training import LossRecord, Schedule, TrainingData, learn
+from .training import LossRecord, Schedule, TrainingData, train_on_episodes
 
 CELLS = 10
 SCHEDULE = Schedule(epochs=1000, batch=32, learning_rate=1e-2, weight_decay=0.0)
 
-State = tuple[Tensor, Tensor]
+State = tuple[Tensor, Tensor]  # an LSTM's hidden state and cell state, each (1, B, CELLS)
 
 
 class PaperNetwork(nn.Module):
+    """One LSTM layer and a linear output."""
+
     def __init__(self, features: int, controls: int) -> None:
         super().__init__()
         self.lstm = nn.LSTM(features + controls, CELLS, batch_first=True)
         self.output = nn.Linear(CELLS, features)
 
     def forward(self, frames: Tensor, controls: Tensor, state: State | None = None) -> tuple[Tensor, State]:
+        """The frame (B, T, features) after each of `frames`, and the state to go on from.
+
+        Args:
+            frames: (B, T, features), normalised.
+            controls: (B, T, controls), normalised, for the frames that are to be predicted.
+            state: From an earlier call. By default, zero.
+        """
         hidden, last_state = self.lstm(torch.cat([frames, controls], dim=-1), state)
         return self.output(hidden), last_state
 
 
 class PaperPredictor:
-    def __init__(self, normalisation: dict[str, Any], features: FeatureSet) -> None:
+    """Predicts both next frames and rollouts with the one network."""
+
+    def __init__(self, normalisation: PaperNormalisation, features: FeatureSet) -> None:
         self.features: FeatureSet = features
-        self.frames, self.controls = (Normaliser.from_json(normalisation[name]) for name in ("frames", "controls"))
-        self.networks = {"paper": PaperNetwork(len(self.frames.mean), len(self.controls.mean))}
+        self.frame_normaliser = Normaliser.from_json(normalisation["frames"])
+        self.control_normaliser = Normaliser.from_json(normalisation["controls"])
+        self.networks = {"paper": PaperNetwork(len(self.frame_normaliser.mean), len(self.control_normaliser.mean))}
         self.architecture = f"the paper's LSTM of {CELLS} cells"
 
-    def fit(self, name: str, lesson: TrainingData) -> list[LossRecord]:
-        """It minimises the SSE that the paper reports, so features that hardly vary cost it no cells."""
-        units = sse_units(next(lesson.source.chunks()), self.features)
-        (weights,) = tensors_for(self.networks[name], self.frames.deviation / units)
-        return learn(self.networks[name], partial(_sse, weights), self._examples, lesson, SCHEDULE)
+    def fit(self, name: str, data: TrainingData) -> list[LossRecord]:
+        """Train the network of that name, and return its learning curve.
+
+        It minimises the SSE that the paper reports, so features that hardly vary cost it no cells.
+        """
+        network = self.networks[name]
+        units = sse_units(next(data.source.chunks()), self.features)
+        (weights,) = tensors_for(network, self.frame_normaliser.deviation / units)
+        return train_on_episodes(network, partial(_sse, weights), self._examples, data, SCHEDULE)
 
     @torch.no_grad()
-    def predict_next(self, episodes: Episodes) -> tuple[np.ndarray, np.ndarray]:
-        frames, controls = tensors_for(self.networks["paper"], *self._examples(episodes))
-        return self._decoded(episodes, self.networks["paper"](frames[:, :-1], controls[:, 1:])[0])
+    def predict_next(self, episodes: Episodes) -> NextFrames:
+        network = self.networks["paper"]
+        frames, controls = tensors_for(network, *self._examples(episodes))
+        return self._decoded(episodes, _next_frames(network, frames, controls))
 
     @torch.no_grad()
     def roll_out(self, episodes: Episodes) -> Rollout:
-        """Each prediction is read back as the next input."""
-        frames, controls = tensors_for(self.networks["paper"], *self._examples(episodes))
-        frame, state, predicted, hidden = frames[:, :1], None, [], []
+        """From the first frame on, each prediction is read back as the next input. It is an ensemble of one."""
+        network = self.networks["paper"]
+        frames, controls = tensors_for(network, *self._examples(episodes))
+        frame = frames[:, :1]
+        state = None
+        later_frames = []
+        hidden_states = []
         for control in controls[:, 1:].split(1, dim=1):
-            frame, state = self.networks["paper"](frame, control, state)
-            predicted.append(frame)
-            hidden.append(state[0][0])
-        pose, zeros = self._decoded(episodes, torch.cat(predicted, dim=1))[0], np.zeros(episodes.time.shape)
-        motion = Body.of(episodes.shapes).motion(pose[:, :1], pose, push_axes(episodes))
-        step_of = np.tile(np.arange(episodes.frames) - 1, (len(episodes), 1))
-        return Rollout(
-            pose, [MemberPrediction(motion, zeros, torch.stack(hidden, dim=1).cpu().numpy(), step_of, zeros[:, 0])]
+            frame, state = network(frame, control, state)
+            hidden, _ = state
+            later_frames.append(frame)
+            hidden_states.append(hidden[0])
+
+        pose = self._decoded(episodes, torch.cat(later_frames, dim=1)).pose
+        member = MemberPrediction(
+            motion=Body.of(episodes.shapes).motion(pose[:, :1], pose, push_axes(episodes)),
+            predicted_error=np.zeros(episodes.time.shape),
+            hidden=torch.stack(hidden_states, dim=1).cpu().numpy(),
+            step_of_frame=np.tile(np.arange(episodes.frames) - 1, (len(episodes), 1)),
+            clearance=np.zeros(len(episodes)),
         )
+        return Rollout(pose, [member])
 
     def _examples(self, episodes: Episodes) -> list[np.ndarray]:
-        frames, controls = frame_features(episodes, self.features), control_features(episodes)
-        return [self.frames.apply(frames), self.controls.apply(controls)]
+        frames = self.frame_normaliser.apply(frame_features(episodes, self.features))
+        controls = self.control_normaliser.apply(control_features(episodes))
+        return [frames, controls]
 
-    def _decoded(self, episodes: Episodes, later_frames: Tensor) -> tuple[np.ndarray, np.ndarray]:
+    def _decoded(self, episodes: Episodes, later_frames: Tensor) -> NextFrames:
+        """The true first frame, followed by the network's normalised `later_frames` (N, F − 1, features)."""
         first = frame_features(episodes, self.features)[:, :1]
-        frames = np.concatenate([first, self.frames.undo(later_frames.double().cpu().numpy())], axis=1)
-        return pose_from_features(frames), frames[..., POSE_FEATURES:]
+        later = self.frame_normaliser.undo(later_frames.double().cpu().numpy())
+        frames = np.concatenate([first, later], axis=1)
+        return NextFrames(pose_from_features(frames), frames[..., POSE_FEATURES:])
+
+
+def _next_frames(network: nn.Module, frames: Tensor, controls: Tensor) -> Tensor:
+    """Teacher forcing: frames 1 to F − 1, each from the true ones before it."""
+    predicted, _ = network(frames[:, :-1], controls[:, 1:])
+    return predicted
 
 
 def _sse(weights: Tensor, network: nn.Module, frames: Tensor, controls: Tensor) -> Tensor:
     """Half the sum of squares over an episode. `weights` (features,) take normalised errors to the SSE's units."""
-    error = weights * (network(frames[:, :-1], controls[:, 1:])[0] - frames[:, 1:])
+    error = weights * (_next_frames(network, frames, controls) - frames[:, 1:])
     return error.square().sum(dim=(1, 2)).mean() / 2

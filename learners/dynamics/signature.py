@@ -1,6 +1,6 @@
-"""The kind of data that a model was made for."""
+"""The kind of data that a model was made for, and how other data differs from it."""
 
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 
@@ -9,71 +9,127 @@ from ...core.episodes import Episodes
 from ...core.errors import AffordlabError
 from ...datasets.features import FeatureSet
 
-_RATE_MARGIN = 1.1
-_STRAYS = 0.03  # so many of the episodes may have another rate, and are then unfamiliar
+VARIOUS = "various"  # stands for the polyflap of a model that has met several
+
+_RATE_MARGIN = 1.1  # the factor by which a frame rate may lie outside the known ones
+_STRAY_SHARE = 0.03  # of the episodes may have another rate, and are then unfamiliar
 
 
-def signature_of(episodes: Episodes, features: FeatureSet) -> dict[str, Any]:
-    path = "absent" if episodes.tip is None else "a logged path"
-    pusher = path if episodes.command is None else "a command"
-    joints = (episodes.joint_pos, episodes.joint_vel)
-    positions, velocities = (0 if values is None or features == "object" else values.shape[-1] for values in joints)
-    common = None if episodes.shapes is None else episodes.shapes.common
+class Signature(TypedDict):
+    """The `signature` in a model's `config.json`."""
+
+    pusher: str  # "a command", "a logged path" or "absent", perhaps followed by " with tip_yaw"
+    polyflap: str | None  # its JSON, or VARIOUS; None if the shape is unknown
+    frames: int
+    frame_rate: list[float] | None  # the slowest and the fastest, in Hz; None for logs in format version 1
+    joint_positions: int  # how many of each it reads
+    joint_velocities: int
+
+
+def signature_of(episodes: Episodes, features: FeatureSet) -> Signature:
+    """That of a model which trains on these episodes, and reads these features of them."""
+
+    def joints_read(values: np.ndarray | None) -> int:
+        return 0 if values is None or features == "object" else values.shape[-1]
+
     rates = 1 / episodes.frame_interval
+    return Signature(
+        pusher=_pusher_of(episodes),
+        polyflap=_polyflap_of(episodes),
+        frames=episodes.frames,
+        frame_rate=[round(float(rates.min()), 6), round(float(rates.max()), 6)],
+        joint_positions=joints_read(episodes.joint_pos),
+        joint_velocities=joints_read(episodes.joint_vel),
+    )
+
+
+def differences(signature: Signature, episodes: Episodes, features: FeatureSet) -> dict[str, str]:
+    """A phrase for each way in which the episodes record other things than the model needs, by the field's name.
+
+    Another polyflap is no such difference: a prediction says whether it is familiar.
+    """
+    needed = _what_is_recorded(signature)
+    given = _what_is_recorded(signature_of(episodes, features))
     return {
-        "pusher": pusher + ("" if episodes.tip_yaw is None else " with tip_yaw"),
-        "polyflap": None if episodes.shapes is None else "various" if common is None else common.to_json(),
-        "frames": episodes.frames,
-        "frame_rate": [round(float(rates.min()), 6), round(float(rates.max()), 6)],
-        "joint_positions": positions,
-        "joint_velocities": velocities,
+        name: f"{needed[name]} for the model, {given[name]} in the data"
+        for name in given
+        if needed[name] != given[name]
     }
 
 
-def differences(signature: dict[str, Any], episodes: Episodes, features: FeatureSet) -> dict[str, str]:
-    """In what is recorded. Another polyflap is none: the model's certainty says whether it is like those it knows."""
-    own, given = (
-        each | {"polyflap": "known" if each["polyflap"] else "unknown", "frame_rate": None}
-        for each in (signature, signature_of(episodes, features))
-    )
-    return {name: f"{own[name]} for the model, {it} in the data" for name, it in given.items() if own[name] != it}
+def rate_differences(signature: Signature, episodes: Episodes) -> dict[str, str]:
+    """Like `differences`, for the frame rate.
 
-
-def rate_differences(signature: dict[str, Any], episodes: Episodes) -> dict[str, str]:
-    """Logs are resampled to so many frames, so where their pushes vary in duration, more of that is allowed."""
+    Logs are resampled to a fixed number of frames. Where their pushes vary in duration, the margin is wider.
+    """
     if signature["frame_rate"] is None:
         return {}
     slowest, fastest = signature["frame_rate"]
     rates = 1 / episodes.frame_interval
     margin = _RATE_MARGIN * fastest / slowest
-    is_other = (rates < slowest / margin) | (rates > fastest * margin)
-    if is_other.mean() <= _STRAYS:
+    has_other_rate = (rates < slowest / margin) | (rates > fastest * margin)
+    if has_other_rate.mean() <= _STRAY_SHARE:
         return {}
-    rate = np.median(rates[is_other])
-    where = "the data" if is_other.all() else f"{is_other.sum():,} of the episodes"
-    own = " to ".join(dict.fromkeys(f"{each:.3g}" for each in (slowest, fastest)))
-    return {"frame_rate": f"{own} Hz for the model, {rate:.3g} Hz in {where}"}
+
+    known_rates = f"{slowest:.3g}"
+    if f"{fastest:.3g}" != known_rates:
+        known_rates += f" to {fastest:.3g}"
+    other_rate = np.median(rates[has_other_rate])
+    where = "the data" if has_other_rate.all() else f"{has_other_rate.sum():,} of the episodes"
+    return {"frame_rate": f"{known_rates} Hz for the model, {other_rate:.3g} Hz in {where}"}
 
 
-def has_known_rate(signature: dict[str, Any], episodes: Episodes) -> np.ndarray:
-    """(N,)."""
-    slowest, fastest = signature["frame_rate"] or (0, np.inf)
+def has_known_rate(signature: Signature, episodes: Episodes) -> np.ndarray:
+    """For each episode (N,), whether its frame rate is like those that the model was trained on."""
+    slowest, fastest = _rate_range(signature)
     rates = 1 / episodes.frame_interval
     return (slowest / _RATE_MARGIN <= rates) & (rates <= fastest * _RATE_MARGIN)
 
 
-def frame_times(signature: dict[str, Any]) -> np.ndarray:
-    """(F,), in seconds, for a push yet to be made: the model's frames, over a span as near to ours as it knows."""
+def frame_times(signature: Signature) -> np.ndarray:
+    """(F,), in seconds, for a push yet to be made. They span a simulated episode, as nearly as known rates allow."""
     frames = np.arange(signature["frames"])
-    usual_rate = FRAME_RATE * frames[-1] / (len(FRAME_TIMES) - 1)
-    slowest, fastest = signature["frame_rate"] or (0, np.inf)
-    return frames / np.clip(usual_rate, slowest, fastest)
+    rate_to_span_an_episode = FRAME_RATE * frames[-1] / (len(FRAME_TIMES) - 1)
+    slowest, fastest = _rate_range(signature)
+    return frames / np.clip(rate_to_span_an_episode, slowest, fastest)
 
 
 def refuse_any(differing: dict[str, str]) -> None:
+    """Raise an AffordlabError that lists the differences, if there are any."""
     if differing:
         listed = "; ".join(f"{name.replace('_', ' ')}: {how}" for name, how in differing.items())
         raise AffordlabError(
             f"The model does not fit the data ({listed}). Train one on data of this kind; a default network can "
             "start from another with --init."
         )
+
+
+def _pusher_of(episodes: Episodes) -> str:
+    if episodes.command is not None:
+        pusher = "a command"
+    elif episodes.tip is not None:
+        pusher = "a logged path"
+    else:
+        pusher = "absent"
+    return pusher if episodes.tip_yaw is None else f"{pusher} with tip_yaw"
+
+
+def _polyflap_of(episodes: Episodes) -> str | None:
+    if episodes.shapes is None:
+        return None
+    common = episodes.shapes.common
+    return VARIOUS if common is None else common.to_json()
+
+
+def _what_is_recorded(signature: Signature) -> dict[str, str | int]:
+    return {
+        "pusher": signature["pusher"],
+        "polyflap": "known" if signature["polyflap"] else "unknown",
+        "frames": signature["frames"],
+        "joint_positions": signature["joint_positions"],
+        "joint_velocities": signature["joint_velocities"],
+    }
+
+
+def _rate_range(signature: Signature) -> list[float]:
+    return signature["frame_rate"] or [0, np.inf]

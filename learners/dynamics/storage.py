@@ -21,14 +21,26 @@ from .memory import Memory
 from .model import Model
 from .training import LossRecord
 
-_MEMORIES = "trained_on", "held_out", "commands"
-_PUSHES = {f"pushes.{field.name}": field.name for field in fields(Pushes)}
+# A model's memory is stored among its weights: these of its arrays, and each field of its pushes under a prefix.
+_MEMORY_ARRAYS = ("trained_on", "held_out", "commands")
+_PUSHES_PREFIX = "pushes."
+_CURVE = "curve"  # the tensor that holds a single network's learning curve
+_FINGERPRINT_DIGITS = 16
 
 
 def save_model(model: Model, folder: Path, config: dict[str, Any], **facts: Any) -> None:
-    memories = {name: torch.tensor(getattr(model.memory, name)) for name in _MEMORIES}
-    memories |= {key: torch.tensor(getattr(model.memory.pushes, name)).contiguous() for key, name in _PUSHES.items()}
-    weights = encode_tensors(model.networks.state_dict() | memories)
+    """Write the model so that `load_model` can read it.
+
+    Args:
+        model: A trained model.
+        folder: Gets the two files.
+        config: What identifies the run that trained it. The learner's settings are added.
+        facts: Further entries of `config.json`, such as the `source` of the data.
+    """
+    weights = encode_tensors(model.networks.state_dict() | _memory_tensors(model.memory))
+    curves = {}
+    for name, curve in model.curves.items():
+        curves[name] = [point._asdict() for point in curve]
     describe(
         folder,
         MODEL,
@@ -41,16 +53,18 @@ def save_model(model: Model, folder: Path, config: dict[str, Any], **facts: Any)
         weights_sha256=hashlib.sha256(weights).hexdigest(),
         normalisation=model.normalisation,
         calibration=model.calibration,
-        curves={name: [point._asdict() for point in curve] for name, curve in model.curves.items()},
+        curves=curves,
     )
     write_atomically(folder / WEIGHTS, weights)
 
 
 def is_saved(folder: Path) -> bool:
+    """Whether the folder holds a whole model."""
     return (folder / WEIGHTS).is_file()
 
 
 def model_description(path: str | Path) -> dict[str, Any]:
+    """The `config.json` of a model of pushing, without reading its weights."""
     if model_folder(path) != Path(path):
         raise AffordlabError(f"{path} is a shipped tool model. This needs a model of pushing, which train writes.")
     return read_description(Path(path), MODEL)
@@ -58,26 +72,46 @@ def model_description(path: str | Path) -> dict[str, Any]:
 
 @checked
 def load_model(path: str | Path, device: Device = "cpu") -> Model:
-    folder, description = Path(path), model_description(path)
+    """Open a trained model of pushing.
+
+    Args:
+        path: The folder that `train` wrote, or a model's folder within another run.
+        device: Where its networks compute.
+    """
+    folder = Path(path)
+    description = model_description(path)
     tensors = read_tensors(folder / WEIGHTS, description.get("weights_sha256", "")).tensors
     try:
         if description["format_version"] == 1:
             _upgrade(description, tensors)
-        learner = LearnerConfig(**{field.name: description["config"][field.name] for field in fields(LearnerConfig)})
-        model = Model(learner, description["signature"], description["normalisation"])
-        model.curves = {name: [LossRecord(**p) for p in curve] for name, curve in description["curves"].items()}
+        settings = {field.name: description["config"][field.name] for field in fields(LearnerConfig)}
+        model = Model(LearnerConfig(**settings), description["signature"], description["normalisation"])
+        for name, curve in description["curves"].items():
+            model.curves[name] = [LossRecord(**point) for point in curve]
         model.calibration = description["calibration"]
         model.origin = Origin.within(description.get("source", {}), {})
         model.inheritance = description["inheritance"]
-        model.memory = Memory(
-            pushes=Pushes(**{name: tensors.pop(key).numpy() for key, name in _PUSHES.items()}),
-            named_groups=tuple(description["named_groups"]),
-            **{name: tensors.pop(name).numpy() for name in _MEMORIES},
-        )
+        model.memory = _pop_memory(tensors, description["named_groups"])
         model.networks.load_state_dict(tensors)
     except (LookupError, TypeError, ValueError, RuntimeError) as error:
         raise AffordlabError(f"{folder / MODEL.file} is damaged ({error!r}). Restore it from a copy.") from error
     return model.to(device)
+
+
+def _memory_tensors(memory: Memory) -> dict[str, torch.Tensor]:
+    arrays = {name: torch.tensor(getattr(memory, name)) for name in _MEMORY_ARRAYS}
+    return arrays | _push_tensors(memory.pushes)
+
+
+def _push_tensors(pushes: Pushes) -> dict[str, torch.Tensor]:
+    return {_PUSHES_PREFIX + field.name: torch.tensor(getattr(pushes, field.name)) for field in fields(Pushes)}
+
+
+def _pop_memory(tensors: dict[str, torch.Tensor], named_groups: list[str]) -> Memory:
+    """Take the memory out of a file's tensors, which leaves the networks' weights."""
+    pushes = {field.name: tensors.pop(_PUSHES_PREFIX + field.name).numpy() for field in fields(Pushes)}
+    arrays = {name: tensors.pop(name).numpy() for name in _MEMORY_ARRAYS}
+    return Memory(pushes=Pushes(**pushes), named_groups=tuple(named_groups), **arrays)
 
 
 def _upgrade(description: dict[str, Any], tensors: dict[str, torch.Tensor]) -> None:
@@ -86,26 +120,34 @@ def _upgrade(description: dict[str, Any], tensors: dict[str, torch.Tensor]) -> N
     description["signature"]["frame_rate"] = [FRAME_RATE, FRAME_RATE] if was_collected else None
     description["normalisation"]["paced"] = False
     description["config"]["rollouts"] = None
-    description.update(inheritance="", named_groups=[])
-    pushes = Pushes.of_commands(tensors["commands"].numpy())
-    tensors.update({key: torch.tensor(getattr(pushes, name)) for key, name in _PUSHES.items()})
+    description["inheritance"] = ""
+    description["named_groups"] = []
+    tensors.update(_push_tensors(Pushes.of_commands(tensors["commands"].numpy())))
 
 
 def model_fingerprint(path: str | Path) -> str:
-    return f"weights {model_description(path)['weights_sha256'][:16]}"
+    """A short text that tells this model's weights from any others."""
+    checksum = model_description(path)["weights_sha256"]
+    return f"weights {checksum[:_FINGERPRINT_DIGITS]}"
 
 
 def save_network(model: Model, name: str, folder: Path) -> None:
-    """One finished network of a model whose others are still training."""
-    tensors = model.networks[name].state_dict() | {"curve": torch.tensor(model.curves[name], dtype=torch.float64)}
-    write_tensors(folder / f"{name}.safetensors", tensors)
+    """Store one finished network, with its learning curve, while the model's others are still training."""
+    curve = torch.tensor(model.curves[name], dtype=torch.float64)
+    write_tensors(_network_path(folder, name), model.networks[name].state_dict() | {_CURVE: curve})
 
 
 def restore_network(model: Model, name: str, folder: Path) -> bool:
-    """Whether it was there."""
-    if not (path := folder / f"{name}.safetensors").is_file():
+    """Load into the model what `save_network` stored. Returns False if it has stored nothing under that name."""
+    path = _network_path(folder, name)
+    if not path.is_file():
         return False
     tensors = read_tensors(path).tensors
-    model.curves[name] = [LossRecord(int(epoch), *losses) for epoch, *losses in tensors.pop("curve").tolist()]
+    points = tensors.pop(_CURVE).tolist()
+    model.curves[name] = [LossRecord(int(epoch), training, validation) for epoch, training, validation in points]
     model.networks[name].load_state_dict(tensors)
     return True
+
+
+def _network_path(folder: Path, name: str) -> Path:
+    return folder / f"{name}.safetensors"

@@ -2,8 +2,7 @@
 
 import copy
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,25 +15,46 @@ from ...datasets.sources import Source
 from .examples import ExampleFile
 from .layers import tensors_for
 
-Loss = Callable[..., Tensor]
-Read = Callable[[np.ndarray], Sequence[np.ndarray]]  # some rows of each of a loss's arguments
+Loss = Callable[..., Tensor]  # from the network and a batch of each of its examples' arrays, to a scalar
+ReadRows = Callable[[np.ndarray], Sequence[np.ndarray]]  # from row numbers, to those rows of each array
 
-_MOST_CHECKS = 50
+_FULL_EPOCHS_UP_TO = 450  # episodes
+_EPOCH_DECAY_EXPONENT = 0.4
+_WARM_UP_SHARE = 0.1  # of the steps
+_LARGEST_GRADIENT_NORM = 1.0
+_MOST_VALIDATIONS = 50  # in one training
+_VALIDATION_BATCH = 256
+
+
+class TrainingData(NamedTuple):
+    """What a network is to learn from."""
+
+    source: Source
+    held_out: np.ndarray  # (N,), the episodes that only validate
+    epochs: int | None  # as the user asks; None leaves it to the schedule
+    seed: int
+    scratch: Path | None  # the folder in which the examples wait
 
 
 class Schedule(NamedTuple):
+    """The hyperparameters of AdamW."""
+
     epochs: int
-    batch: int
-    learning_rate: float
+    batch: int  # examples
+    learning_rate: float  # at its peak
     weight_decay: float
 
-    def sized(self, episodes: int, epochs: int | None) -> "Schedule":
-        """Past 450 episodes fewer passes do, so that training time grows more slowly than the data."""
-        return self._replace(epochs=epochs or max(1, round(self.epochs * min(1, 450 / episodes) ** 0.4)))
+    def for_data(self, data: TrainingData) -> "Schedule":
+        """With the epochs that the user asks for or else, for N episodes, epochs × min(1, 450 / N)^0.4.
+
+        Training time then grows more slowly than the data.
+        """
+        share = min(1, _FULL_EPOCHS_UP_TO / len(data.source)) ** _EPOCH_DECAY_EXPONENT
+        return self._replace(epochs=data.epochs or max(1, round(self.epochs * share)))
 
 
 class LossRecord(NamedTuple):
-    """A point of a learning curve. The weights of the lowest validation loss are kept."""
+    """A point of a learning curve. Epoch 0 is before any training."""
 
     epoch: int
     training_loss: float
@@ -42,64 +62,78 @@ class LossRecord(NamedTuple):
 
 
 def best_record(curve: Sequence[LossRecord]) -> LossRecord:
+    """The first point with the lowest validation loss, whose weights are the ones kept."""
     return min(curve, key=lambda point: point.validation_loss)
 
 
-class TrainingData(NamedTuple):
-    """What a network is to learn from."""
-
-    source: Source
-    held_out: np.ndarray  # which of its episodes only choose the checkpoint
-    epochs: int | None
-    seed: int
-    scratch: Path | None  # where the examples wait
-
-
-def learn(
+def train_on_episodes(
     network: nn.Module,
     loss: Loss,
     examples_of: Callable[[Episodes], list[np.ndarray]],
-    lesson: TrainingData,
+    data: TrainingData,
     schedule: Schedule,
 ) -> list[LossRecord]:
-    """Descend on one example for each episode."""
-    with ExampleFile(lesson.scratch) as examples:
-        for chunk in lesson.source.chunks():
+    """`train_epochs`, on the one row that `examples_of` makes of each episode."""
+    with ExampleFile(data.scratch) as examples:
+        for chunk in data.source.chunks():
             examples.add(examples_of(chunk))
-        rows = np.flatnonzero(~lesson.held_out), np.flatnonzero(lesson.held_out)
-        sized = schedule.sized(len(lesson.source), lesson.epochs)
-        return train_epochs(network, loss, examples.read, *rows, sized, np.random.default_rng(lesson.seed))
+        return train_epochs(
+            network,
+            loss,
+            examples.read,
+            training_rows=np.flatnonzero(~data.held_out),
+            validation_rows=np.flatnonzero(data.held_out),
+            schedule=schedule.for_data(data),
+            rng=np.random.default_rng(data.seed),
+        )
 
 
 def train_epochs(
     network: nn.Module,
     loss: Loss,
-    read: Read,
-    training: np.ndarray,
-    validation: np.ndarray,
+    read: ReadRows,
+    training_rows: np.ndarray,
+    validation_rows: np.ndarray,
     schedule: Schedule,
     rng: np.random.Generator,
 ) -> list[LossRecord]:
-    """Minimise `loss(network, *batch)`, and keep the weights that do best on the validation rows."""
-    batches = math.ceil(len(training) / schedule.batch)
-    epochs = range(1, schedule.epochs + 1)
-    rows_of_steps = (rows for _ in epochs for rows in np.array_split(rng.permutation(training), batches))
-    losses = _steps(network, loss, read, rows_of_steps, schedule.epochs * batches, schedule)
+    """Train the network in place, leave it with the weights that validate best, and return the learning curve.
+
+    Args:
+        network: Its present weights compete too.
+        loss: Called as `loss(network, *batch)`.
+        read: Gives the batch of some rows.
+        training_rows: (N,), the row numbers to train on.
+        validation_rows: (V,), the row numbers that choose the weights.
+        schedule: With the epochs that are to run.
+        rng: Shuffles the rows in each epoch.
+    """
+    batches = math.ceil(len(training_rows) / schedule.batch)
+    optimiser = _Optimiser(network, loss, schedule, total_steps=schedule.epochs * batches)
+    validation_interval = math.ceil(schedule.epochs / _MOST_VALIDATIONS)
 
     @torch.no_grad()
     def mean_loss(rows: np.ndarray) -> float:
-        parts = np.array_split(rows, math.ceil(len(rows) / 256))
-        return sum(loss(network, *tensors_for(network, *read(part))).item() * len(part) for part in parts) / len(rows)
+        weighted_losses = []
+        for part in np.array_split(rows, math.ceil(len(rows) / _VALIDATION_BATCH)):
+            batch = tensors_for(network, *read(part))
+            weighted_losses.append(loss(network, *batch).item() * len(part))
+        return sum(weighted_losses) / len(rows)
 
-    curve = [LossRecord(0, mean_loss(training), mean_loss(validation))]
-    best = copy.deepcopy(network.state_dict())
-    for epoch in epochs:
-        training_loss = sum(islice(losses, batches), torch.tensor(0.0)) / batches
-        if (schedule.epochs - epoch) % math.ceil(schedule.epochs / _MOST_CHECKS) == 0:
-            curve.append(LossRecord(epoch, training_loss.item(), mean_loss(validation)))
-            if best_record(curve) is curve[-1]:
-                best = copy.deepcopy(network.state_dict())
-    network.load_state_dict(best)
+    curve = [LossRecord(0, mean_loss(training_rows), mean_loss(validation_rows))]
+    best_weights = copy.deepcopy(network.state_dict())
+    for epoch in range(1, schedule.epochs + 1):
+        summed_loss = torch.tensor(0.0)
+        for rows in np.array_split(rng.permutation(training_rows), batches):
+            summed_loss = summed_loss + optimiser.step(read(rows))
+
+        # Counted from the end, so that the last epoch is always validated.
+        if (schedule.epochs - epoch) % validation_interval == 0:
+            record = LossRecord(epoch, (summed_loss / batches).item(), mean_loss(validation_rows))
+            curve.append(record)
+            if best_record(curve) is record:
+                best_weights = copy.deepcopy(network.state_dict())
+    network.load_state_dict(best_weights)
     return curve
 
 
@@ -111,31 +145,46 @@ def practise(
     schedule: Schedule,
     rng: np.random.Generator,
 ) -> None:
-    """Take a fixed number of steps, however many the examples."""
+    """Train the network in place for a fixed number of steps, however many the examples, with no validation.
+
+    Args:
+        network: It keeps the weights of the last step.
+        loss: Called as `loss(network, *batch)`.
+        examples: The loss's arguments, each (N, ...).
+        steps: Of the optimiser.
+        schedule: Its epochs are ignored.
+        rng: Shuffles the rows in each pass over them.
+    """
     count = len(examples[0])
-    size = min(schedule.batch, count)
-    order = np.concatenate([rng.permutation(count) for _ in range(math.ceil(steps * size / count))])
-    rows_of_steps = order[: steps * size].reshape(steps, size)
-    for _ in _steps(network, loss, lambda rows: [each[rows] for each in examples], rows_of_steps, steps, schedule):
-        pass
+    batch_size = min(schedule.batch, count)
+    passes = math.ceil(steps * batch_size / count)
+    order = np.concatenate([rng.permutation(count) for _ in range(passes)])
+    optimiser = _Optimiser(network, loss, schedule, total_steps=steps)
+    for rows in order[: steps * batch_size].reshape(steps, batch_size):
+        optimiser.step([array[rows] for array in examples])
 
 
-def _steps(
-    network: nn.Module,
-    loss: Loss,
-    read: Read,
-    rows_of_steps: Iterable[np.ndarray],
-    steps: int,
-    schedule: Schedule,
-) -> Iterator[Tensor]:
-    """Yield each step's loss. The learning rate rises over the first tenth, and then falls to zero."""
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=schedule.weight_decay, fused=True)
-    for step, rows in enumerate(rows_of_steps):
-        progress = (step + 0.5) / steps
-        optimiser.param_groups[0]["lr"] = schedule.learning_rate * min(progress / 0.1, (1 - progress) / 0.9)
-        optimiser.zero_grad()
-        batch_loss = loss(network, *tensors_for(network, *read(rows)))
-        batch_loss.backward()
-        nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
-        optimiser.step()
-        yield batch_loss.detach()
+class _Optimiser:
+    """AdamW with clipped gradients. The learning rate rises linearly from zero, and then falls linearly to zero."""
+
+    def __init__(self, network: nn.Module, loss: Loss, schedule: Schedule, total_steps: int) -> None:
+        self._network = network
+        self._loss = loss
+        self._peak_learning_rate = schedule.learning_rate
+        self._total_steps = total_steps
+        self._steps_taken = 0
+        self._adam = torch.optim.AdamW(network.parameters(), weight_decay=schedule.weight_decay, fused=True)
+
+    def step(self, batch: Sequence[np.ndarray]) -> Tensor:
+        """Update the weights, and return the batch's loss from before."""
+        progress = (self._steps_taken + 0.5) / self._total_steps
+        share_of_peak = min(progress / _WARM_UP_SHARE, (1 - progress) / (1 - _WARM_UP_SHARE))
+        self._adam.param_groups[0]["lr"] = self._peak_learning_rate * share_of_peak
+
+        self._adam.zero_grad()
+        loss = self._loss(self._network, *tensors_for(self._network, *batch))
+        loss.backward()
+        nn.utils.clip_grad_norm_(self._network.parameters(), _LARGEST_GRADIENT_NORM, foreach=True)
+        self._adam.step()
+        self._steps_taken += 1
+        return loss.detach()

@@ -1,7 +1,7 @@
 """Fine-tuning a model on data of another kind: with other joints or none, or with a logged path for a command."""
 
 import copy
-from typing import Any
+from typing import cast
 
 import torch
 
@@ -12,13 +12,23 @@ from .direct import DirectPredictor
 from .feedback import FeedbackPredictor
 from .layers import SequenceNetwork
 from .model import MOST_MEASURED, Model
+from .normalisation import DefaultNormalisation
 from .signature import differences, refuse_any
+
+_INPUT_WEIGHT = "encoder.0.weight"
+_OUTPUT_LAYER = ("head.2.weight", "head.2.bias")
 
 
 def warm_start(model: Model, source: Source, learner: LearnerConfig, seed: int) -> Model:
     """A model that is ready to learn from `source`, with every weight of this one that still has a meaning.
 
     On data of the model's own kind it keeps its normalisation. On others it is normalised by those.
+
+    Args:
+        model: The trained model, which is left as it is.
+        source: The new training episodes.
+        learner: The new settings. They must name the model's own network.
+        seed: Of the weights that are not taken over.
     """
     if model.learner.network != learner.network:
         raise AffordlabError(
@@ -32,26 +42,25 @@ def warm_start(model: Model, source: Source, learner: LearnerConfig, seed: int) 
         new.inheritance = "It starts from the weights of --init."
         return new
 
-    fresh = Model.untrained(source, learner, seed)
+    fresh = Model.untrained(source, learner, seed)  # what these data would get without a start
     differing = model.misfit(episodes)
-    same_rollouts = not differing.keys() & {"pusher", "polyflap"} and _rollouts_suit(model, fresh)
-    is_carried = {"next": not differing, "rollout": same_rollouts}
-    kept = ["next", "frames"] * is_carried["next"] + ["rollout", "familiar"] * same_rollouts
-    if model.normalisation["rollout"] and fresh.normalisation["rollout"]:
-        fresh.normalisation["rollout"]["ensemble"] = model.normalisation["rollout"]["ensemble"]
-    normalisation = fresh.normalisation | {name: copy.deepcopy(model.normalisation[name]) for name in kept}
-    new = Model(learner, fresh.signature, normalisation, seed)
+    keeps_next = not differing
+    keeps_rollouts = "pusher" not in differing and "polyflap" not in differing and _rollouts_suit(model, fresh)
+
+    new = Model(learner, fresh.signature, _inherited_normalisation(model, fresh, keeps_next, keeps_rollouts), seed)
     new.memory = model.memory
-    if same_rollouts:
+    if keeps_rollouts:
         new.signature["polyflap"] = model.signature["polyflap"]
         new.calibration = model.calibration
-    for name in new.networks.keys() & model.networks.keys():
-        old, network, kind = model.networks[name], new.networks[name], name.split("_")[0]
-        if is_carried[kind]:
-            network.load_state_dict(old.state_dict())
-        elif isinstance(old, SequenceNetwork) and isinstance(network, SequenceNetwork):
-            _transplant(old, model.normalisation[kind], network, new.normalisation[kind])
-    new.inheritance = _inheritance(model, new, fresh, same_rollouts)
+    for name in new.networks:
+        if name not in model.networks:
+            continue
+        is_kept = keeps_next if name == "next" else keeps_rollouts
+        if is_kept:
+            new.networks[name].load_state_dict(model.networks[name].state_dict())
+        else:
+            _transplant(name, model, new)
+    new.inheritance = _inheritance(model, new, fresh, keeps_rollouts)
     return new
 
 
@@ -62,8 +71,27 @@ def _rollouts_suit(model: Model, fresh: Model) -> bool:
     return isinstance(fresh.rollouts, DirectPredictor)
 
 
-def _inheritance(model: Model, new: Model, fresh: Model, same_rollouts: bool) -> str:
-    if not same_rollouts and not all(isinstance(each.rollouts, DirectPredictor) for each in (model, new)):
+def _inherited_normalisation(
+    model: Model, fresh: Model, keeps_next: bool, keeps_rollouts: bool
+) -> DefaultNormalisation:
+    """The model's own for the networks that are kept whole, and the new data's for the others."""
+    old = copy.deepcopy(_normalisation_of(model))
+    new = copy.deepcopy(_normalisation_of(fresh))
+    if keeps_next:
+        new["next"] = old["next"]
+        new["frames"] = old["frames"]
+    if keeps_rollouts:
+        new["rollout"] = old["rollout"]
+        new["familiar"] = old["familiar"]
+    elif old["rollout"] is not None and new["rollout"] is not None:
+        # Weights can only be transplanted between networks of one size.
+        new["rollout"]["ensemble"] = old["rollout"]["ensemble"]
+    return new
+
+
+def _inheritance(model: Model, new: Model, fresh: Model, keeps_rollouts: bool) -> str:
+    both_are_direct = isinstance(model.rollouts, DirectPredictor) and isinstance(new.rollouts, DirectPredictor)
+    if not keeps_rollouts and not both_are_direct:
         return f"The rollouts start from nothing, since the {model.architecture} of --init do not suit these data."
     text = "They start from the weights of --init."
     if new.architecture != fresh.architecture:
@@ -72,11 +100,32 @@ def _inheritance(model: Model, new: Model, fresh: Model, same_rollouts: bool) ->
 
 
 @torch.no_grad()
-def _transplant(old: Any, old_facts: dict[str, Any], new: Any, new_facts: dict[str, Any]) -> None:
-    """The last layer stays at zero, so that the new network starts from the trivial predictor."""
-    first, last = "encoder.0.weight", ("head.2.weight", "head.2.bias")
-    weights = {name: tensor for name, tensor in old.state_dict().items() if name not in (first, *last)}
-    new.load_state_dict(weights, strict=False)
-    for column, name in enumerate(new_facts["input_names"]):
-        if name in old_facts["input_names"]:
-            new.get_parameter(first)[:, column] = old.get_parameter(first)[:, old_facts["input_names"].index(name)]
+def _transplant(name: str, old_model: Model, new_model: Model) -> None:
+    """Copy a sequence network's inner layers, and the weights of those inputs that both networks have.
+
+    The output layer stays at zero, so that the new network starts from the trivial predictor.
+    """
+    old = old_model.networks[name]
+    new = new_model.networks[name]
+    if not (isinstance(old, SequenceNetwork) and isinstance(new, SequenceNetwork)):
+        return
+    outer_layers = (_INPUT_WEIGHT, *_OUTPUT_LAYER)
+    inner_weights = {key: tensor for key, tensor in old.state_dict().items() if key not in outer_layers}
+    new.load_state_dict(inner_weights, strict=False)
+
+    old_inputs = _input_names(old_model, name)
+    for column, input_name in enumerate(_input_names(new_model, name)):
+        if input_name in old_inputs:
+            old_column = old_inputs.index(input_name)
+            new.get_parameter(_INPUT_WEIGHT)[:, column] = old.get_parameter(_INPUT_WEIGHT)[:, old_column]
+
+
+def _input_names(model: Model, network_name: str) -> list[str]:
+    normalisation = _normalisation_of(model)
+    of_network = normalisation["next"] if network_name == "next" else normalisation["rollout"]
+    assert of_network is not None
+    return of_network["input_names"]
+
+
+def _normalisation_of(model: Model) -> DefaultNormalisation:
+    return cast(DefaultNormalisation, model.normalisation)

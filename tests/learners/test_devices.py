@@ -37,8 +37,10 @@ def test_threads_train_the_weights_of_their_seed(dataset, model_folder, tmp_path
 
 def test_dropout_leaves_the_shared_generator_alone(monkeypatch):
     monkeypatch.setattr("affordlab.learners.dynamics.risk._STEPS", 5)
-    traits, before = np.random.default_rng(0).uniform(0.001, 0.01, (50, 3)), torch.get_rng_state()
-    learn_risk(traits, traits[:, 0], traits, traits[:, 0], 0.9)
+    features = np.random.default_rng(0).uniform(0.001, 0.01, (50, 3))
+    error = features[:, 0]
+    before = torch.get_rng_state()
+    learn_risk(features, error, features, error, coverage=0.9)
     assert torch.equal(before, torch.get_rng_state())
 
 
@@ -63,4 +65,6 @@ def test_a_gpu_gets_one_process_and_a_cluster_judges_its_own(monkeypatch):
     assert devices.workers_on("cuda", None, "tcp://127.0.0.1:8786") is None
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(devices, "_gpu_fault", lambda: None)
-    assert [devices.workers_on(*asked) for asked in (("cuda", None), ("cuda", 3), ("auto", None))] == [1, 3, None]
+    assert devices.workers_on("cuda", None) == 1
+    assert devices.workers_on("cuda", 3) == 3
+    assert devices.workers_on("auto", None) is None

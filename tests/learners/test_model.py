@@ -23,6 +23,10 @@ def fitted(episodes, device="cpu", **settings):
     return Model.untrained(episodes, LearnerConfig(**settings)).to(device).fit(episodes)
 
 
+def mean_error(predict, episodes):
+    return error_mm(episodes, predict(episodes)).mean()
+
+
 @pytest.fixture(scope="module", params=NETWORKS)
 def brief_model(request, episodes):
     return fitted(episodes[:60], network=request.param, epochs=5)
@@ -32,28 +36,34 @@ def brief_model(request, episodes):
     "device", ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))]
 )
 def test_it_beats_the_trivial_predictors_on_pushes_that_it_never_saw(episodes, device):
-    model, test = fitted(episodes[:90], device, epochs=60), episodes[90:]
-    rollout, still = (error_mm(test, predict(test))[:, -1].mean() for predict in (model.roll_out, baselines.no_motion))
-    assert rollout < 0.6 * still
-    assert (
-        error_mm(test, model.predict_next(test)).mean() < 0.9 * error_mm(test, baselines.constant_velocity(test)).mean()
-    )
+    model = fitted(episodes[:90], device, epochs=60)
+    test = episodes[90:]
+    final_error = error_mm(test, model.roll_out(test))[:, -1].mean()
+    final_error_if_still = error_mm(test, baselines.no_motion(test))[:, -1].mean()
+    assert final_error < 0.6 * final_error_if_still
+    assert mean_error(model.predict_next, test) < 0.9 * mean_error(baselines.constant_velocity, test)
 
 
 @pytest.mark.parametrize("network", NETWORKS)
 def test_a_random_walk_cannot_be_predicted(planar_episodes, network):
     object_walk, tip_walk = 0.001 * np.random.default_rng(0).normal(size=(2, 160, 30, 2)).cumsum(axis=2)
     walks = planar_episodes(object_walk, tip_walk)
-    model, test = fitted(walks[:80], network=network, epochs=40), walks[80:]
-    for predict, best in ((model.predict_next, baselines.copy_last_frame), (model.roll_out, baselines.no_motion)):
-        assert error_mm(test, predict(test)).mean() > 0.97 * error_mm(test, best(test)).mean()
+    model = fitted(walks[:80], network=network, epochs=40)
+    test = walks[80:]
+    assert mean_error(model.predict_next, test) > 0.97 * mean_error(baselines.copy_last_frame, test)
+    assert mean_error(model.roll_out, test) > 0.97 * mean_error(baselines.no_motion, test)
 
 
 def test_from_a_log_it_learns_an_object_that_lags_behind_the_pusher(planar_episodes):
     tip = np.random.default_rng(0).normal(size=(80, 1, 2)) * np.linspace(0, 0.1, 30)[:, None]
     logs = planar_episodes(0.03 + 0.7 * tip, tip)
-    model, test = fitted(logs[:60], epochs=100), logs[60:]
-    assert error_mm(test, model.roll_out(test)).mean() < 0.3 * error_mm(test, baselines.rigid_with_pusher(test)).mean()
+    training = logs[:60]
+    test = logs[60:]
+    model = Model.untrained(training, LearnerConfig(epochs=100))
+    for name in model.rollouts.networks:
+        model.fit_network(name, training, seed=0)
+    model.calibrate(training, seed=0)
+    assert mean_error(model.roll_out, test) < 0.3 * mean_error(baselines.rigid_with_pusher, test)
 
 
 @pytest.mark.parametrize("frame", [1, 2, 30])
@@ -64,15 +74,19 @@ def test_no_prediction_sees_the_frame_that_it_predicts(brief_model, episodes, fr
         values[:, frame:] += 0.01
     other = replace(test, **altered, outcome=test.outcome[::-1])
     np.testing.assert_array_equal(brief_model.roll_out(test).pose, brief_model.roll_out(other).pose)
+    next_of_test = brief_model.predict_next(test)
+    next_of_other = brief_model.predict_next(other)
     for name in ("pose", "joint_vel"):
-        plain, changed = (getattr(brief_model.predict_next(each), name) for each in (test, other))
+        plain = getattr(next_of_test, name)
+        changed = getattr(next_of_other, name)
         np.testing.assert_allclose(plain[:, : frame + 1], changed[:, : frame + 1], atol=1e-9)
         assert np.abs(plain[:, frame + 1] - changed[:, frame + 1]).max() > 1e-6
 
 
 def test_a_saved_model_predicts_the_same(brief_model, episodes, tmp_path):
     save_model(brief_model, tmp_path, {})
-    loaded, test = load_model(tmp_path), episodes[55:65]
+    loaded = load_model(tmp_path)
+    test = episodes[55:65]
     np.testing.assert_array_equal(loaded.roll_out(test).pose, brief_model.roll_out(test).pose)
     np.testing.assert_array_equal(loaded.roll_out(test).radius, brief_model.roll_out(test).radius)
     np.testing.assert_array_equal(loaded.predict_next(test).joint_pos, brief_model.predict_next(test).joint_pos)
@@ -91,15 +105,23 @@ def test_a_damaged_model_is_named(model_folder, tmp_path):
 
 
 def test_training_leaves_torchs_global_state_alone(episodes):
-    before = torch.get_rng_state(), torch.get_num_threads()
+    rng_state = torch.get_rng_state()
+    thread_count = torch.get_num_threads()
     fitted(episodes[:10], epochs=1)
-    assert torch.equal(before[0], torch.get_rng_state()) and before[1] == torch.get_num_threads()
+    assert torch.equal(rng_state, torch.get_rng_state())
+    assert thread_count == torch.get_num_threads()
 
 
 @given(st.integers(0, 999))
 def test_a_motion_leads_from_one_pose_to_the_other(seed):
-    rng, body = np.random.default_rng(seed), Body(np.array([0.02, 0, 0.03]), 0.06)
-    start, end = (np.hstack([rng.normal(size=(9, 3)), Rotation.random(9, rng=rng).as_quat()])[None] for _ in "ab")
+    rng = np.random.default_rng(seed)
+
+    def random_poses():
+        return np.hstack([rng.normal(size=(9, 3)), Rotation.random(9, rng=rng).as_quat()])[None]
+
+    body = Body(centre=np.array([0.02, 0, 0.03]), radius=0.06)
+    start = random_poses()
+    end = random_poses()
     axes = Rotation.random(9, rng=rng).as_matrix()[None]
     reached = body.moved(start, body.motion(start, end, axes), axes)
     np.testing.assert_allclose(reached[..., :3], end[..., :3], atol=1e-9)
