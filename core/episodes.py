@@ -1,44 +1,80 @@
 """Recorded pushes and predicted ones, as arrays."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from .command import FRAME_TIMES, planned_path
+from .command import FRAME_TIMES, Command, planned_path
 from .errors import AffordlabError, NoSuchEpisodeError, require_range
 from .origin import Origin
 from .polyflap import Polyflap
+from .schema import ANGLE, LENGTH, TIME, declared_columns, stored
 from .shapes import Shapes
 
 Kind = TypeVar("Kind", bound="Episodes")
 
+OBJECT_COLUMNS = [f"object_{name}" for name in ("x", "y", "z", "qx", "qy", "qz", "qw")]
+TIP_COLUMNS = ["tip_x", "tip_y", "tip_z"]
+COMMAND_COLUMNS = [f"command_{name}" for name in Command._fields]
+
 
 @dataclass(frozen=True, eq=False)
 class Episodes:
-    """N episodes of F frames each, in SI units. What was not recorded is None."""
+    """N episodes of F frames each, in SI units. What was not recorded is None.
 
-    ids: np.ndarray  # (N,)
-    group: np.ndarray  # (N,) text; a group's episodes stay in one fold
-    time: np.ndarray  # (N, F), from 0
-    pose: np.ndarray  # (N, F, 7), of the object
-    tip: np.ndarray | None = None  # (N, F, 3)
-    tip_yaw: np.ndarray | None = None  # (N, F), unwrapped
-    joint_pos: np.ndarray | None = None  # (N, F, joints)
-    joint_vel: np.ndarray | None = None  # (N, F, joints)
-    command: np.ndarray | None = None  # (N, 6), the fields of Command
-    outcome: np.ndarray | None = None  # (N,) text
-    jammed: np.ndarray | None = None  # (N,)
-    shapes: Shapes | None = None  # each episode's polyflap
-    origin: Origin | None = None  # the arm and its scene
+    A dataset's columns are declared here, and only here. Storage, validation, fingerprints, the manifest's units and
+    exports all follow a field's metadata. A mass for each episode would be one more field:
+
+        mass: np.ndarray | None = field(default=None, metadata=stored(per_frame=False, units={"mass": "kg"}))
+    """
+
+    # (N,), the episodes' numbers
+    ids: np.ndarray
+    # (N,); a group's episodes stay in one fold
+    group: np.ndarray = field(metadata=stored(per_frame=False, dtype=str))
+    # (N, F), from 0
+    time: np.ndarray = field(metadata=stored(per_frame=True, units=TIME))
+    # (N, F, 7), of the object
+    pose: np.ndarray = field(metadata=stored(per_frame=True, names=OBJECT_COLUMNS, units=LENGTH))
+    # (N, F, 3)
+    tip: np.ndarray | None = field(default=None, metadata=stored(per_frame=True, names=TIP_COLUMNS, units=LENGTH))
+    # (N, F), unwrapped
+    tip_yaw: np.ndarray | None = field(default=None, metadata=stored(per_frame=True, units=ANGLE))
+    # (N, F, joints)
+    joint_pos: np.ndarray | None = field(default=None, metadata=stored(per_frame=True, per_joint=True, units=ANGLE))
+    # (N, F, joints)
+    joint_vel: np.ndarray | None = field(
+        default=None, metadata=stored(per_frame=True, per_joint=True, units=ANGLE | TIME)
+    )
+    # (N, 6), the fields of Command
+    command: np.ndarray | None = field(
+        default=None, metadata=stored(per_frame=False, names=COMMAND_COLUMNS, units=LENGTH | ANGLE | TIME)
+    )
+    # (N,), each one of OUTCOMES
+    outcome: np.ndarray | None = field(default=None, metadata=stored(per_frame=False, dtype=str))
+    # (N,), whether the tip fell off its line
+    jammed: np.ndarray | None = field(default=None, metadata=stored(per_frame=False, dtype=bool))
+    # Each episode's polyflap
+    shapes: Shapes | None = None
+    # The arm and its scene
+    origin: Origin | None = None
 
     @staticmethod
     def planned(
         commands: np.ndarray, start_pose: np.ndarray, polyflap: Polyflap, times: np.ndarray = FRAME_TIMES
     ) -> "Episodes":
-        """The openings of pushes (N, 6) that have not been carried out, from poses (N, 7) or one for all."""
-        ids, time = np.arange(len(commands)), np.tile(times, (len(commands), 1))
+        """The openings of pushes that have not been carried out.
+
+        Args:
+            commands: (N, 6), the fields of Command.
+            start_pose: The object's pose for each push (N, 7), or one for all (7,).
+            polyflap: The object.
+            times: (F,), of the frames, in seconds.
+        """
+        ids = np.arange(len(commands))
+        time = np.tile(times, (len(commands), 1))
         pose = np.broadcast_to(start_pose[..., None, :], (*time.shape, 7))
         shapes = Shapes.of(polyflap, len(commands))
         return Episodes(ids, ids.astype(str), time, pose, command=commands, shapes=shapes).opening()
@@ -73,13 +109,14 @@ class Episodes:
         return self.time[:, -1] / (self.frames - 1)
 
     def chunks(self, size: int = 256) -> Iterator[Self]:
+        """The episodes in order, `size` at a time."""
         require_range("The size of a chunk", size, 1)
         return (self[start : start + size] for start in range(0, len(self), size))
 
     @staticmethod
     def concatenate(parts: Sequence[Kind]) -> Kind:
-        kinds = [{name: array.shape[1:] for name, array in part._arrays().items()} for part in parts]
-        if not parts or any(kind != kinds[0] for kind in kinds) or len({part.shapes is None for part in parts}) > 1:
+        """The episodes of all parts in order, with their numbers and groups unchanged."""
+        if not parts or any(part._layout() != parts[0]._layout() for part in parts):
             raise AffordlabError("Only one or more Episodes with the same fields and frames can be joined.")
         arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in parts[0]._arrays()}
         shapes = [part.shapes for part in parts if part.shapes is not None]
@@ -102,20 +139,34 @@ class Episodes:
         return Episodes(**{field.name: getattr(self, field.name) for field in fields(Episodes)})
 
     def opening(self) -> "Episodes":
-        """All that a rollout is given: the first frame, held throughout, and the pusher's path."""
-        return replace(
-            self.measured(),
+        """All that a rollout is given: the first frame, held throughout, and the pusher's path.
+
+        A column that is not named here is left out, so that a new one cannot leak to a model.
+        """
+        return Episodes(
+            ids=self.ids,
+            group=self.group,
+            time=self.time,
             pose=_first_frame_held(self.pose),
             tip=self.pusher_path(),
+            tip_yaw=self.tip_yaw,
             joint_pos=None if self.joint_pos is None else _first_frame_held(self.joint_pos),
             joint_vel=None if self.joint_vel is None else _first_frame_held(self.joint_vel),
-            outcome=None,
-            jammed=None,
+            command=self.command,
+            shapes=self.shapes,
+            origin=self.origin,
         )
+
+    def _layout(self) -> tuple[dict[str, tuple[int, ...]], bool]:
+        """The shape of one episode in each array, and whether there are polyflaps."""
+        return {name: array.shape[1:] for name, array in self._arrays().items()}, self.shapes is not None
 
     def _arrays(self) -> dict[str, np.ndarray]:
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
+
+
+COLUMNS = declared_columns(Episodes)
 
 
 @dataclass(frozen=True, eq=False)

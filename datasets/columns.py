@@ -1,4 +1,4 @@
-"""Episodes as a table with one row a frame, and back."""
+"""Episodes as a table with one row a frame, and back. The columns are declared on the fields of Episodes."""
 
 from collections.abc import Collection
 from typing import Any
@@ -6,78 +6,98 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ..core.command import Command
-from ..core.episodes import Episodes
+from ..core.episodes import COLUMNS, Episodes
+from ..core.episodes import COMMAND_COLUMNS as COMMAND_COLUMNS
+from ..core.episodes import OBJECT_COLUMNS as OBJECT_COLUMNS
+from ..core.episodes import TIP_COLUMNS as TIP_COLUMNS
 from ..core.outcome import OUTCOMES
 from ..core.polyflap import Polyflap
+from ..core.schema import Column
 from ..core.shapes import Shapes
 
-OBJECT_COLUMNS = [f"object_{name}" for name in ("x", "y", "z", "qx", "qy", "qz", "qw")]
-TIP_COLUMNS = ["tip_x", "tip_y", "tip_z"]
-COMMAND_COLUMNS = [f"command_{name}" for name in Command._fields]
 PROBABILITY_COLUMNS = [f"p_{outcome}" for outcome in OUTCOMES]
-_PER_EPISODE = ("command", "outcome", "jammed", "group")
+
+# The numeric columns that `import` reads as they are. It has rules of its own for the motion and the command.
+_MOTION_FIELDS = ("time", "pose", "tip", "tip_yaw", "joint_pos", "joint_vel", "command")
+OTHER_COLUMNS = tuple(column for column in COLUMNS if column.dtype is float and column.field not in _MOTION_FIELDS)
+
+_IN_TABLE_ORDER = sorted(COLUMNS, key=lambda column: column.field == "group")  # the group comes last
 
 
 def columns_of_fields(joints: int) -> dict[str, str | list[str]]:
     """For each array of Episodes, its column or, where it has a last axis, its columns."""
     return {
-        "time": "time",
-        "pose": OBJECT_COLUMNS,
-        "tip": TIP_COLUMNS,
-        "tip_yaw": "tip_yaw",
-        "joint_pos": [f"joint_pos_{joint}" for joint in range(joints)],
-        "joint_vel": [f"joint_vel_{joint}" for joint in range(joints)],
-        "command": COMMAND_COLUMNS,
-        "outcome": "outcome",
-        "jammed": "jammed",
-        "group": "group",
+        column.field: column.names_for(joints) if column.has_last_axis else column.names[0]
+        for column in _IN_TABLE_ORDER
     }
 
 
 def count_joints(names: Collection[str]) -> int:
+    """How many joints a table with these column names records."""
     return sum(name.startswith("joint_pos_") for name in names)
 
 
+def per_frame_names(joints: int) -> list[str]:
+    """The columns that change within an episode. Every other one repeats its value on all the episode's rows."""
+    names = ["frame"]
+    for column in COLUMNS:
+        if column.per_frame:
+            names += column.names_for(joints)
+    return names
+
+
 def frame_index(ids: np.ndarray, frames: int) -> dict[str, np.ndarray]:
+    """The columns `episode` and `frame`, each (N × frames,), for the episodes numbered `ids` (N,)."""
     return {"episode": np.repeat(ids, frames), "frame": np.tile(np.arange(frames), len(ids))}
 
 
 def to_table(episodes: Episodes) -> pa.Table:
-    columns: dict[str, Any] = frame_index(episodes.ids, episodes.frames)
+    """A row for each frame of each episode. What was not recorded has no column."""
+    table: dict[str, Any] = frame_index(episodes.ids, episodes.frames)
     joints = 0 if episodes.joint_pos is None else episodes.joint_pos.shape[-1]
-    for field, names in columns_of_fields(joints).items():
-        if (values := getattr(episodes, field)) is None:
+    for column in _IN_TABLE_ORDER:
+        values = getattr(episodes, column.field)
+        if values is None:
             continue
-        rows = np.repeat(values, episodes.frames, axis=0) if field in _PER_EPISODE else np.concatenate(values)
-        columns |= {names: rows} if isinstance(names, str) else dict(zip(names, rows.T, strict=True))
+        rows = np.concatenate(values) if column.per_frame else np.repeat(values, episodes.frames, axis=0)
+        if column.has_last_axis:
+            table.update(zip(column.names_for(joints), rows.T, strict=True))
+        else:
+            table[column.names[0]] = rows
     if episodes.shapes is not None:
         texts = pa.array([polyflap.to_json() for polyflap in episodes.shapes.each]).dictionary_encode()
-        columns["polyflap"] = texts.take(np.arange(len(episodes)).repeat(episodes.frames))
-    return pa.table(columns)
+        table["polyflap"] = texts.take(np.arange(len(episodes)).repeat(episodes.frames))
+    return pa.table(table)
 
 
 def from_table(table: pa.Table, frames: int) -> Episodes:
-    """Raises ValueError or KeyError where the table does not hold whole, finite episodes."""
-
-    def column(name: str) -> np.ndarray:
-        values = table[name].to_numpy().reshape(-1, frames)
-        if values.dtype.kind == "f" and not np.isfinite(values).all():
-            raise ValueError(f"{name} has values that are not finite")
-        return values
-
-    if (column("frame") != np.arange(frames)).any():
+    """The inverse of `to_table`. Raises ValueError or KeyError where it does not hold whole, finite episodes."""
+    if (_by_episode(table, "frame", frames) != np.arange(frames)).any():
         raise ValueError("its frames are out of order")
+    joints = count_joints(table.column_names)
     arrays: dict[str, Any] = {}
-    for field, names in columns_of_fields(count_joints(table.column_names)).items():
-        wanted = [names] if isinstance(names, str) else names
-        if field in ("time", "pose", "group") or set(wanted) & set(table.column_names):
-            values = column(names) if isinstance(names, str) else np.stack([column(n) for n in names], axis=-1)
-            if field in _PER_EPISODE:
-                values = values[:, 0].astype(str if values.dtype == object else values.dtype)
-            arrays[field] = values
+    for column in _IN_TABLE_ORDER:
+        names = column.names_for(joints)
+        if column.required or set(names) & set(table.column_names):
+            arrays[column.field] = _read_field(table, column, names, frames)
     if "polyflap" in table.column_names:
         texts = table["polyflap"].take(np.arange(0, len(table), frames)).to_pylist()
         parsed = {text: Polyflap.from_json(text) for text in set(texts)}
         arrays["shapes"] = Shapes(tuple(parsed[text] for text in texts))
-    return Episodes(ids=column("episode")[:, 0], **arrays)
+    return Episodes(ids=_by_episode(table, "episode", frames)[:, 0], **arrays)
+
+
+def _read_field(table: pa.Table, column: Column, names: list[str], frames: int) -> np.ndarray:
+    parts = [_by_episode(table, name, frames) for name in names]
+    values = np.stack(parts, axis=-1) if column.has_last_axis else parts[0]
+    if not column.per_frame:
+        values = values[:, 0].copy()  # a view would keep every frame's repeat in memory
+    return values.astype(str) if column.dtype is str else values
+
+
+def _by_episode(table: pa.Table, name: str, frames: int) -> np.ndarray:
+    """One column, as (N, frames)."""
+    values = table[name].to_numpy().reshape(-1, frames)
+    if values.dtype.kind == "f" and not np.isfinite(values).all():
+        raise ValueError(f"{name} has values that are not finite")
+    return values

@@ -4,26 +4,34 @@ import hashlib
 
 import numpy as np
 
-from ..core.episodes import Episodes
+from ..core.episodes import COLUMNS, Episodes
+
+# Models keep the fingerprints of what they have seen, so this order must hold: as declared, but the joints last.
+_HASHED = sorted((column for column in COLUMNS if column.dtype is float), key=lambda column: column.per_joint)
 
 
 def episode_fingerprints(episodes: Episodes) -> np.ndarray:
-    """One int64 for each episode, whatever its number or group."""
-    measured = (episodes.time, episodes.pose, episodes.tip, episodes.tip_yaw, episodes.command)
-    arrays = [v for v in (*measured, episodes.joint_pos, episodes.joint_vel) if v is not None]
-    digests = (hashlib.sha256(b"".join(part.tobytes() for part in parts)) for parts in zip(*arrays, strict=True))
-    return np.array([int.from_bytes(digest.digest()[:8], signed=True) for digest in digests], dtype=np.int64)
+    """A hash (N,) of each episode's measurements, as int64, whatever its number, group or labels."""
+    arrays = [getattr(episodes, column.field) for column in _HASHED]
+    recorded = [array for array in arrays if array is not None]
+    fingerprints = np.empty(len(episodes), dtype=np.int64)
+    for row in range(len(episodes)):
+        digest = hashlib.sha256(b"".join(array[row].tobytes() for array in recorded)).digest()
+        fingerprints[row] = int.from_bytes(digest[:8], signed=True)
+    return fingerprints
 
 
 def checksums(episodes: Episodes) -> list[str]:
-    """The same as text, which no spreadsheet takes for a number."""
+    """The episodes' fingerprints as text, which no spreadsheet takes for a number."""
     return [f"x{number:016x}" for number in episode_fingerprints(episodes).view(np.uint64).tolist()]
 
 
 def fingerprint(episodes: Episodes) -> str:
+    """The identity of these episodes, in this order and in these groups."""
     return fingerprint_of_all(episode_fingerprints(episodes), episodes.group)
 
 
 def fingerprint_of_all(fingerprints: np.ndarray, groups: np.ndarray) -> str:
+    """The same, from the episodes' fingerprints (N,) and groups (N,)."""
     content = fingerprints.tobytes() + repr(groups.tolist()).encode()
     return f"{len(groups)} episodes ({hashlib.sha256(content).hexdigest()[:16]})"

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ..core.arguments import checked, converted
-from ..core.episodes import Episodes
+from ..core.episodes import COLUMNS, Episodes
 from ..core.errors import AffordlabError
 from ..core.origin import Origin
 from .columns import from_table, to_table
@@ -15,7 +15,7 @@ from .folder import PUSH_DATASET, read_description
 from .shards import damaged, read_own_shard, shard_path, stamped, write_shard
 
 SHARD_EPISODES = 50
-UNITS = {"length": "m", "angle": "rad", "time": "s"}
+UNITS = {quantity: symbol for column in COLUMNS for quantity, symbol in column.units.items()}  # for the manifest
 
 
 class PushDataset:
@@ -32,6 +32,7 @@ class PushDataset:
 
     @property
     def origin(self) -> Origin | None:
+        """The arm and the scene that it was collected with, where those are known."""
         return Origin.within(self.manifest["config"], self.manifest)
 
     def load(self) -> Episodes:
@@ -41,6 +42,7 @@ class PushDataset:
         return Episodes.concatenate(shards)
 
     def require_whole(self, held: int) -> None:
+        """Refuse an unfinished dataset, in whose shards `held` episodes were found."""
         if not held or held != len(self):
             raise AffordlabError(
                 f"{self.path} holds {held:,} of its {len(self):,} episodes. "
@@ -49,6 +51,7 @@ class PushDataset:
 
     @checked
     def episode(self, number: int) -> Episodes:
+        """One episode, for which only its own shard is read."""
         path = shard_path(self.path / "frames", number // SHARD_EPISODES)
         shard = self._read(path) if path.exists() else None
         if shard is None or number not in shard.ids:
@@ -62,10 +65,12 @@ class PushDataset:
     def missing(self) -> list[range]:
         """The episodes of each shard that is absent or short."""
         held = {range(shard.ids[0], shard.ids[-1] + 1) for shard in self.shards()}
-        wanted = (range(first, min(first + SHARD_EPISODES, len(self))) for first in range(0, len(self), SHARD_EPISODES))
+        firsts = range(0, len(self), SHARD_EPISODES)
+        wanted = [range(first, min(first + SHARD_EPISODES, len(self))) for first in firsts]
         return [ids for ids in wanted if ids not in held]
 
     def write(self, shard: Episodes) -> None:
+        """Write one shard, whose place the number of its first episode decides."""
         path = shard_path(self.path / "frames", shard.ids[0] // SHARD_EPISODES)
         write_shard(path, stamped(to_table(shard), self.manifest))
 
@@ -75,8 +80,8 @@ class PushDataset:
         written = 0
         for part in parts:
             waiting.append(part)
-            while sum(map(len, waiting)) >= min(SHARD_EPISODES, len(self) - written) > 0:
-                ready = Episodes.concatenate([each for each in waiting if len(each)])
+            while written < len(self) and sum(map(len, waiting)) >= min(SHARD_EPISODES, len(self) - written):
+                ready = Episodes.concatenate([episodes for episodes in waiting if len(episodes)])
                 shard = ready[:SHARD_EPISODES]
                 self.write(replace(shard, ids=written + np.arange(len(shard))))
                 written += len(shard)
@@ -91,6 +96,7 @@ class PushDataset:
             index = shard.ids[0] // SHARD_EPISODES
         except (ValueError, LookupError) as error:
             raise damaged(path, str(error)) from error
-        if path != shard_path(path.parent, index) or (shard.ids - index * SHARD_EPISODES != range(len(shard))).any():
+        expected_ids = index * SHARD_EPISODES + np.arange(len(shard))
+        if path != shard_path(path.parent, index) or (shard.ids != expected_ids).any():
             raise damaged(path, "it holds other episodes than its name says")
         return replace(shard, origin=self.origin)
