@@ -58,13 +58,17 @@ def checked(function: Callable[Arguments, Result]) -> Callable[Arguments, Result
 
 
 def check_fields(config: Any) -> None:
-    """The same for a frozen dataclass, in its `__post_init__`. A misspelt choice would run another experiment."""
+    """Convert a frozen dataclass's fields to their annotations, in its `__post_init__`.
+
+    A field is refused by its flag's name. A misspelt choice would otherwise run another experiment.
+    """
     for field in fields(config):
         flag = f"--{field.name.replace('_', '-')}"
         object.__setattr__(config, field.name, converted(flag, getattr(config, field.name), field.type))
 
 
 def converted(name: str, value: Any, annotation: Any) -> Any:
+    """The value as the type that `annotation` states. A refusal calls it `name`."""
     try:
         return _convert(value, annotation)
     except (_MismatchError, OverflowError):
@@ -87,6 +91,7 @@ class _MismatchError(Exception):
 
 
 def _convert(value: Any, annotation: Any) -> Any:
+    """Raises _MismatchError unless the value is of that type, or stands for a value that is."""
     origin = get_origin(annotation)
     if isinstance(value, np.generic) or (isinstance(value, np.ndarray) and value.ndim == 0):
         value = value.item()
@@ -119,6 +124,7 @@ def _convert_number(value: Any, kind: Any) -> int | float:
 
 
 def _convert_list(value: Any, annotation: Any) -> tuple[Any, ...]:
+    """A tuple, from any iterable but text or a mapping."""
     kinds = get_args(annotation)
     is_fixed = get_origin(annotation) is tuple and kinds[-1] is not Ellipsis
     if not is_fixed:
@@ -152,6 +158,7 @@ def _methods_of(protocol: type) -> list[str]:
 
 
 def _in_words(annotation: Any) -> str:
+    """A type as a refusal describes it."""
     origin = get_origin(annotation)
     kinds = get_args(annotation)
     if origin in (Union, UnionType):

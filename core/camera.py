@@ -7,24 +7,27 @@ import numpy as np
 _CENTRING_ROUNDS = 8
 _CLOSENESS = 0.8  # the distance from the subject, as a share of that to the farthest point in the picture
 _NEAREST = 0.01  # metres in front of the eye
+_FRAMING_DISTANCE = 5  # in radii of the points that are framed
+# The picture's size, over that of what it must show.
+_FRAMING_MARGIN = 1.08
+_CLOSE_UP_MARGIN = 1.04
 
 
 class Camera(NamedTuple):
     """It looks from `eye` at `target` with z up. The field of view is vertical, in radians."""
 
-    eye: np.ndarray
-    target: np.ndarray
+    eye: np.ndarray  # (3,), in metres
+    target: np.ndarray  # (3,), in metres
     field_of_view: float
-    size: tuple[int, int]  # width, height
+    size: tuple[int, int]  # width and height, in pixels
 
     @staticmethod
     def framing(points: np.ndarray, direction: np.ndarray, size: tuple[int, int]) -> "Camera":
         """The camera that stands off in `direction` and just sees all `points` (K, 3)."""
         middle = (points.min(axis=0) + points.max(axis=0)) / 2
-        distance = 5 * np.linalg.norm(points - middle, axis=1).max()
+        distance = _FRAMING_DISTANCE * np.linalg.norm(points - middle, axis=1).max()
         trial = Camera(middle + distance * direction / np.linalg.norm(direction), middle, np.pi / 2, size)
-        fill = np.abs(2 * trial.project(points) / size - 1).max()
-        return trial._replace(field_of_view=2 * np.arctan(1.08 * fill))
+        return trial._zoomed_to(points, _FRAMING_MARGIN)
 
     @staticmethod
     def close_to(
@@ -51,10 +54,10 @@ class Camera(NamedTuple):
             # At this field of view, the focal length is half the picture's height.
             metres_per_pixel = np.linalg.norm(camera.target - eye) / (size[1] / 2)
             camera = camera._replace(target=camera.target + metres_per_pixel * off_centre @ camera._axes()[:2])
-        fill = np.abs(2 * camera.project(points) / size - 1).max()
-        return camera._replace(field_of_view=2 * np.arctan(1.04 * fill))
+        return camera._zoomed_to(points, _CLOSE_UP_MARGIN)
 
     def enlarged(self, factor: int) -> "Camera":
+        """The same view with `factor` times as many pixels each way."""
         return self._replace(size=(factor * self.size[0], factor * self.size[1]))
 
     def project(self, points: np.ndarray) -> np.ndarray:
@@ -72,6 +75,11 @@ class Camera(NamedTuple):
             return ends
         crossing = ends[0] + (ends[1] - ends[0]) * depths[0] / (depths[0] - depths[1])
         return np.array([ends[depths.argmax()], crossing])
+
+    def _zoomed_to(self, points: np.ndarray, margin: float) -> "Camera":
+        """With the points (K, 3) filling the picture. Its own field of view must be a right angle."""
+        fill = np.abs(2 * self.project(points) / self.size - 1).max()
+        return self._replace(field_of_view=2 * np.arctan(margin * fill))
 
     def _axes(self) -> np.ndarray:
         """The rows (3, 3) point to the picture's right, down it, and into it."""

@@ -2,8 +2,8 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypedDict, cast
 
 import numpy as np
 
@@ -11,19 +11,49 @@ SCENE_SETTINGS = ("arm", "polyflap", "start", "actions", "noise", "tip", "arm_co
 _FACTS = ("joints", "placing")
 _WIDEST = {"polyflap": "random", "start": "random", "actions": "continuous"}
 
+SceneSettings = dict[str, Any]  # those of SCENE_SETTINGS that apply; other settings are merged with them
+
+
+class Joints(TypedDict):
+    """An entry for each of the arm's joints."""
+
+    names: list[str]
+    lower: list[float]  # rad
+    upper: list[float]  # rad
+    max_speed: list[float]  # rad/s
+    max_torque: list[float]  # N m
+
+
+class Placing(TypedDict):
+    """Where the scene was placed for the arm, and how it was scaled and slowed."""
+
+    centre: list[float]  # x and y, in metres
+    scale: float
+    lengths: tuple[float, float]  # of the shortest and the longest push, in metres
+    durations: tuple[float, float]  # likewise, in seconds
+
+
+class SceneFacts(TypedDict, total=False):
+    """What a dataset's manifest says about its scene, beyond the settings."""
+
+    joints: Joints
+    placing: Placing
+
 
 @dataclass(frozen=True)
 class Origin:
-    scene: dict[str, Any]  # the fields of SceneConfig, with the fingerprint of a user's arm and the name of a robot
-    facts: dict[str, Any]  # the arm's `joints`, and the scene's `placing`, where those are known
+    """The arm and the scene that episodes were collected with."""
+
+    scene: SceneSettings  # the fields of SceneConfig, with the fingerprint of a user's arm and the name of a robot
+    facts: SceneFacts
 
     @classmethod
     def within(cls, config: dict[str, Any], facts: dict[str, Any]) -> Self | None:
-        """Among the settings and the facts of a dataset's manifest. A log of unknown make has none."""
+        """The origin among the settings and the facts of a dataset's manifest. A log of unknown make has none."""
         if "arm" not in config:
             return None
         scene = {name: config[name] for name in SCENE_SETTINGS if name in config}
-        return cls(scene, {name: facts[name] for name in _FACTS if name in facts})
+        return cls(scene, cast(SceneFacts, {name: facts[name] for name in _FACTS if name in facts}))
 
     @classmethod
     def shared_by(cls, origins: Sequence[Self | None]) -> Self | None:
@@ -32,11 +62,18 @@ class Origin:
         if len(known) < len(origins) or not known:
             return None
         first = known[0]
-        if not all(first.has_arm_of(o) and first.scene.get("robot") == o.scene.get("robot") for o in known):
-            return None
-        widest = {name: value for name, value in _WIDEST.items() if any(o.scene.get(name) == value for o in known)}
-        facts = {name: fact for name, fact in first.facts.items() if all(o.facts.get(name) == fact for o in known)}
-        return cls(first.scene | widest, facts)
+        for origin in known:
+            if not first.has_arm_of(origin) or first.scene.get("robot") != origin.scene.get("robot"):
+                return None
+        scene = dict(first.scene)
+        for name, widest in _WIDEST.items():
+            if any(origin.scene.get(name) == widest for origin in known):
+                scene[name] = widest
+        shared_facts = {}
+        for name, fact in first.facts.items():
+            if all(origin.facts.get(name) == fact for origin in known):
+                shared_facts[name] = fact
+        return cls(scene, cast(SceneFacts, shared_facts))
 
     @classmethod
     def from_json(cls, text: str) -> Self:
@@ -51,16 +88,22 @@ class Origin:
         return origin
 
     def to_json(self) -> str:
-        return json.dumps(self.scene | self.facts)
+        return json.dumps({**self.scene, **self.facts})
 
     def has_arm_of(self, other: "Origin") -> bool:
-        """A URDF is known by its fingerprint, wherever its file lies."""
-        by = "arm_content" if "arm_content" in self.scene and "arm_content" in other.scene else "arm"
-        return self.scene[by] == other.scene[by]
+        """Whether both name one arm. A URDF is known by its fingerprint, wherever its file lies."""
+        key = "arm_content" if "arm_content" in self.scene and "arm_content" in other.scene else "arm"
+        return self.scene[key] == other.scene[key]
+
+    def without_joints(self) -> Self:
+        """For episodes whose joints were left out, or are not all of this arm's."""
+        facts = self.facts.copy()
+        facts.pop("joints", None)
+        return replace(self, facts=facts)
 
     @property
     def arm(self) -> str:
-        """For messages."""
+        """The arm's name, for messages."""
         return self.scene["arm"] + (f" ({self.scene['arm_content']})" if "arm_content" in self.scene else "")
 
     @property

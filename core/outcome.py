@@ -6,28 +6,36 @@ from .pose import rotation_of
 from .shapes import Shapes
 
 OUTCOMES = ("miss", "slide", "tilt", "flip")
-FLIP_LEAN = 0.5
-TILT_LEAN = 0.1
-SLIDE_DISTANCE = 0.002
-JAM_DISTANCE = 0.005  # of the tip from its line
+FLIP_LEAN = 0.5  # radians from the start, once at rest
+TILT_LEAN = 0.1  # radians from the start, at any frame
+SLIDE_DISTANCE = 0.002  # metres, the mean over the corners
+JAM_DISTANCE = 0.005  # metres, of the tip from its line
+_TOPPLING_STEP = 0.01  # radians
 
 
 def one_hot(outcome: np.ndarray) -> np.ndarray:
-    """Which of OUTCOMES each is: (N, 4)."""
+    """Which of OUTCOMES each of the names (N,) is, as booleans (N, 4)."""
     return outcome[:, None] == np.array(OUTCOMES)
 
 
 def vertical_of(pose: np.ndarray) -> np.ndarray:
-    """The world's vertical, seen from the object: (..., 3)."""
+    """The world's vertical (..., 3), in the frame of the object at poses (..., 7)."""
     return rotation_of(pose)[..., 2, :]
 
 
 def lean(vertical: np.ndarray, first_vertical: np.ndarray) -> np.ndarray:
+    """The angle (...,) in radians between unit vectors (..., 3), as `vertical_of` gives them."""
     return np.arccos(np.clip((vertical * first_vertical).sum(axis=-1), -1, 1))
 
 
 def label_outcomes(shapes: Shapes, pose: np.ndarray, resting_vertical: np.ndarray) -> np.ndarray:
-    """The outcomes of episodes (N, frames, 7), given how each comes to rest once the arm is gone (N, 3)."""
+    """The name (N,) of each episode's outcome.
+
+    Args:
+        shapes: N polyflaps.
+        pose: (N, F, 7).
+        resting_vertical: (N, 3), `vertical_of` the pose in which each comes to rest once the arm is gone.
+    """
     vertical = vertical_of(pose)
     flipped = lean(resting_vertical, vertical[:, 0]) > FLIP_LEAN
     tilted = lean(vertical, vertical[:, :1]).max(axis=1) > TILT_LEAN
@@ -36,16 +44,18 @@ def label_outcomes(shapes: Shapes, pose: np.ndarray, resting_vertical: np.ndarra
 
 
 def topple(shapes: Shapes, pose: np.ndarray) -> np.ndarray:
-    """The vertical at which poses (N, 7) come to rest, rolling slowly so that the centre of mass sinks.
+    """The vertical (N, 3) at which poses (N, 7) come to rest, rolling slowly so that the centre of mass sinks.
 
     Predictions are labelled with this, since they have no simulator in which to let go of them.
     """
     vertices = shapes.gather(lambda polyflap: polyflap.vertices - polyflap.centre_of_mass)
-    vertical, rows, step = vertical_of(pose), np.arange(len(pose)), 0.01
-    for _ in range(round(np.pi / step)):
-        support = vertices[rows, (vertices @ vertical[..., None])[..., 0].argmin(axis=1)]
+    vertical = vertical_of(pose)
+    rows = np.arange(len(pose))
+    for _ in range(round(np.pi / _TOPPLING_STEP)):
+        heights = (vertices @ vertical[..., None])[..., 0]
+        support = vertices[rows, heights.argmin(axis=1)]
         sideways = support - vertical * (support * vertical).sum(axis=1, keepdims=True)
-        vertical = vertical + step * sideways / (np.linalg.norm(sideways, axis=1, keepdims=True) + 1e-12)
+        vertical = vertical + _TOPPLING_STEP * sideways / (np.linalg.norm(sideways, axis=1, keepdims=True) + 1e-12)
         vertical /= np.linalg.norm(vertical, axis=1, keepdims=True)
     return vertical
 

@@ -3,40 +3,50 @@
 import json
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-THICKNESS = 0.004
+THICKNESS = 0.004  # metres
 MOST_VERTICES = 100
 DENSITY = 1250.0  # kg/m³, which makes the standard polyflap weigh 0.1 kg
 
 Point = tuple[float, float]
 
 
+class Moments(NamedTuple):
+    """How a plate's mass lies, in the polyflap's frame."""
+
+    mass: float  # kg
+    centre: np.ndarray  # (3,), of the mass, in metres
+    spread: np.ndarray  # (3, 3), ∫ r rᵀ dm about that centre, in kg m²
+
+
 @dataclass(frozen=True, eq=False)
 class Plate:
     """A prism over `polygon` (K, 2), from w = 0 to THICKNESS, in axes u (from the fold), v (along it), w."""
 
-    polygon: np.ndarray
-    origin: np.ndarray
-    axes: np.ndarray  # rows u, v, w in the polyflap's frame
+    polygon: np.ndarray  # (K, 2): u and v, in metres
+    origin: np.ndarray  # (3,), in the polyflap's frame
+    axes: np.ndarray  # (3, 3): the rows are u, v and w in the polyflap's frame
 
     def face(self, depth: float = 0.0) -> np.ndarray:
         """The polygon's vertices (K, 3) in the polyflap's frame; depth 0 is the outer face."""
         return self.origin + self.polygon @ self.axes[:2] + depth * self.axes[2]
 
     @cached_property
-    def moments(self) -> tuple[float, np.ndarray, np.ndarray]:
-        """The mass, the centre of mass, and ∫ r rᵀ dm about that centre, in the polyflap's frame."""
-        a, b = self.polygon, np.roll(self.polygon, -1, axis=0)
-        areas = (a[:, 0] * b[:, 1] - a[:, 1] * b[:, 0]) / 2  # of the triangles (0, a, b)
+    def moments(self) -> Moments:
+        """Summed over the triangles (0, a, b) of the polygon's edges from a to b, by their signed areas."""
+        a = self.polygon
+        b = np.roll(self.polygon, -1, axis=0)
+        areas = (a[:, 0] * b[:, 1] - a[:, 1] * b[:, 0]) / 2
         share = areas / areas.sum()
         centre = share @ (a + b) / 3
         spread = np.diag([0.0, 0.0, THICKNESS**2 / 12])
         spread[:2, :2] = sum((p.T * share) @ p for p in (a, b, a + b)) / 12 - np.outer(centre, centre)
         mass = abs(areas.sum()) * THICKNESS * DENSITY
         local_centre = np.append(centre, THICKNESS / 2)
-        return mass, self.origin + local_centre @ self.axes, mass * self.axes.T @ spread @ self.axes
+        return Moments(mass, self.origin + local_centre @ self.axes, mass * self.axes.T @ spread @ self.axes)
 
 
 @dataclass(frozen=True)
@@ -44,6 +54,7 @@ class Polyflap:
     """`outline` lies in the plane z = 0 of the object's frame, and is the underside.
 
     Seen from the first point of `fold` towards the second, the part on the left is raised by `angle`.
+    Points are in metres, and the angle is in radians.
     """
 
     outline: tuple[Point, ...]
@@ -53,11 +64,14 @@ class Polyflap:
     @cached_property
     def plates(self) -> tuple[Plate, Plate]:
         """The lying plate, then the raised one."""
-        origin, end = (np.append(point, 0.0) for point in self.fold)
-        along, up = (end - origin) / np.linalg.norm(end - origin), np.array([0.0, 0.0, 1.0])
+        origin = np.append(self.fold[0], 0.0)
+        end = np.append(self.fold[1], 0.0)
+        along = (end - origin) / np.linalg.norm(end - origin)
+        up = np.array([0.0, 0.0, 1.0])
         right = np.cross(along, up)
         flat = (np.array(self.outline) - origin[:2]) @ np.array([right, along])[:, :2].T
-        cos, sin = np.cos(self.angle), np.sin(self.angle)
+        cos = np.cos(self.angle)
+        sin = np.sin(self.angle)
         raised_axes = np.array([sin * up - cos * right, along, cos * up + sin * right])
         # Past a right angle, the raised plate's inner edge would reach under the table.
         lift = round(max(-cos, 0) * THICKNESS, 12) * up
@@ -70,7 +84,7 @@ class Polyflap:
     def corners(self) -> np.ndarray:
         """The vertices of the folded outline, with the ends of the fold: (K, 3)."""
         vertices = np.concatenate([plate.face() for plate in self.plates])
-        return np.unique(vertices.round(9) + 0.0, axis=0)
+        return np.unique(vertices.round(9) + 0.0, axis=0)  # adding 0.0 turns −0.0 into 0.0
 
     @cached_property
     def vertices(self) -> np.ndarray:
@@ -84,19 +98,23 @@ class Polyflap:
 
     @cached_property
     def mass(self) -> float:
-        return sum(plate.moments[0] for plate in self.plates)
+        """In kilograms."""
+        return sum(plate.moments.mass for plate in self.plates)
 
     @cached_property
     def centre_of_mass(self) -> np.ndarray:
-        masses, centres, _ = zip(*(plate.moments for plate in self.plates), strict=True)
+        """(3,), in the object's frame, in metres."""
+        masses = [plate.moments.mass for plate in self.plates]
+        centres = [plate.moments.centre for plate in self.plates]
         return np.average(centres, axis=0, weights=masses)
 
     @cached_property
     def inertia(self) -> np.ndarray:
-        """The inertia tensor about the centre of mass, in the object's frame."""
+        """The inertia tensor (3, 3) about the centre of mass, in the object's frame, in kg m²."""
         spread = np.zeros((3, 3))
-        for mass, centre, own_spread in (plate.moments for plate in self.plates):
-            spread += own_spread + mass * np.outer(centre - self.centre_of_mass, centre - self.centre_of_mass)
+        for plate in self.plates:
+            offset = plate.moments.centre - self.centre_of_mass
+            spread += plate.moments.spread + plate.moments.mass * np.outer(offset, offset)
         return np.trace(spread) * np.eye(3) - spread
 
     @cached_property
@@ -106,10 +124,11 @@ class Polyflap:
         return Polyflap(tuple((x, -y) for x, y in self.outline[::-1]), ((x1, -y1), (x0, -y0)), self.angle)
 
     def scaled(self, scale: float) -> "Polyflap":
-        """Its plates stay as thick."""
+        """With its outline and fold scaled about the origin. Its plates stay as thick."""
         if scale == 1:
             return self
-        outline, (start, end) = ((scale * np.array(each)).round(9).tolist() for each in (self.outline, self.fold))
+        outline = (scale * np.array(self.outline)).round(9).tolist()
+        start, end = (scale * np.array(self.fold)).round(9).tolist()
         return Polyflap(tuple(map(tuple, outline)), (tuple(start), tuple(end)), self.angle)
 
     def to_json(self) -> str:
@@ -123,6 +142,7 @@ class Polyflap:
 
 
 def _part_with_positive_u(polygon: np.ndarray) -> np.ndarray:
+    """The polygon (K, 2), clipped to the half-plane u ≥ 0."""
     kept = []
     for a, b in zip(polygon, np.roll(polygon, -1, axis=0), strict=True):
         if a[0] >= 0:

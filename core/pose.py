@@ -11,7 +11,13 @@ def rotation_of(pose: np.ndarray) -> np.ndarray:
     return Rotation.from_quat(pose[..., 3:].reshape(-1, 4)).as_matrix().reshape(*pose.shape[:-1], 3, 3)
 
 
+def unit_quaternion(pose: np.ndarray) -> np.ndarray:
+    """The quaternions (..., 4) of poses (..., 7), scaled to length 1."""
+    return pose[..., 3:] / np.linalg.norm(pose[..., 3:], axis=-1, keepdims=True)
+
+
 def make_pose(position: np.ndarray, rotation: np.ndarray) -> np.ndarray:
+    """Poses (..., 7), from positions (..., 3) and rotation matrices (..., 3, 3)."""
     quaternion = Rotation.from_matrix(rotation.reshape(-1, 3, 3)).as_quat()
     return np.concatenate([position, quaternion.reshape(*position.shape[:-1], 4)], axis=-1)
 
@@ -24,49 +30,59 @@ def nearest_rotation(matrix: np.ndarray) -> np.ndarray:
 
 
 def rotation_from_vector(vector: np.ndarray) -> np.ndarray:
+    """Rotation matrices (..., 3, 3), from rotation vectors (..., 3) in radians."""
     return Rotation.from_rotvec(vector.reshape(-1, 3)).as_matrix().reshape(*vector.shape, 3)
 
 
 def vector_from_rotation(rotation: np.ndarray) -> np.ndarray:
+    """Rotation vectors (..., 3) in radians, from rotation matrices (..., 3, 3)."""
     return Rotation.from_matrix(rotation.reshape(-1, 3, 3)).as_rotvec().reshape(rotation.shape[:-1])
 
 
 def vector_from_quaternion(quaternion: np.ndarray) -> np.ndarray:
-    """Unlike scipy's, it heeds the quaternion's sign, and so runs on smoothly past half a turn."""
+    """Rotation vectors (..., 3) in radians, from quaternions (..., 4).
+
+    Unlike scipy's, it heeds the quaternion's sign, and so runs on smoothly past half a turn.
+    """
     sine = np.linalg.norm(quaternion[..., :3], axis=-1, keepdims=True)
     return quaternion[..., :3] * 2 * np.arctan2(sine, quaternion[..., 3:]) / np.maximum(sine, 1e-12)
 
 
 def wrapped(angle: Any) -> Any:
-    """Into −π to π."""
+    """Angles in radians, brought into −π to π."""
     return (angle + np.pi) % (2 * np.pi) - np.pi
 
 
 def yaw_rotation(yaw: np.ndarray) -> np.ndarray:
+    """Rotation matrices (..., 3, 3) about z, by angles (...,) in radians."""
     return rotation_from_vector(yaw[..., None] * np.array([0.0, 0.0, 1.0]))
 
 
 def rotate(rotation: np.ndarray, vector: np.ndarray) -> np.ndarray:
+    """R v, for rotations (..., 3, 3) and vectors (..., 3)."""
     return np.einsum("...ij,...j->...i", rotation, vector)
 
 
 def unrotate(rotation: np.ndarray, vector: np.ndarray) -> np.ndarray:
+    """Rᵀ v, for rotations (..., 3, 3) and vectors (..., 3)."""
     return np.einsum("...ji,...j->...i", rotation, vector)
 
 
 def place(pose: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """Points (K, 3) of the object's frame, in the world: (..., K, 3)."""
+    """Where points (K, 3) of the object's frame lie in the world, at poses (..., 7): (..., K, 3)."""
     return points @ rotation_of(pose).mT + pose[..., None, :3]
 
 
 def corner_distance(pose: np.ndarray, other: np.ndarray, corners: np.ndarray) -> np.ndarray:
-    """The mean distance between an object's corners in two poses, in metres."""
+    """The mean distance (...,) in metres between an object's `corners` (K, 3) in two poses (..., 7)."""
     return np.linalg.norm(place(pose, corners) - place(other, corners), axis=-1).mean(axis=-1)
 
 
 def angle_between(pose: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """The angle of the rotation from one pose to the other, in radians."""
-    a, b = (p[..., 3:] / np.linalg.norm(p[..., 3:], axis=-1, keepdims=True) for p in (pose, other))
+    """The angle (...,) in radians of the rotation from one pose (..., 7) to the other."""
+    a = unit_quaternion(pose)
+    b = unit_quaternion(other)
+    # Unlike the arccosine of a · b, this stays exact for small angles.
     chord = np.minimum(np.linalg.norm(a - b, axis=-1), np.linalg.norm(a + b, axis=-1))
     return 4 * np.arcsin(chord / 2)
 

@@ -10,7 +10,9 @@ from .episodes import Episodes
 class Predictor(Protocol):
     """It may also have `predict_next(past, frame)`, which returns the poses (N, 7) at that frame."""
 
-    def fit(self, episodes: Episodes) -> object: ...
+    def fit(self, episodes: Episodes) -> object:
+        """Learn from the training episodes. The result is ignored."""
+        ...
 
     def roll_out(self, opening: Episodes) -> np.ndarray:
         """The poses (N, F, 7), from episodes in which the first frame is held throughout."""

@@ -23,20 +23,23 @@ def with_progress(items: Iterable[Result], total: int, label: str) -> Iterable[R
 
 @contextmanager
 def watching(label: str, total: int, done: Callable[[], int]) -> Iterator[None]:
-    """A progress bar, where there is a terminal, for long jobs whose progress shows on disk."""
-    over = threading.Event()
+    """A progress bar, where there is a terminal, for long jobs whose progress shows on disk.
+
+    Another thread calls `done` once a second, for how many of the `total` are finished.
+    """
+    finished = threading.Event()
     with _progress_bar(total) as progress:
         task = progress.add_task(label, total=total)
 
         def poll() -> None:
-            while not progress.disable and not over.wait(1):
+            while not progress.disable and not finished.wait(1):
                 progress.update(task, completed=done())
 
         threading.Thread(target=poll, daemon=True).start()
         try:
             yield
         finally:
-            over.set()
+            finished.set()
 
 
 @contextmanager

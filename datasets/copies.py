@@ -11,15 +11,20 @@ from .neighbours import distance_to
 
 _MOMENTS = 5
 _ROUNDING = 2e-4  # in SI units; what four decimals can do to a rotation matrix
-_SHARE_OF_MOTION = 0.005
+_SHARE_OF_MOTION = 0.005  # by which a copy may differ, where that is less than the rounding
 _LAST_DIGITS = 1e-9
 
 
 def samples_of(episodes: Episodes) -> np.ndarray:
-    """(N, samples, D) of the time, the object, the pusher and the command: at some moments, and the means between."""
+    """What copies are recognised by: (N, samples, D) of the time, the object, the pusher and the command.
+
+    The samples are the values at a few moments, and their means between those.
+    """
     moments = np.linspace(0, episodes.frames - 1, _MOMENTS).round().astype(int)
     rotation = rotation_of(episodes.pose)[..., :2].reshape(*episodes.time.shape, 6)
-    measured = [episodes.time, episodes.pose[..., :3], rotation, *([] if episodes.tip is None else [episodes.tip])]
+    measured = [episodes.time, episodes.pose[..., :3], rotation]
+    if episodes.tip is not None:
+        measured.append(episodes.tip)
     if episodes.command is not None:
         measured.append(episodes.command[:, None].repeat(episodes.frames, axis=1))
     frames = np.dstack(measured)
@@ -28,7 +33,7 @@ def samples_of(episodes: Episodes) -> np.ndarray:
 
 
 def originals(samples: np.ndarray) -> np.ndarray:
-    """For each episode (N,), the first that it is a copy of, or else itself."""
+    """For each episode (N,), the first that it is a copy of, or else itself. `samples` are from `samples_of`."""
     # Two recordings in which nothing moves differ only by the tracker's noise, which may be as small as rounding.
     motion = np.ptp(samples[..., 1:], axis=1).max(axis=1)
     tolerance = np.minimum(_ROUNDING, _SHARE_OF_MOTION * motion) + _LAST_DIGITS
@@ -39,5 +44,6 @@ def originals(samples: np.ndarray) -> np.ndarray:
     for row in np.flatnonzero(nearest <= tolerance):
         if original[row] == row:
             near = np.array(tree.query_ball_point(flat[row], tolerance[row], p=np.inf))
-            original[near[(near > row) & (original[near] == near)]] = row
+            later_originals = near[(near > row) & (original[near] == near)]
+            original[later_originals] = row
     return original

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from ..core.episodes import Episodes
-from ..core.origin import Origin
+from ..core.origin import Origin, SceneSettings
 from .columns import from_table, to_table
 from .copies import originals, samples_of
 from .fingerprints import episode_fingerprints, fingerprint_of_all
@@ -23,8 +23,8 @@ class Contents(NamedTuple):
     """What a settled draft's manifest is to say."""
 
     fingerprint: str  # of the episodes and their groups
-    scene: dict[str, Any]  # the settings that they were collected with, if any
-    facts: dict[str, Any]
+    scene: SceneSettings  # the settings that they were collected with, if any
+    facts: dict[str, Any]  # the manifest's other entries
 
 
 class Draft:
@@ -32,9 +32,10 @@ class Draft:
 
     def __enter__(self) -> Self:
         self._file = tempfile.TemporaryFile()
-        self._sizes: list[int] = []
-        self._waiting: list[Episodes] = []
+        self._sizes: list[int] = []  # in bytes, of each batch in the file
+        self._waiting: list[Episodes] = []  # for the next batch
         self._groups: list[str] = []
+        # An entry for each batch:
         self._fingerprints: list[np.ndarray] = []
         self._samples: list[np.ndarray] = []
         self._pushes: list[Pushes] = []
@@ -54,10 +55,12 @@ class Draft:
 
     @property
     def pushes(self) -> Pushes:
+        """What was done in each episode so far."""
         self._flush()
         return Pushes.concatenate(self._pushes)
 
     def add(self, episodes: Episodes) -> None:
+        """Append episodes, which must have the columns and frames of those before."""
         self._waiting.append(episodes)
         self._groups += episodes.group.tolist()
         self.frames = episodes.frames
@@ -87,12 +90,15 @@ class Draft:
         rows = np.arange(len(self))
         together = grouped(groups, named, first_of_push, rows)[kept]
         _, first, group_of = np.unique(together, return_index=True, return_inverse=True)
-        self._final_groups = np.where(np.isin(together, groups[named]), together, first[group_of].astype(str))
-        sizes = {"episodes": len(self._final_groups), "frames": self.frames, "units": UNITS}
+        has_name = np.isin(together, groups[named])
+        self._final_groups = np.where(has_name, together, first[group_of].astype(str))
+        facts = {"episodes": len(self._final_groups), "frames": self.frames, "units": UNITS, **facts}
+        if origin is not None:
+            facts.update(origin.facts)
         return Contents(
             fingerprint=fingerprint_of_all(np.concatenate(self._fingerprints)[kept], self._final_groups),
             scene={} if origin is None else origin.scene,
-            facts=sizes | facts | ({} if origin is None else origin.facts),
+            facts=facts,
         )
 
     def write_into(self, folder: Path) -> PushDataset:
@@ -103,7 +109,8 @@ class Draft:
 
     def _kept_episodes(self) -> Iterator[Episodes]:
         self._file.seek(0)
-        read = written = 0
+        read = 0
+        written = 0
         for size in self._sizes:
             added = from_table(pa.ipc.open_stream(self._file.read(size)).read_all(), self.frames)
             kept = added[self._kept[read : read + len(added)]]

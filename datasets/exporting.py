@@ -1,7 +1,7 @@
 """A push dataset as one CSV or NPZ file, which `import` reads back."""
 
-from collections import defaultdict
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO, Literal
@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
+from ..core.episodes import COLUMNS
 from ..core.errors import AffordlabError
 from ..core.progress import with_progress
-from ..core.episodes import COLUMNS
 from .columns import count_joints, per_frame_names, to_table
 from .fingerprints import checksums
 from .folder import writing_new

@@ -15,22 +15,26 @@ _CONSTANT = 1e-6  # a smaller deviation is rounding, which must not be magnified
 
 
 def pose_features(pose: np.ndarray) -> np.ndarray:
-    """The 12 free entries of the homogeneous pose: the position, then the rotation by rows."""
+    """The 12 free entries (..., 12) of the homogeneous poses (..., 7): the position, then the rotation by rows."""
     return np.concatenate([pose[..., :3], rotation_of(pose).reshape(*pose.shape[:-1], 9)], axis=-1)
 
 
 def pose_from_features(features: np.ndarray) -> np.ndarray:
+    """Poses (..., 7) from features (..., 12 or more), with the nearest rotation to their matrix."""
     matrix = features[..., 3:POSE_FEATURES].reshape(*features.shape[:-1], 3, 3)
     return make_pose(features[..., :3], nearest_rotation(matrix))
 
 
 def joint_features(episodes: Episodes, features: FeatureSet) -> np.ndarray:
     """Joint positions and then velocities (N, F, J); J is 0 where they are not used or were not logged."""
-    logged = [values for values in (episodes.joint_pos, episodes.joint_vel) if values is not None]
-    return np.concatenate([np.empty((*episodes.time.shape, 0)), *(logged if features == "all" else [])], axis=-1)
+    parts = [np.empty((*episodes.time.shape, 0))]
+    if features == "all":
+        parts += [values for values in (episodes.joint_pos, episodes.joint_vel) if values is not None]
+    return np.concatenate(parts, axis=-1)
 
 
 def frame_features(episodes: Episodes, features: FeatureSet) -> np.ndarray:
+    """(N, F, 12 + J): the object's pose, then the joints."""
     return np.concatenate([pose_features(episodes.pose), joint_features(episodes, features)], axis=-1)
 
 
@@ -54,19 +58,22 @@ def control_features(episodes: Episodes) -> np.ndarray:
         angle = episodes.command[:, 3:4]
         command = np.hstack([episodes.command[:, :3], np.cos(angle), np.sin(angle), episodes.command[:, 4:]])
         return np.repeat(command[:, None], episodes.frames, axis=1)
-    yaw = [] if episodes.tip_yaw is None else [np.cos(episodes.tip_yaw), np.sin(episodes.tip_yaw)]
-    return np.dstack([episodes.pusher_path(), *yaw])
+    parts = [episodes.pusher_path()]
+    if episodes.tip_yaw is not None:
+        parts += [np.cos(episodes.tip_yaw), np.sin(episodes.tip_yaw)]
+    return np.dstack(parts)
 
 
 @dataclass(frozen=True, eq=False)
 class Normaliser:
     """Takes features to mean 0 and deviation 1. A constant feature is only shifted."""
 
-    mean: np.ndarray
-    deviation: np.ndarray
+    mean: np.ndarray  # (D,)
+    deviation: np.ndarray  # (D,)
 
     @staticmethod
     def fit(values: np.ndarray) -> "Normaliser":
+        """To values (..., D), over all their leading axes."""
         axes = tuple(range(values.ndim - 1))
         deviation = values.std(axis=axes, dtype=float)
         return Normaliser(values.mean(axis=axes, dtype=float), np.where(deviation < _CONSTANT, 1.0, deviation))
@@ -79,7 +86,9 @@ class Normaliser:
         return {"mean": self.mean.tolist(), "deviation": self.deviation.tolist()}
 
     def apply(self, values: np.ndarray) -> np.ndarray:
+        """(values − mean) / deviation, for values (..., D)."""
         return (values - self.mean) / self.deviation
 
     def undo(self, values: np.ndarray) -> np.ndarray:
+        """The inverse of `apply`."""
         return values * self.deviation + self.mean

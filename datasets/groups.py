@@ -8,6 +8,8 @@ from ..core.episodes import Episodes
 from .neighbours import joined
 from .repeats import Pushes, first_of_each
 
+_LEAST_REPEATING = 0.5  # the share of a numbered group's later episodes that repeat its first, if the numbers are ours
+
 
 def are_named(groups: np.ndarray, pushes: Pushes) -> np.ndarray:
     """Which episodes (N,) lie in a group that a user named.
@@ -16,10 +18,12 @@ def are_named(groups: np.ndarray, pushes: Pushes) -> np.ndarray:
     """
     _, first, group_of = np.unique(groups, return_index=True, return_inverse=True)
     is_number = np.char.isdecimal(groups)
-    later = np.flatnonzero(is_number & (first[group_of] != np.arange(len(groups))))
+    first_of_group = first[group_of]
+    later = np.flatnonzero(is_number & (first_of_group != np.arange(len(groups))))
     if len(later):
         push_of = first_of_each(pushes)
-        if np.mean(push_of[later] == push_of[first[group_of]][later]) < 0.5:
+        repeats_the_first = push_of[later] == push_of[first_of_group[later]]
+        if repeats_the_first.mean() < _LEAST_REPEATING:
             return groups != ""
     return ~is_number & (groups != "")
 
@@ -28,18 +32,27 @@ def grouped(groups: np.ndarray, named: np.ndarray, first_of_push: np.ndarray, id
     """Groups (N,) in which each unnamed episode has joined its repeats, under the name of the first that has one.
 
     Named groups stay as they are, since a user may mean to test the same pushes on another object or another day.
+
+    Args:
+        groups: (N,) text, empty where an episode has none.
+        named: (N,), whether that is a user's name, and not a number of ours.
+        first_of_push: (N,), the row of the first episode that made the same push.
+        ids: (N,), the episodes' numbers, which name the groups that have no name.
     """
     rows = np.arange(len(groups))
     _, first, group_of = np.unique(groups, return_index=True, return_inverse=True)
     has_number = ~named & (groups != "")
-    leader = joined(first_of_push, np.column_stack([rows, first[group_of]])[has_number])
+    same_number = np.column_stack([rows, first[group_of]])[has_number]
+    leader_of = joined(first_of_push, same_number).tolist()
     names = np.where(groups == "", ids.astype(str), groups)
-    name_of = {row: names[row] for row in leader.tolist()}
-    name_of |= {leader[row]: names[row] for row in rows[named][::-1]}
-    return np.where(named, groups, [name_of[row] for row in leader.tolist()])
+    name_of_leader = {leader: names[leader] for leader in leader_of}
+    for row in rows[named][::-1]:  # backwards, so that the first name wins
+        name_of_leader[leader_of[row]] = names[row]
+    return np.where(named, groups, [name_of_leader[leader] for leader in leader_of])
 
 
 def with_repeats_grouped(episodes: Episodes) -> Episodes:
+    """The episodes, with the repeats of each push in one group unless a user has named theirs."""
     pushes = Pushes.of(episodes)
     named = are_named(episodes.group, pushes)
     return replace(episodes, group=grouped(episodes.group, named, first_of_each(pushes), episodes.ids))

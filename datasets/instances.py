@@ -1,6 +1,7 @@
 """Reaching instances in memory, and their columns on disk."""
 
 import io
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
@@ -37,9 +38,9 @@ class Triplets:
     """All that a model may learn from. Row i is `tasks[task_index[i]]`, `toolkits[i]` and `feasible[i]`."""
 
     tasks: np.ndarray  # (distinct tasks, 64, 64, 3) bytes
-    task_index: np.ndarray
+    task_index: np.ndarray  # (rows,)
     toolkits: np.ndarray  # (rows, 64, 64, 3) bytes
-    feasible: np.ndarray
+    feasible: np.ndarray  # (rows,), whether some tool of the toolkit reaches the target
 
     def __len__(self) -> int:
         return len(self.feasible)
@@ -47,24 +48,28 @@ class Triplets:
     @classmethod
     def from_table(cls, table: pa.Table) -> Self:
         tasks = table["task"].combine_chunks().dictionary_encode()
-        index, feasible = tasks.indices.to_numpy().astype(np.int64), np.array(table["feasible"].to_pylist())
-        return cls(_decoded(tasks.dictionary), index, _decoded(table["toolkit"]), feasible)
+        return cls(
+            tasks=_decoded(tasks.dictionary),
+            task_index=tasks.indices.to_numpy().astype(np.int64),
+            toolkits=_decoded(table["toolkit"]),
+            feasible=np.array(table["feasible"].to_pylist()),
+        )
 
 
 @dataclass(frozen=True, eq=False)
 class Instances:
     """Triplets with the truth behind them, for scoring. Index it as an array of rows."""
 
-    scenario: np.ndarray
-    tasks: np.ndarray
-    toolkits: np.ndarray
-    feasible: np.ndarray
-    geometry: np.ndarray  # of Task
+    scenario: np.ndarray  # (rows,) text
+    tasks: np.ndarray  # (rows, 64, 64, 3) bytes
+    toolkits: np.ndarray  # (rows, 64, 64, 3) bytes
+    feasible: np.ndarray  # (rows,)
+    geometry: np.ndarray  # (rows,), of Task
     masks: np.ndarray  # (rows, 64, 64): each pixel's tool from 1, or 0
     applicable: np.ndarray  # (rows, 3), False where there is no tool
     kinds: np.ndarray  # (rows, 3), empty where there is no tool
     tools: np.ndarray  # (rows, 3) WKT, likewise
-    shortest: np.ndarray  # WKT
+    shortest: np.ndarray  # (rows,) WKT
 
     def __len__(self) -> int:
         return len(self.feasible)
@@ -74,9 +79,9 @@ class Instances:
 
     @classmethod
     def from_table(cls, table: pa.Table) -> Self:
-        def padded(name: str, filler: Any) -> np.ndarray:
+        def padded(name: str, filler: bool | str, dtype: type) -> np.ndarray:
             rows = [(row + [filler] * MOST_TOOLS)[:MOST_TOOLS] for row in table[name].to_pylist()]
-            return np.array(rows, dtype=object if filler == "" else bool)
+            return np.array(rows, dtype=dtype)
 
         return cls(
             scenario=np.array(table["scenario"].to_pylist()),
@@ -85,20 +90,27 @@ class Instances:
             feasible=np.array(table["feasible"].to_pylist()),
             geometry=np.array(list(map(Task, table["target"].to_pylist(), table["boxes"].to_pylist()))),
             masks=_decoded(table["masks"], channels=()),
-            applicable=padded("applicable", False),
-            kinds=padded("kinds", ""),
-            tools=padded("tools", ""),
+            applicable=padded("applicable", False, bool),
+            kinds=padded("kinds", "", object),
+            tools=padded("tools", "", object),
             shortest=np.array(table["shortest"].to_pylist(), dtype=object),
         )
 
 
-def to_table(rows: list[dict[str, Any]]) -> pa.Table:
-    return pa.Table.from_pylist([row | {name: to_png(row[name]) for name in _PICTURES} for row in rows], SCHEMA)
+def to_table(rows: Sequence[Mapping[str, Any]]) -> pa.Table:
+    """From a mapping for each instance, with the keys of SCHEMA. Its pictures are arrays, and are stored as PNG."""
+    encoded = []
+    for row in rows:
+        pictures = {name: to_png(row[name]) for name in _PICTURES}
+        encoded.append({**row, **pictures})
+    return pa.Table.from_pylist(encoded, SCHEMA)
 
 
 def to_png(picture: np.ndarray | Image.Image) -> bytes:
+    """The PNG file of an image, or of bytes (height, width) or (height, width, 3)."""
+    image = Image.fromarray(picture) if isinstance(picture, np.ndarray) else picture
     content = io.BytesIO()
-    (Image.fromarray(picture) if isinstance(picture, np.ndarray) else picture).save(content, "PNG")
+    image.save(content, "PNG")
     return content.getvalue()
 
 

@@ -27,7 +27,8 @@ def read_datasets(draft: Draft, sources: Sequence[PushDataset]) -> Contents:
         {"path": source.path.as_posix(), "episodes": len(source), "kept": int(kept[source_of == number].sum())}
         for number, source in enumerate(sources)
     ]
-    return draft.settle(kept, groups, named, Origin.shared_by([source.origin for source in sources]), merged=merged)
+    origin = Origin.shared_by([source.origin for source in sources])
+    return draft.settle(kept, groups, named, origin, merged=merged)
 
 
 def _add(draft: Draft, source: PushDataset, first: PushDataset) -> None:
@@ -41,20 +42,23 @@ def _add(draft: Draft, source: PushDataset, first: PushDataset) -> None:
 
 def _kept_apart(groups: np.ndarray, pushes: Pushes, source_of: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The groups (N,), and which are named. One name in two datasets is one group, but one number is not."""
-    each = (source_of == number for number in np.unique(source_of))
-    named = np.concatenate([are_named(groups[own], pushes[own]) for own in each])
+    masks = [source_of == number for number in np.unique(source_of)]
+    named = np.concatenate([are_named(groups[mask], pushes[mask]) for mask in masks])
     numbered = [f"dataset {source}, group {group}" for source, group in zip(source_of, groups, strict=True)]
     return np.where(named, groups, numbered), named
 
 
 def _require_alike(first: PushDataset, other: PushDataset) -> None:
-    one, two = first.episode(0), other.episode(0)
+    one = first.episode(0)
+    two = other.episode(0)
+    unshared_columns = set(to_table(one).column_names) ^ set(to_table(two).column_names)
     if one.frames != two.frames:
         cause = f"their episodes have {one.frames} and {two.frames} frames. Import both with the same --frames"
     elif one.origin and two.origin and not one.origin.has_arm_of(two.origin):
         cause = f"their arms differ ({one.origin.arm}; and {two.origin.arm}). Keep them apart"
-    elif columns := set(to_table(one).column_names) ^ set(to_table(two).column_names):
-        cause = f"only one has {', '.join(sorted(columns))}. Export it, and import it with skip for those in --columns"
+    elif unshared_columns:
+        listed = ", ".join(sorted(unshared_columns))
+        cause = f"only one has {listed}. Export it, and import it with skip for those in --columns"
     else:
         return
     raise AffordlabError(f"{first.path} and {other.path} cannot be merged: {cause}.")

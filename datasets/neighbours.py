@@ -3,6 +3,7 @@
 Points are keys (N, D), and their distance is the largest difference of any coordinate.
 """
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,17 +11,23 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-_MOST_COUNTED = 2000
+_MOST_COUNTED = 2000  # points whose neighbours are counted
 _TAIL = 1.5  # of the noise, beyond the radius that holds most of it
-_WIDEST_HEAP, _SHRINKING = 3, 0.7  # in radii
+_WIDEST_HEAP = 3  # in radii
+_SHRINKING = 0.7  # of the radius, at each new try on a chain
 
 
 def noise_radius(points: np.ndarray, radii: Sequence[float], chance: float = 0.0, first: int = 0) -> float:
-    """How far apart repeats lie: the largest of the falling `radii` at which they stand out, or else the last.
+    """How far apart repeats lie: the largest of the `radii` at which they stand out, or else the last.
 
     By chance, a point has at least as many neighbours just beyond a radius as within it. Repeats leave that shell
-    empty. A few repeats among many other points do not stand out, so a lesser radius also serves if at most the
-    share `chance` of the points would have a neighbour within it anyway. The points from `first` on are asked.
+    empty. A few repeats among many other points do not stand out, so a lesser radius may serve as well.
+
+    Args:
+        points: (N, D).
+        radii: The candidates, the largest first.
+        chance: A lesser radius serves if under this share of the points would have a neighbour within it anyway.
+        first: Only the points from this row on are asked. All count as neighbours.
     """
     tree = KDTree(points)
     points = points[first:]
@@ -29,7 +36,7 @@ def noise_radius(points: np.ndarray, radii: Sequence[float], chance: float = 0.0
         rows = np.flatnonzero(nearest <= 2 * radius)
         if not len(rows):
             return radius
-        counted = points[rows[:: -(-len(rows) // _MOST_COUNTED)]]
+        counted = points[rows[:: math.ceil(len(rows) / _MOST_COUNTED)]]
         inside = tree.query_ball_point(counted, radius, p=np.inf, return_length=True) - 1
         with_shell = tree.query_ball_point(counted, 2 * radius, p=np.inf, return_length=True) - 1
         share = np.mean(inside / with_shell)
@@ -50,12 +57,14 @@ def clusters(points: np.ndarray, radius: float) -> np.ndarray:
     """
     first = _components(points, radius)
     is_far = np.abs(points - points[first]).max(axis=1) > _WIDEST_HEAP * radius
-    if len(chained := np.flatnonzero(np.isin(first, first[is_far]))):
+    chained = np.flatnonzero(np.isin(first, first[is_far]))
+    if len(chained):
         first[chained] = chained[clusters(points[chained], _SHRINKING * radius)]
     return first
 
 
 def _components(points: np.ndarray, radius: float) -> np.ndarray:
+    """For each point (N,), the first of its connected component, where points within the radius are linked."""
     tree = KDTree(points)
     waiting = distance_to(tree, points, radius) <= radius
     pairs = [np.empty((0, 2), dtype=int)]
@@ -64,7 +73,8 @@ def _components(points: np.ndarray, radius: float) -> np.ndarray:
             near = np.array(tree.query_ball_point(points[row], radius, p=np.inf))
             pairs.append(np.column_stack([np.full(len(near), row), near]))
             # The closest have the same neighbours. Asking again for each of a thousand repeats would be quadratic.
-            waiting[near[np.abs(points[near] - points[row]).max(axis=1) <= radius / 4]] = False
+            distances = np.abs(points[near] - points[row]).max(axis=1)
+            waiting[near[distances <= radius / 4]] = False
     return joined(np.arange(len(points)), np.concatenate(pairs))
 
 

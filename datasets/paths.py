@@ -27,6 +27,7 @@ def waypoints_of(episodes: Episodes) -> np.ndarray:
 
 
 def has_pusher(episodes: Episodes) -> bool:
+    """Whether the pusher's path is known, as commanded or as logged."""
     return episodes.command is not None or episodes.tip is not None
 
 
@@ -38,12 +39,15 @@ def jitter_of(episodes: Episodes) -> np.ndarray:
 
 
 def length_of(waypoints: np.ndarray) -> np.ndarray:
-    """(N,), in metres."""
+    """The length (N,) in metres of the pusher's path through waypoints (N, K, 3 or more)."""
     return np.linalg.norm(np.diff(waypoints[..., :3], axis=1), axis=-1).sum(axis=1)
 
 
 def stretch_beside(whole: np.ndarray, part: np.ndarray) -> np.ndarray:
-    """The waypoints of that stretch of each `whole` path which starts nearest to its `part`, and is as long."""
+    """The waypoints of that stretch of each `whole` path which starts nearest to its `part`, and is as long.
+
+    All three are (N, WAYPOINTS, 10).
+    """
     corners = whole[:, :-1, :3]
     chords = np.diff(whole[..., :3], axis=1)
     to_start = part[:, :1, :3] - corners

@@ -4,6 +4,7 @@ Two episodes repeat one push if the object starts alike, and they have the same 
 the pusher takes the same path. How it turns out is never compared. A piece of a push repeats the whole.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import partial
@@ -13,13 +14,16 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from ..core.episodes import Episodes
+from ..core.polyflap import Polyflap
 from ..core.pose import rotation_of
 from .neighbours import clusters, joined, noise_radius
 from .paths import WAYPOINTS, has_pusher, jitter_of, length_of, stretch_beside, waypoints_of
 
-# The most by which repeats differ, in metres and radians. The noise that a dataset shows may be a share of that.
-_START, _START_TURN = 0.015, 0.3  # of the object, which may be laid out by hand
-_PUSHER, _PUSHER_PER_METRE = 0.006, 0.07  # the second is for an error in its heading
+# The tolerances: the most by which repeats differ. The noise that a dataset shows may be a share of that.
+_START = 0.015  # metres, of the object, which may be laid out by hand
+_START_TURN = 0.3  # radians, likewise
+_PUSHER = 0.006  # metres
+_PUSHER_PER_METRE = 0.07  # of its way, for an error in its heading
 _SHAPE = 0.02  # in the logarithms of a polyflap's radius and mass, and in its angle
 _SHARES = (1, 0.7, 0.5, 0.35, 0.25, 0.15, 0.1, 0.05)
 _BY_CHANCE = 0.02  # of distinct pushes may be taken for repeats, where the noise does not show
@@ -28,10 +32,14 @@ _JITTERS = 6  # by so many deviations of the tracker's noise, two recordings of 
 _ROUNDINGS = (1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-9)
 # Without a pusher there is only the outcome to compare, so only the closest count.
 _WITHOUT_PUSHER = 1 / _SHARES[-1]
-_SHORTEST_PATH, _SHORTEST_PIECE = 0.002, 0.015  # metres
+_SHORTEST_PATH = 0.002  # metres
+_SHORTEST_PIECE = 0.015  # metres
+_LONGEST_PIECE = 0.95  # of the whole path
+_PIECE_TOLERANCE = 0.5  # of the tolerances
 _CANDIDATES = 32  # waypoints near the middle of a piece
 _BEYOND_REACH = 3  # in tolerances, which keeps other commands or paths out of any neighbourhood
-_AT_ONCE = 2000
+_AT_ONCE = 2000  # pieces, to bound the memory
+_WAYPOINT_STRIDE = 3  # paths are compared at every third waypoint
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +48,7 @@ class Pushes:
 
     command: np.ndarray  # (N, 6)
     start: np.ndarray  # (N, 7), the object's pose
-    shape: np.ndarray  # (N, 3)
+    shape: np.ndarray  # (N, 3), from _shape_key
     # Those without a command, in their order:
     waypoints: np.ndarray  # (M, WAYPOINTS, 10)
     strictness: np.ndarray  # (M,), by which their differences are magnified
@@ -48,25 +56,36 @@ class Pushes:
 
     @classmethod
     def of(cls, episodes: Episodes) -> Self:
+        """The pushes that were made in these episodes."""
         shape = np.full((len(episodes), 3), np.nan)
         if episodes.shapes is not None:
-            shape = episodes.shapes.gather(lambda own: np.array([np.log(own.radius), np.log(own.mass), own.angle]))
+            shape = episodes.shapes.gather(_shape_key)
         start = episodes.pose[:, 0].astype(float)
         if episodes.command is not None:
             return replace(cls.of_commands(episodes.command.astype(float)), start=start, shape=shape)
         waypoints = np.concatenate([waypoints_of(chunk).astype("f4") for chunk in episodes.chunks()])
         strictness = np.full(len(episodes), 1.0 if has_pusher(episodes) else _WITHOUT_PUSHER)
-        return cls(np.full((len(episodes), 6), np.nan), start, shape, waypoints, strictness, jitter_of(episodes))
+        no_command = np.full((len(episodes), 6), np.nan)
+        return cls(no_command, start, shape, waypoints, strictness, jitter_of(episodes))
 
     @classmethod
     def of_commands(cls, commands: np.ndarray) -> Self:
-        """With any object, anywhere."""
-        start, shape = (np.full((len(commands), width), np.nan) for width in (7, 3))
-        return cls(commands, start, shape, np.empty((0, WAYPOINTS, 10), "f4"), np.empty(0), np.empty(0))
+        """Commands (N, 6), at any object, anywhere."""
+        return cls(
+            command=commands,
+            start=np.full((len(commands), 7), np.nan),
+            shape=np.full((len(commands), 3), np.nan),
+            waypoints=np.empty((0, WAYPOINTS, 10), "f4"),
+            strictness=np.empty(0),
+            jitter=np.empty(0),
+        )
 
     @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:
-        return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+        arrays = {}
+        for field in fields(cls):
+            arrays[field.name] = np.concatenate([getattr(part, field.name) for part in parts])
+        return cls(**arrays)
 
     def __len__(self) -> int:
         return len(self.command)
@@ -74,11 +93,18 @@ class Pushes:
     def __getitem__(self, marked: np.ndarray) -> Self:
         """Those that booleans (N,) mark."""
         logged = marked[~self.is_commanded]
-        per_push = self.command[marked], self.start[marked], self.shape[marked]
-        return type(self)(*per_push, self.waypoints[logged], self.strictness[logged], self.jitter[logged])
+        return type(self)(
+            command=self.command[marked],
+            start=self.start[marked],
+            shape=self.shape[marked],
+            waypoints=self.waypoints[logged],
+            strictness=self.strictness[logged],
+            jitter=self.jitter[logged],
+        )
 
     @property
     def is_commanded(self) -> np.ndarray:
+        """(N,), whether each has a command."""
         return ~np.isnan(self.command[:, 0])
 
     @property
@@ -88,6 +114,7 @@ class Pushes:
 
     @property
     def has_start(self) -> np.ndarray:
+        """(N,), whether the object's start is known."""
         return ~np.isnan(self.start[:, 0])
 
 
@@ -106,28 +133,34 @@ def are_among(new: Pushes, known: Pushes) -> np.ndarray:
             return np.zeros(len(new), dtype=bool)
         return first_of(Pushes.concatenate([others, new]))[len(others) :] < len(others)
 
+    first_by_path = partial(_by_path, new=len(new))
     if not new.is_commanded.all():
-        return among(partial(_by_path, new=len(new)), known[known.has_start])
-    by_path = among(partial(_by_path, new=len(new)), known[~known.is_commanded])
-    by_command = among(first_of_each, known[known.is_commanded & known.has_start])
-    return by_path | by_command | among(lambda both: _numbered_commands(both.command), known[~known.has_start])
+        return among(first_by_path, known[known.has_start])
+    by_path = among(first_by_path, known[~known.is_commanded])
+    by_command_and_start = among(first_of_each, known[known.is_commanded & known.has_start])
+    by_command = among(lambda both: _numbered_commands(both.command), known[~known.has_start])
+    return by_path | by_command_and_start | by_command
 
 
 def _by_path(pushes: Pushes, new: int = 0) -> np.ndarray:
-    """The last `new` may show their noise where, among all, they would not stand out."""
+    """For each push (N,), the first with the same path and start.
+
+    The last `new` pushes may show their noise where, among all, they would not stand out.
+    """
     first = np.arange(len(pushes))
     paths = _Paths.of(pushes)
     if not len(paths.rows):
         return first
-    firsts = {0, int(np.searchsorted(paths.rows, len(pushes) - new)) % len(paths.rows)}
-    radius = max(noise_radius(paths.keys, _SHARES, _BY_CHANCE, first) for first in firsts)
-    radius = float(np.clip(_JITTERS * np.median(pushes.jitter) / _PUSHER, radius, 1))
+    first_new = int(np.searchsorted(paths.rows, len(pushes) - new)) % len(paths.rows)
+    radius = max(noise_radius(paths.keys, _SHARES, _BY_CHANCE, row) for row in {0, first_new})
+    tracker_noise = _JITTERS * np.median(pushes.jitter) / _PUSHER
+    radius = float(np.clip(tracker_noise, radius, 1))
     first[paths.rows] = paths.rows[clusters(paths.keys, radius)]
     return joined(_by_layout(first, pushes), paths.rows[paths.pieces(radius)])
 
 
 def _by_layout(first_alike: np.ndarray, pushes: Pushes) -> np.ndarray:
-    """Of the pushes that have one command or path, those whose object starts alike."""
+    """For each push (N,), the first whose object starts alike, among those that share its `first_alike` (N,)."""
     first = np.arange(len(pushes))
     rows = np.flatnonzero(np.bincount(first_alike)[first_alike] > 1)
     if len(rows):
@@ -138,12 +171,16 @@ def _by_layout(first_alike: np.ndarray, pushes: Pushes) -> np.ndarray:
 
 
 def _numbered_commands(commands: np.ndarray) -> np.ndarray:
-    """For each, the first that differs from it by rounding alone."""
+    """For each of the commands (N, 6), the index of the first that differs from it by rounding alone."""
     distinct, first, which = np.unique(commands, axis=0, return_index=True, return_inverse=True)
     heading = distinct[:, 3]
     keys = np.column_stack([distinct[:, :3], np.cos(heading), np.sin(heading), distinct[:, 4:]])
     alike = clusters(keys, noise_radius(keys, _ROUNDINGS))
     return joined(first[which], np.column_stack([first, first[alike]]))
+
+
+def _shape_key(polyflap: Polyflap) -> np.ndarray:
+    return np.array([np.log(polyflap.radius), np.log(polyflap.mass), polyflap.angle])
 
 
 def _layout_keys(start: np.ndarray, shape: np.ndarray) -> np.ndarray:
@@ -170,40 +207,49 @@ class _Paths:
         waypoints[commanded] = _planned_waypoints(pushes.command[commanded], pushes.start[commanded])
         strictness = np.ones(len(pushes))
         strictness[~commanded] = pushes.strictness
-        rows = np.flatnonzero(length_of(waypoints) > np.where(strictness > 1, _SHORTEST_PIECE, _SHORTEST_PATH))
+        shortest = np.where(strictness > 1, _SHORTEST_PIECE, _SHORTEST_PATH)
+        rows = np.flatnonzero(length_of(waypoints) > shortest)
         keys = _path_keys(waypoints[rows], strictness[rows])
         return cls(rows, waypoints[rows], strictness[rows], pushes.known_shape[rows], keys)
 
     def pieces(self, radius: float) -> np.ndarray:
         """Pairs (P, 2) of a path and a longer one that it runs along, as when a dropout has cut a push."""
         lengths = length_of(self.waypoints)
-        parts = np.flatnonzero((lengths > _SHORTEST_PIECE) & (lengths < 0.95 * lengths.max()) & (self.strictness == 1))
+        may_be_piece = (lengths > _SHORTEST_PIECE) & (lengths < _LONGEST_PIECE * lengths.max())
+        parts = np.flatnonzero(may_be_piece & (self.strictness == 1))
         if not len(parts):
             return np.empty((0, 2), dtype=int)
         # The positions of pusher and object lead to a few candidates.
         tree = KDTree(self.waypoints[..., :6].reshape(-1, 6), balanced_tree=False)
         farthest = _START + np.percentile(lengths, 99) / WAYPOINTS / 2
         found = []
-        for some in np.array_split(parts, -(-len(parts) // _AT_ONCE)):
-            middles = self.waypoints[some, WAYPOINTS // 2, :6]
-            nearest = np.asarray(tree.query(middles, _CANDIDATES, p=np.inf, distance_upper_bound=farthest)[1])
-            pairs = np.column_stack([some.repeat(_CANDIDATES), nearest.ravel() // WAYPOINTS])
-            pairs = pairs[pairs[:, 1] < len(lengths)]
-            part, whole = np.unique(pairs[lengths[pairs[:, 0]] < 0.95 * lengths[pairs[:, 1]]], axis=0).T
-            stretches = stretch_beside(self.waypoints[whole], self.waypoints[part])
-            keys = _path_keys(stretches, self.strictness[whole])
-            is_along = np.abs(keys - self.keys[part]).max(axis=1) <= min(radius, 0.5)
-            part, whole, starts = part[is_along], whole[is_along], stretches[is_along, 0, 3:]
-            apart = _layout_keys(starts, self.shape[whole]) - _layout_keys(
-                self.waypoints[part, 0, 3:], self.shape[part]
-            )
-            found.append(np.column_stack([part, whole])[np.abs(apart).max(axis=1) <= 0.5])
+        for batch in np.array_split(parts, math.ceil(len(parts) / _AT_ONCE)):
+            middles = self.waypoints[batch, WAYPOINTS // 2, :6]
+            _, nearest = tree.query(middles, _CANDIDATES, p=np.inf, distance_upper_bound=farthest)
+            pairs = np.column_stack([batch.repeat(_CANDIDATES), np.ravel(nearest) // WAYPOINTS])
+            pairs = pairs[pairs[:, 1] < len(lengths)]  # the tree marks a missing neighbour by an index past its end
+            is_shorter = lengths[pairs[:, 0]] < _LONGEST_PIECE * lengths[pairs[:, 1]]
+            found.append(self._running_along(np.unique(pairs[is_shorter], axis=0), radius))
         return np.concatenate(found)
+
+    def _running_along(self, pairs: np.ndarray, radius: float) -> np.ndarray:
+        """Those pairs (P, 2) whose first path follows a stretch of the second, with the object lying alike."""
+        part, whole = pairs.T
+        stretches = stretch_beside(self.waypoints[whole], self.waypoints[part])
+        keys = _path_keys(stretches, self.strictness[whole])
+        is_along = np.abs(keys - self.keys[part]).max(axis=1) <= min(radius, _PIECE_TOLERANCE)
+        pairs = pairs[is_along]
+        part, whole = pairs.T
+        whole_layouts = _layout_keys(stretches[is_along, 0, 3:], self.shape[whole])
+        part_layouts = _layout_keys(self.waypoints[part, 0, 3:], self.shape[part])
+        return pairs[np.abs(whole_layouts - part_layouts).max(axis=1) <= _PIECE_TOLERANCE]
 
 
 def _planned_waypoints(commands: np.ndarray, start: np.ndarray) -> np.ndarray:
+    """(N, WAYPOINTS, 10) along the lines of commands (N, 6), with the object held at `start` (N, 7)."""
     heading = np.column_stack([np.cos(commands[:, 3]), np.sin(commands[:, 3]), np.zeros(len(commands))])
-    line = commands[:, None, :3] + np.linspace(0, 1, WAYPOINTS)[:, None] * (commands[:, 4:5] * heading)[:, None]
+    strokes = commands[:, 4:5] * heading
+    line = commands[:, None, :3] + np.linspace(0, 1, WAYPOINTS)[:, None] * strokes[:, None]
     return np.dstack([line, start[:, None].repeat(WAYPOINTS, axis=1)])
 
 
@@ -212,6 +258,7 @@ def _path_keys(waypoints: np.ndarray, strictness: np.ndarray) -> np.ndarray:
     path = waypoints[..., :3].astype(float)
     length = length_of(path)[:, None]
     tolerance = _PUSHER + _PUSHER_PER_METRE * length * np.linspace(0, 1, WAYPOINTS)
-    way = ((path - path[:, :1]) / tolerance[..., None])[:, 3::3].reshape(len(path), 3 * (WAYPOINTS // 3))
+    way = (path - path[:, :1]) / tolerance[..., None]
+    way = way[:, _WAYPOINT_STRIDE::_WAYPOINT_STRIDE].reshape(len(path), 3 * (WAYPOINTS // _WAYPOINT_STRIDE))
     size = np.log(tolerance[:, -1]) / _PUSHER_PER_METRE
     return strictness[:, None] * np.column_stack([path[:, 0] / _PUSHER, way, size])

@@ -20,7 +20,8 @@ class PushSequences(Dataset[tuple[torch.Tensor, torch.Tensor]]):
         episodes = checked_episodes(episodes)
         features = converted("features", features, FeatureSet)
         like = converted("like", like, PushSequences | None)
-        frames, controls = frame_features(episodes, features), control_features(episodes)
+        frames = frame_features(episodes, features)
+        controls = control_features(episodes)
         if like is not None and (frames.shape[2], controls.shape[2]) != (like.frames.shape[2], like.controls.shape[2]):
             raise AffordlabError("`like` has other features. Give both the same `features`, and data of one kind.")
         self.frame_normaliser = Normaliser.fit(frames) if like is None else like.frame_normaliser

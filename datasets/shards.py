@@ -15,16 +15,19 @@ _STAMP = b"affordlab dataset"
 
 
 def shard_path(folder: Path, index: int) -> Path:
+    """The file of a folder's shard number `index`."""
     return folder / f"{index:06d}.parquet"
 
 
 def write_shard(path: Path, table: pa.Table) -> None:
+    """Write a table, compressed and with checksums. The file appears whole or not at all."""
     sink = pa.BufferOutputStream()
     pq.write_table(table, sink, compression="zstd", write_page_checksum=True)
     write_atomically(path, sink.getvalue().to_pybytes())
 
 
 def read_shard(path: Path) -> pa.Table:
+    """The table in a file. One that fails its checksums is refused."""
     content = pa.BufferReader(path.read_bytes())
     try:
         return pq.ParquetFile(content, page_checksum_verification=True).read(use_threads=False)
@@ -38,6 +41,7 @@ def stamped(table: pa.Table, manifest: dict[str, Any]) -> pa.Table:
 
 
 def read_own_shard(path: Path, manifest: dict[str, Any]) -> pa.Table:
+    """As `read_shard`, but refuse one that is not stamped as a shard of the dataset with this manifest."""
     table = read_shard(path)
     stamp = (table.schema.metadata or {}).get(_STAMP)
     is_from_before_stamps = stamp is None and manifest["format_version"] == 1
@@ -55,4 +59,5 @@ def _stamp_of(manifest: dict[str, Any]) -> bytes:
 
 
 def damaged(path: Path, cause: str) -> AffordlabError:
+    """The error to raise for a shard that cannot be used."""
     return AffordlabError(f"{path} is damaged ({cause}). Delete it, and repeat the command that wrote it.")

@@ -22,9 +22,14 @@ class Stream:
 
     def __init__(self, dataset: PushDataset) -> None:
         self._dataset = dataset
-        parts = [(chunk.group, episode_fingerprints(chunk), Pushes.of(chunk)) for chunk in self.chunks()]
-        dataset.require_whole(sum(len(group) for group, *_ in parts))
-        groups, fingerprints, pushes = zip(*parts, strict=True)
+        groups = []
+        fingerprints = []
+        pushes = []
+        for chunk in self.chunks():
+            groups.append(chunk.group)
+            fingerprints.append(episode_fingerprints(chunk))
+            pushes.append(Pushes.of(chunk))
+        dataset.require_whole(sum(map(len, groups)))
         self.ids = np.arange(len(dataset))
         self.origin = dataset.origin
         self.fingerprints = np.concatenate(fingerprints)
@@ -36,9 +41,10 @@ class Stream:
         return len(self.group)
 
     def chunks(self) -> Iterator[Episodes]:
+        """The episodes in order, a few shards at a time, in the groups that they were stored with."""
         shards = self._dataset.shards()
-        while some := list(islice(shards, _SHARDS_IN_A_CHUNK)):
-            yield Episodes.concatenate(some)
+        while batch := list(islice(shards, _SHARDS_IN_A_CHUNK)):
+            yield Episodes.concatenate(batch)
 
 
 Source = Episodes | Stream
@@ -46,16 +52,18 @@ Data = str | Path | PushDataset | Episodes  # as users give it
 
 
 def open_source(data: Data) -> Source:
-    """With the repeats of each push in one group."""
+    """Episodes in memory as they are, or a dataset as a Stream. The repeats of each push share a group."""
     return load_episodes(data) if isinstance(data, Episodes) else Stream(PushDataset(data))
 
 
 def load_episodes(data: Data) -> Episodes:
-    """The same, in memory."""
-    return with_repeats_grouped(checked_episodes(data) if isinstance(data, Episodes) else PushDataset(data).load())
+    """As `open_source`, but always in memory."""
+    episodes = checked_episodes(data) if isinstance(data, Episodes) else PushDataset(data).load()
+    return with_repeats_grouped(episodes)
 
 
 def name_of(data: Data) -> str:
+    """What a report calls the data."""
     return "the given episodes" if isinstance(data, Episodes) else PushDataset(data).path.resolve().name
 
 
@@ -67,10 +75,12 @@ def settings_of(data: Data) -> dict[str, Any]:
 
 
 def fingerprints_of(source: Source) -> np.ndarray:
+    """A hash (N,) of each episode's measurements, as int64."""
     return source.fingerprints if isinstance(source, Stream) else episode_fingerprints(source)
 
 
 def pushes_of(source: Source) -> Pushes:
+    """What was done in each episode."""
     return source.pushes if isinstance(source, Stream) else Pushes.of(source)
 
 
@@ -78,7 +88,8 @@ def with_flags(source: Source, flags: np.ndarray) -> Iterator[tuple[Episodes, np
     """Each chunk, with its part of an array that has a row for each episode."""
     first = 0
     for chunk in source.chunks():
-        yield chunk, flags[first : (first := first + len(chunk))]
+        yield chunk, flags[first : first + len(chunk)]
+        first += len(chunk)
 
 
 def sample(source: Source, most: int, among: np.ndarray | None = None) -> Episodes:
@@ -86,4 +97,4 @@ def sample(source: Source, most: int, among: np.ndarray | None = None) -> Episod
     among = np.ones(len(source), dtype=bool) if among is None else among
     chosen = np.zeros_like(among)
     chosen[np.random.default_rng(0).permutation(np.flatnonzero(among))[:most]] = True
-    return Episodes.concatenate([chunk[own] for chunk, own in with_flags(source, chosen)])
+    return Episodes.concatenate([chunk[mask] for chunk, mask in with_flags(source, chosen)])

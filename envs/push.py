@@ -20,10 +20,15 @@ from ..sim.pushing.filming import portrait
 from ..sim.pushing.push import execute
 from ..sim.world import World
 
-_DIRECTIONS = np.array([each for each in product([-1.0, 0.0, 1.0], repeat=3) if any(each)])
+# The polyflap's shape is observed as its extent in each of these 26 directions.
+_DIRECTIONS = np.array([direction for direction in product([-1.0, 0.0, 1.0], repeat=3) if any(direction)])
 _DIRECTIONS /= np.linalg.norm(_DIRECTIONS, axis=1, keepdims=True)
-_UNIT, _BOUND = 0.1, 10.0  # metres at full scale, and so many of them
-_PICTURE = 320, 240
+_OTHER_OBSERVATIONS = 15
+_ACTIONS = 5
+_UNIT = 0.1  # metres at full scale, in which lengths are observed and rewarded
+_UNIT_ANGLE = np.pi / 2  # radians that count as much in the reward
+_BOUND = 10.0  # of an observation, in those units
+_PICTURE = 320, 240  # width and height, in pixels
 
 
 class PushEnv(gymnasium.Env[np.ndarray, np.ndarray]):
@@ -37,75 +42,101 @@ class PushEnv(gymnasium.Env[np.ndarray, np.ndarray]):
             raise AffordlabError(
                 f"The goal must be one of {', '.join(get_args(Goal))}, and render_mode rgb_array or None."
             )
-        self._scene, self._goal, self.render_mode = build_scene(SceneConfig(**scene)), goal, render_mode
+        self._scene = build_scene(SceneConfig(**scene))
+        self._goal = goal
+        self.render_mode = render_mode
         if self._scene.config.actions != "continuous":
             raise AffordlabError("The environment's actions are continuous.")
-        self.action_space = Box(-1, 1, (5,), np.float32)
-        self.observation_space = Box(-_BOUND, _BOUND, (15 + len(_DIRECTIONS),), np.float32)
+        self.action_space = Box(-1, 1, (_ACTIONS,), np.float32)
+        self.observation_space = Box(-_BOUND, _BOUND, (_OTHER_OBSERVATIONS + len(_DIRECTIONS),), np.float32)
         self._world = World()
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[np.ndarray, dict]:
+        """Lay a polyflap out at a random position and heading, and draw a target if the goal is a pose."""
         super().reset(seed=seed)
-        scene, rng = self._scene, self.np_random
-        is_any_side = scene.config.start == "random"
-        self._setup = scene.draw_setup(rng) if is_any_side else scene.scattered(scene.draw_lying(rng), rng)
-        self._target = displaced(self._setup.pose, scene.scale, rng) if self._goal == "pose" else None
-        self._angles, self._pushes_left = scene.home, MOST_PUSHES if self._goal == "pose" else 1
-        return self._observation(), {"pose": self._setup.pose.copy()}
+        scene = self._scene
+        rng = self.np_random
+        if scene.config.start == "random":
+            self._state = scene.draw_setup(rng)  # on any side
+        else:
+            self._state = scene.scattered(scene.draw_lying(rng), rng)
+        self._target = displaced(self._state.pose, scene.scale, rng) if self._goal == "pose" else None
+        self._angles = scene.home
+        self._pushes_left = MOST_PUSHES if self._goal == "pose" else 1
+        return self._observation(), {"pose": self._state.pose.copy()}
 
     def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
-        command, before, outcome = self._command(action), self._distance(), "unreachable"
+        """Make one push. The reward is 1 for success, plus how much nearer the polyflap came to a target pose.
+
+        Args:
+            action: (5,), each from −1 to 1: the bearing of the start, the aim, the height, the length and the duration.
+        """
+        command = self._command(action)
+        distance_before = self._distance()
+        outcome = "unreachable"
         with suppress(UnreachableError):
-            episode, self._setup = execute(self._world, self._scene, self._setup, command, self.np_random)
-            outcome, self._angles = str(np.asarray(episode.outcome)[0]), np.asarray(episode.joint_pos)[0, -1]
-        success = outcome == self._goal if self._target is None else is_near(self._setup.pose, self._target)
+            episode, self._state = execute(self._world, self._scene, self._state, command, self.np_random)
+            assert episode.outcome is not None and episode.joint_pos is not None
+            outcome = str(episode.outcome[0])
+            self._angles = episode.joint_pos[0, -1]
+        success = outcome == self._goal if self._target is None else is_near(self._state.pose, self._target)
         self._pushes_left -= 1
         info = {
             "is_success": success,
             "outcome": outcome,
             "command": np.array(command),
-            "pose": self._setup.pose.copy(),
+            "pose": self._state.pose.copy(),
         }
+        reward = success + distance_before - self._distance()
         # The pushes left are observed, so running out of them ends the task and is no truncation.
-        return self._observation(), success + before - self._distance(), success or self._pushes_left <= 0, False, info
+        terminated = success or self._pushes_left <= 0
+        return self._observation(), reward, terminated, False, info
 
     def render(self) -> Any:
         if self.render_mode is None:
             return None
-        return portrait(self._scene, self._setup, self._angles, self._target, _PICTURE)
+        return portrait(self._scene, self._state, self._angles, self._target, _PICTURE)
 
     def close(self) -> None:
         self._world.close()
 
     def _command(self, action: np.ndarray) -> Command:
         action = np.asarray(action, dtype=float)
-        if action.shape != (5,) or not np.isfinite(action).all():
-            raise AffordlabError(f"An action is 5 numbers from -1 to 1, not {action}.")
-        ring, strokes = self._setup.ring, self._scene.strokes
-        spans = (-np.pi, np.pi), (-HEADING_SPREAD, HEADING_SPREAD), ring.heights, strokes.lengths, strokes.durations
-        bearing, aim, height, length, duration = (np.interp(a, (-1, 1), s) for a, s in zip(action, spans, strict=True))
+        if action.shape != (_ACTIONS,) or not np.isfinite(action).all():
+            raise AffordlabError(f"An action is {_ACTIONS} numbers from -1 to 1, not {action}.")
+        ring = self._state.ring
+        strokes = self._scene.strokes
+        bearing = np.interp(action[0], (-1, 1), (-np.pi, np.pi))
+        aim = np.interp(action[1], (-1, 1), (-HEADING_SPREAD, HEADING_SPREAD))
+        height = np.interp(action[2], (-1, 1), ring.heights)
+        length = np.interp(action[3], (-1, 1), strokes.lengths)
+        duration = np.interp(action[4], (-1, 1), strokes.durations)
         inward = ring.facing + bearing + np.pi
         return Command(*map(float, (*ring.start(inward), height, wrapped(inward + aim), length, duration)))
 
     def _distance(self) -> float:
+        """To the target pose: the mean of the distance and the angle, each in its unit. It is 0 without one."""
         if self._target is None:
             return 0.0
-        apart = np.linalg.norm((self._setup.pose - self._target)[:3]) / (_UNIT * self._scene.scale)
-        return float(apart + angle_between(self._setup.pose, self._target) / (np.pi / 2)) / 2
+        apart = np.linalg.norm((self._state.pose - self._target)[:3]) / (_UNIT * self._scene.scale)
+        return float(apart + angle_between(self._state.pose, self._target) / _UNIT_ANGLE) / 2
 
     def _observation(self) -> np.ndarray:
-        (polyflap, pose), ring, unit = self._setup, self._setup.ring, _UNIT * self._scene.scale
-        axes, target = yaw_rotation(np.array(ring.facing)), pose if self._target is None else self._target
+        polyflap, pose = self._state
+        ring = self._state.ring
+        unit = _UNIT * self._scene.scale
+        axes = yaw_rotation(np.array(ring.facing))  # of the polyflap's own bearings
+        target = pose if self._target is None else self._target
         turn = axes.T @ rotation_of(target) @ rotation_of(pose).T @ axes
         corners = (place(pose, polyflap.corners) - np.append(ring.centre, 0)) @ axes
         parts = [
-            (ring.centre - self._scene.centre) / unit,
-            axes[:2, 0],
-            vertical_of(pose),
-            (target - pose)[:2] @ axes[:2, :2] / unit,
-            turn[:2, 0],
+            (ring.centre - self._scene.centre) / unit,  # where it lies
+            axes[:2, 0],  # the way that it faces
+            vertical_of(pose),  # the side that it lies on
+            (target - pose)[:2] @ axes[:2, :2] / unit,  # the way to the target
+            turn[:2, 0],  # the turn to the target
             vertical_of(target),
             [self._pushes_left / MOST_PUSHES],
-            (corners @ _DIRECTIONS.T).max(axis=0) / unit,
+            (corners @ _DIRECTIONS.T).max(axis=0) / unit,  # its shape
         ]
         return np.concatenate(parts).clip(-_BOUND, _BOUND).astype(np.float32)

@@ -7,7 +7,8 @@ import numpy as np
 
 from .rewriting import with_finger
 
-POINTS_IN_A_BOX = 4**3
+POINTS_ALONG_AN_EDGE = 4
+POINTS_IN_A_BOX = POINTS_ALONG_AN_EDGE**3
 _IDENTITY = np.eye(4)
 
 
@@ -19,17 +20,17 @@ class Arm:
     simulation_urdf: str  # with boxes for them, so that it needs no file
     joint_names: tuple[str, ...]
     last_link: str
-    lower: np.ndarray
-    upper: np.ndarray
-    max_speed: np.ndarray
-    max_torque: np.ndarray
+    lower: np.ndarray  # (joints,), in radians
+    upper: np.ndarray  # (joints,), in radians
+    max_speed: np.ndarray  # (joints,), in rad/s
+    max_torque: np.ndarray  # (joints,), in N m
     origins: np.ndarray  # (joints, 4, 4): each joint's frame in the previous one's, at angle 0
     axes: np.ndarray  # (joints, 3): each joint's axis in its own frame
     points: tuple[np.ndarray, ...]  # (K, 3) of the base, then of each joint: its origin, then its boxes'
     tip_in_last_joint: np.ndarray  # (4, 4), z pointing out of the arm
 
     def with_finger(self, rod: float) -> "Arm":
-        """Its tip is then the finger's, `rod` metres further out."""
+        """The arm with a finger, whose tip lies `rod` metres further out than its own did."""
         tip = self.tip_in_last_joint.copy()
         tip[:3, 3] += rod * tip[:3, 2]
         urdf = with_finger(self.simulation_urdf, self.last_link, tip, rod)
@@ -37,24 +38,25 @@ class Arm:
 
     @property
     def reach(self) -> float:
-        """The length of the stretched arm from its second joint to its last."""
+        """The length of the stretched arm from its second joint to its last, in metres."""
         return float(np.linalg.norm(self.origins[2:, :3, 3], axis=1).sum())
 
     def frames(self, angles: np.ndarray) -> np.ndarray:
-        """The frame of every joint and then of the tip, in the world: (joints + 1, 4, 4)."""
+        """Forward kinematics: the world frames (joints + 1, 4, 4) of the joints and the tip, at angles (joints,)."""
         sine_part, cosine_part = self._rodrigues_parts
         local = self.origins + np.sin(angles)[:, None, None] * sine_part
         local += (1 - np.cos(angles))[:, None, None] * cosine_part
-        frames, frame = np.empty((len(angles) + 1, 4, 4)), _IDENTITY
+        frames = np.empty((len(angles) + 1, 4, 4))
+        frame = _IDENTITY
         for joint in range(len(angles)):
             frame = frame.dot(local[joint], out=frames[joint])
         frame.dot(self.tip_in_last_joint, out=frames[-1])
         return frames
 
     def points_at(self, angles: np.ndarray) -> list[np.ndarray]:
-        """`points` in the world."""
+        """`points` in the world, at joint angles (joints,)."""
         frames = [_IDENTITY, *self.frames(angles)[:-1]]
-        return [own @ frame[:3, :3].T + frame[:3, 3] for own, frame in zip(self.points, frames, strict=True)]
+        return [points @ frame[:3, :3].T + frame[:3, 3] for points, frame in zip(self.points, frames, strict=True)]
 
     def outline_at(self, angles: np.ndarray) -> np.ndarray:
         """Points (K, 3) in the world that a picture of the whole arm must hold: not its URDF's walls and benches."""
@@ -64,6 +66,7 @@ class Arm:
 
     @cached_property
     def _rodrigues_parts(self) -> tuple[np.ndarray, np.ndarray]:
+        """O K and O K², each (joints, 4, 4), of Rodrigues' formula: O R = O + sin θ O K + (1 − cos θ) O K²."""
         skew = np.zeros_like(self.origins)
         skew[:, :3, :3] = np.cross(np.eye(3), self.axes[:, None])
         return self.origins @ skew, self.origins @ skew @ skew

@@ -10,17 +10,33 @@ _LEVER = 0.2  # metres of error that a radian of the finger's lean counts for
 _DAMPING = 1e-6 * np.eye(5)
 _LONGEST_STEP = 0.3  # radians
 _ITERATIONS = 40
-_NEXT, _PREVIOUS = np.array([1, 2, 0]), np.array([2, 0, 1])
+# For x, y and z in turn, the other two axes of a cross product.
+_NEXT = np.array([1, 2, 0])
+_PREVIOUS = np.array([2, 0, 1])
 
 
 def solve(arm: Arm, tip: np.ndarray, guess: np.ndarray) -> np.ndarray:
-    """Joint angles near `guess`, within their limits, that hold the finger straight down at `tip`."""
-    angles, miss = guess.clip(arm.lower, arm.upper), np.inf
-    error, jacobian = np.empty(5), np.empty((len(guess), 5))
+    """Joint angles (joints,), within their limits, that hold the finger straight down.
+
+    Each step is Δq = Jᵀ (J Jᵀ + λ 1)⁻¹ e. The error e has five entries: the tip's position, and the finger's lean in x
+    and in y. Raises UnreachableError if the steps do not bring it within TOLERANCE.
+
+    Args:
+        arm: With its finger.
+        tip: (3,), where the tip is to be, in metres.
+        guess: (joints,), the angles to start from, in radians.
+    """
+    angles = guess.clip(arm.lower, arm.upper)
+    miss = np.inf
+    error = np.empty(5)
+    jacobian = np.empty((len(guess), 5))  # Jᵀ
     for _ in range(_ITERATIONS):
         frames = arm.frames(angles)
-        position, (down_x, down_y, down_z) = frames[-1, :3, 3], _LEVER * frames[-1, :3, 2]
-        error[:3], error[3], error[4] = tip - position, -down_x, -down_y
+        position = frames[-1, :3, 3]
+        down_x, down_y, down_z = _LEVER * frames[-1, :3, 2]
+        error[:3] = tip - position
+        error[3] = -down_x
+        error[4] = -down_y
         miss = error.dot(error) ** 0.5
         if miss < TOLERANCE and down_z < 0:
             return angles
@@ -40,13 +56,25 @@ def solve(arm: Arm, tip: np.ndarray, guess: np.ndarray) -> np.ndarray:
 
 
 def follow(arm: Arm, path: np.ndarray, posture: np.ndarray, frame_rate: float) -> np.ndarray:
-    """Joint angles (frames, joints) that take the tip along `path` (frames, 3), starting near `posture`."""
+    """Joint angles (frames, joints) that take the tip along a path.
+
+    Raises UnreachableError if a point is out of reach, or a joint would be too fast.
+
+    Args:
+        arm: With its finger.
+        path: (frames, 3), in metres.
+        posture: (joints,), the angles to start near, in radians.
+        frame_rate: In Hz.
+    """
     strides = np.linalg.norm(np.diff(path, axis=0), axis=1).tolist()
     angles = [solve(arm, path[0], posture)]
     change_per_metre = np.zeros_like(posture)
     for tip, stride in zip(path[1:], strides, strict=True):
-        angles.append(solve(arm, tip, angles[-1] + stride * change_per_metre) if stride else angles[-1])
-        if stride > 10 * TOLERANCE:
+        if stride == 0:
+            angles.append(angles[-1])
+            continue
+        angles.append(solve(arm, tip, angles[-1] + stride * change_per_metre))
+        if stride > 10 * TOLERANCE:  # over a shorter one, the change is mostly the solver's error
             change_per_metre = (angles[-1] - angles[-2]) / stride
     speed = np.abs(np.diff(angles, axis=0)).max(axis=0) * frame_rate
     joint = int((speed / arm.max_speed).argmax())

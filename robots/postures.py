@@ -9,27 +9,45 @@ from .arm import Arm
 from .line_following import solve
 
 _GUESSES = 24
+_SPREADS = 0.1, 0.5  # of the first and the last guess about the joints' middles, as shares of their ranges
+_DISTINCT = 0.5  # radians by which some joint of two postures must differ
+_SAMPLED_POSTURES = 1000
+_FULL_TURN = 2 * np.pi - 0.01  # radians, less what a URDF's rounding of π may take
+_LEAST_LEAN = 0.1  # of the reach
 
 
 def postures_at(arm: Arm, tip: np.ndarray) -> list[np.ndarray]:
-    """Different joint angles that point the arm's end straight down at `tip`, the farthest from the limits first."""
-    middle, span, found = (arm.lower + arm.upper) / 2, np.minimum(arm.upper - arm.lower, 2 * np.pi), []
-    spreads = np.linspace(0.1, 0.5, _GUESSES)[:, None] * np.random.default_rng(0).uniform(-1, 1, (_GUESSES, len(span)))
+    """Distinct joint angles that point the arm's end straight down at `tip` (3,), the farthest from the limits first.
+
+    The last joint counts neither for that order nor for being distinct, since it may only roll the finger.
+    """
+    middle = (arm.lower + arm.upper) / 2
+    span = np.minimum(arm.upper - arm.lower, 2 * np.pi)
+    directions = np.random.default_rng(0).uniform(-1, 1, (_GUESSES, len(span)))
+    spreads = np.linspace(*_SPREADS, _GUESSES)[:, None] * directions
+    found = []
     for guess in middle + span * spreads:
         with suppress(UnreachableError):
             posture = solve(arm, tip, guess)
-            if arm.frames(posture)[:, 2, 3].min() >= 0:
+            is_above_table = arm.frames(posture)[:, 2, 3].min() >= 0
+            if is_above_table:
                 found.append(posture)
     found.sort(key=lambda posture: np.abs((posture - middle) / span)[:-1].sum())
-    # The last joint may only roll the finger.
-    return [a for index, a in enumerate(found) if all(np.abs(a - b)[:-1].max() > 0.5 for b in found[:index])]
+    distinct = []
+    for index, posture in enumerate(found):
+        if all(np.abs(posture - better)[:-1].max() > _DISTINCT for better in found[:index]):
+            distinct.append(posture)
+    return distinct
 
 
 def forward_of(arm: Arm) -> np.ndarray:
     """The way (x, y) that it faces: along the axis to which its tip leans over all postures, or else +x."""
-    angles = np.random.default_rng(0).uniform(arm.lower, arm.upper, (1000, len(arm.lower)))
-    angles[:, 0] = (arm.lower[0] + arm.upper[0]) / 2
-    lean = np.mean([arm.frames(each)[-1, :2, 3] for each in angles], axis=0) - arm.origins[0, :2, 3]
-    if arm.upper[0] - arm.lower[0] >= 2 * np.pi - 0.01 or np.abs(lean).max() < 0.1 * arm.reach:
+    postures = np.random.default_rng(0).uniform(arm.lower, arm.upper, (_SAMPLED_POSTURES, len(arm.lower)))
+    postures[:, 0] = (arm.lower[0] + arm.upper[0]) / 2
+    lean = np.mean([arm.frames(angles)[-1, :2, 3] for angles in postures], axis=0) - arm.origins[0, :2, 3]
+    if arm.upper[0] - arm.lower[0] >= _FULL_TURN or np.abs(lean).max() < _LEAST_LEAN * arm.reach:
         return np.array([1.0, 0.0])
-    return np.sign(lean) * (np.arange(2) == np.abs(lean).argmax()) + 0.0
+    axis = np.abs(lean).argmax()
+    forward = np.zeros(2)
+    forward[axis] = np.sign(lean[axis])
+    return forward

@@ -13,8 +13,9 @@ from .urdf import as_text, inertia_of, number, set_inertial, set_origin
 
 FINGER = "affordlab_finger"  # its link, and the joint that carries it
 # For joints whose URDF states no limit, or 0 as CAD exporters do.
-_DEFAULT_LIMITS = {"velocity": 2.0, "effort": 100.0}
-_LEAST_MASS, _LEAST_INERTIA = 0.01, 1e-5
+_DEFAULT_LIMITS = {"velocity": 2.0, "effort": 100.0}  # rad/s, and N m
+_LEAST_MASS = 0.01  # kg
+_LEAST_INERTIA = 1e-5  # kg m²
 
 
 def mend_joints(robot: Element, moving: list[Element]) -> None:
@@ -40,21 +41,34 @@ def for_pybullet(robot: Element) -> str:
 
 
 def in_boxes(robot: Element, solids: dict[str, list[np.ndarray]]) -> Element:
-    """With a box for each shape, and no looks: the world is rebuilt for every push, and meshes load slowly."""
+    """A copy with a box for each shape, and no looks: the world is rebuilt for every push, and meshes load slowly.
+
+    `solids` holds, for each link's name, the points (K, 3) of each of its shapes.
+    """
     robot = copy.deepcopy(robot)
     robot[:] = [part for part in robot if part.tag != "material"]
     for link in robot.findall("link"):
         link[:] = link.findall("inertial")
         for points in solids[link.attrib["name"]]:
-            low, high, collision = points.min(axis=0), points.max(axis=0), SubElement(link, "collision")
+            low = points.min(axis=0)
+            high = points.max(axis=0)
+            collision = SubElement(link, "collision")
             SubElement(collision, "origin", xyz=as_text((low + high) / 2))
             SubElement(SubElement(collision, "geometry"), "box", size=as_text(high - low))
     return robot
 
 
 def with_finger(urdf: str, link: str, tip: np.ndarray, rod: float) -> str:
-    """The finger's own frame is `tip` (4, 4) in that of `link`, with z pointing down the rod."""
-    robot, middle = ElementTree.fromstring(urdf), f'<origin xyz="0 0 {-rod / 2}"/>'
+    """The text of the URDF, with the finger added.
+
+    Args:
+        urdf: The text without it.
+        link: The name of the link that carries it.
+        tip: (4, 4), the finger's own frame in that link's, with z pointing down the rod.
+        rod: Its length in metres.
+    """
+    robot = ElementTree.fromstring(urdf)
+    middle = f'<origin xyz="0 0 {-rod / 2}"/>'
     finger = f"""<link name="{FINGER}">
       <inertial>
         {middle}<mass value="0.05"/><inertia ixx="1e-4" iyy="1e-4" izz="1e-6" ixy="0" ixz="0" iyz="0"/>

@@ -19,19 +19,25 @@ def locate_meshes(robot: Element, folder: Path) -> None:
     """Give every mesh its absolute path, so that the working folder does not matter."""
     for mesh in robot.iterfind("link/*/geometry/mesh"):
         name = mesh.get("filename", "")
-        scheme, _, rest = name.replace("\\", "/").rpartition("://")
-        places = [folder / rest]
-        if scheme not in ("", "file"):
-            listed = [Path(each) for each in os.environ.get("ROS_PACKAGE_PATH", "").split(os.pathsep) if each]
-            # A downloaded package's folder often has another name than the package.
-            homes = [folder, *folder.parents, *listed]
-            places = [home / tail for tail in (rest, rest.partition("/")[2]) for home in homes]
-        if not (found := next(filter(Path.is_file, places), None)):
+        found = next(filter(Path.is_file, _places_of(name, folder)), None)
+        if found is None:
             raise AffordlabError(
                 f"Its mesh {name} is missing. Put it there; a package's folder may stand in any folder above the "
                 "URDF, or on ROS_PACKAGE_PATH."
             )
         mesh.set("filename", str(found.absolute()))
+
+
+def _places_of(name: str, folder: Path) -> list[Path]:
+    """Where a mesh that a URDF in `folder` names may lie, the likeliest first."""
+    scheme, _, rest = name.replace("\\", "/").rpartition("://")
+    if scheme in ("", "file"):
+        return [folder / rest]
+    listed = [Path(entry) for entry in os.environ.get("ROS_PACKAGE_PATH", "").split(os.pathsep) if entry]
+    homes = [folder, *folder.parents, *listed]
+    # A downloaded package's folder often has another name than the package.
+    within_package = rest.partition("/")[2]
+    return [home / rest for home in homes] + [home / within_package for home in homes]
 
 
 def solids_of(link: Element) -> list[np.ndarray]:
@@ -48,4 +54,7 @@ def _points(shape: Element) -> np.ndarray:
     if kind == "box":
         return _CORNERS * numbers(shape, where, "size")
     width = 2 * number(shape, where, "radius")
-    return _CORNERS * [width, width, number(shape, where, "length", "0") + width * (kind != "cylinder")]
+    length = number(shape, where, "length", "0")
+    if kind != "cylinder":
+        length += width  # a sphere's or a capsule's round ends
+    return _CORNERS * [width, width, length]

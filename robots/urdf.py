@@ -11,28 +11,22 @@ from scipy.spatial.transform import Rotation
 
 from ..core.errors import AffordlabError
 
-MOST_BYTES, MOST_LINKS = 10_000_000, 1000
-FEWEST_JOINTS, MOST_JOINTS = 5, 7
+MOST_BYTES = 10_000_000
+MOST_LINKS = 1000
+FEWEST_JOINTS = 5
+MOST_JOINTS = 7
 _TURNING = ("revolute", "continuous")
 _INERTIA_NAMES = [["ixx", "ixy", "ixz"], ["ixy", "iyy", "iyz"], ["ixz", "iyz", "izz"]]
 
 
 def read_urdf(path: Path) -> Element:
-    if path.stat().st_size > MOST_BYTES:
-        raise AffordlabError(f"It is over {MOST_BYTES:,} bytes, too large for an arm's URDF.")
-    # Without namespaces, which URDFs use freely and often do not declare.
-    parser, builder = expat.ParserCreate(), TreeBuilder()
-    parser.StartElementHandler, parser.EndElementHandler = builder.start, builder.end
-    try:
-        parser.Parse(path.read_bytes().lstrip(), True)
-    except (expat.ExpatError, ValueError, LookupError) as error:
-        raise AffordlabError(f"It is not XML in UTF-8 ({error}).") from error
-    whole = builder.close()
+    """The file's <robot>, with only its links, joints and materials. One that is no plain URDF is refused."""
+    whole = _parse(path)
     robot = Element(whole.tag, name="arm")
     # Transmissions and simulators' plug-ins are of no use here, and name joints of their own.
     robot.extend(part for part in whole if part.tag in ("link", "joint", "material"))
     has_macros = any(part.tag.startswith("xacro:") for part in whole.iter())
-    if has_macros or any(re.search(r"\$[{(]", value) for part in robot.iter() for value in part.attrib.values()):
+    if has_macros or any(map(_has_substitutions, robot.iter())):
         raise AffordlabError(f"It is an unexpanded xacro. Expand it first: xacro {path.name} > arm.urdf")
     if robot.tag != "robot" or not 0 < len(robot.findall("link")) <= MOST_LINKS:
         raise AffordlabError(f"It must hold a <robot> of 1 to {MOST_LINKS:,} links.")
@@ -40,6 +34,7 @@ def read_urdf(path: Path) -> Element:
         names = [part.get("name") for part in robot.findall(kind)]
         if not all(names) or len(set(names)) < len(names):
             raise AffordlabError(f"Each of its {kind}s needs a name of its own.")
+    # Drop what belongs to other namespaces, and give every material a name.
     for place, part in enumerate(list(robot.iter())):
         part[:] = [child for child in part if ":" not in child.tag]
         part.attrib = {name: value for name, value in part.attrib.items() if ":" not in name and name != "xmlns"}
@@ -48,16 +43,40 @@ def read_urdf(path: Path) -> Element:
     return robot
 
 
+def _parse(path: Path) -> Element:
+    """Without namespaces, which URDFs use freely and often do not declare."""
+    if path.stat().st_size > MOST_BYTES:
+        raise AffordlabError(f"It is over {MOST_BYTES:,} bytes, too large for an arm's URDF.")
+    builder = TreeBuilder()
+    parser = expat.ParserCreate()
+    parser.StartElementHandler = builder.start
+    parser.EndElementHandler = builder.end
+    try:
+        parser.Parse(path.read_bytes().lstrip(), True)
+    except (expat.ExpatError, ValueError, LookupError) as error:
+        raise AffordlabError(f"It is not XML in UTF-8 ({error}).") from error
+    return builder.close()
+
+
+def _has_substitutions(element: Element) -> bool:
+    """Whether an attribute holds xacro's ${...} or $(...)."""
+    return any(re.search(r"\$[{(]", value) for value in element.attrib.values())
+
+
 def paths_to_links(robot: Element) -> dict[str, list[Element]]:
     """For each link, the root first, the joints that lead to it."""
-    links, joints = [link.get("name", "") for link in robot.findall("link")], robot.findall("joint")
-    ends = [(attribute(joint, "parent", "link"), attribute(joint, "child", "link")) for joint in joints]
-    if unknown := {link for pair in ends for link in pair} - set(links):
+    links = [link.get("name", "") for link in robot.findall("link")]
+    joints = robot.findall("joint")
+    parents = [attribute(joint, "parent", "link") for joint in joints]
+    children = [attribute(joint, "child", "link") for joint in joints]
+    unknown = {*parents, *children} - set(links)
+    if unknown:
         raise AffordlabError(f"Its joints name links that it lacks: {', '.join(sorted(unknown))}.")
-    roots = [link for link in links if link not in {child for _, child in ends}]
-    paths: dict[str, list[Element]] = {root: [] for root in roots[:1]}
-    for link in (reached := roots[:1]):
-        for joint, (parent, child) in zip(joints, ends, strict=True):
+    roots = [link for link in links if link not in children]
+    reached = roots[:1]
+    paths: dict[str, list[Element]] = {root: [] for root in reached}
+    for link in reached:  # which grows, breadth first
+        for joint, parent, child in zip(joints, parents, children, strict=True):
             if parent == link and child not in paths:
                 paths[child] = [*paths[link], joint]
                 reached.append(child)
@@ -67,7 +86,7 @@ def paths_to_links(robot: Element) -> dict[str, list[Element]]:
 
 
 def furthest_link(paths: dict[str, list[Element]]) -> str:
-    """The first that as many turning joints lead to as to any."""
+    """The link that the most turning joints lead to; of several, the first."""
     return max(paths, key=lambda link: sum(joint.get("type") in _TURNING for joint in paths[link]))
 
 
@@ -123,6 +142,7 @@ def set_inertial(link: Element, mass: float, inertia: np.ndarray) -> Element:
 
 
 def attribute(element: Element, child: str, name: str, default: str | None = None) -> str:
+    """The attribute `name` of the element's `child`. Without a default, its absence is refused."""
     found = element.find(child)
     value = default if found is None else found.get(name, default)
     if value is None:
@@ -131,6 +151,7 @@ def attribute(element: Element, child: str, name: str, default: str | None = Non
 
 
 def numbers(element: Element, child: str, name: str, default: str | None = None, count: int = 3) -> np.ndarray:
+    """As `attribute`, for one that must hold `count` finite numbers."""
     text = attribute(element, child, name, default)
     try:
         values = [float(word) for word in text.split()]
@@ -142,10 +163,12 @@ def numbers(element: Element, child: str, name: str, default: str | None = None,
 
 
 def number(element: Element, child: str, name: str, default: str | None = None) -> float:
+    """As `attribute`, for one that must hold one finite number."""
     return float(numbers(element, child, name, default, 1)[0])
 
 
 def as_text(values: np.ndarray) -> str:
+    """Numbers as an attribute, with every digit."""
     return " ".join(repr(float(value)) for value in values)
 
 

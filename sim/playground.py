@@ -21,8 +21,10 @@ CANDIDATES = 1000
 
 @dataclass(frozen=True, eq=False)
 class Playground:
+    """A scene with one polyflap in one place, for a learner to explore."""
+
     scene: Scene
-    noisy: bool
+    noisy: bool  # whether a quarter of the ring brings a random kick, which nothing can learn
     exact: bool = False  # or else a random push replaces one that the arm cannot reach
 
     def in_noise(self, commands: np.ndarray) -> np.ndarray:
@@ -31,36 +33,51 @@ class Playground:
         return self.noisy & (-offset[..., 0] > np.abs(offset[..., 1]))
 
     def candidates(self, seed: int, batch: int) -> np.ndarray:
-        rng, ring = make_rng(seed, "candidates", batch), self.scene.fixed.ring
+        """The commands (CANDIDATES, 6) that a drive chooses this batch's pushes from."""
+        rng = make_rng(seed, "candidates", batch)
+        ring = self.scene.fixed.ring
         return np.array([self.scene.draw_command(ring, rng) for _ in range(CANDIDATES)])
 
     def push(self, commands: np.ndarray, seed: int, first: int, backend: Backend | None = None) -> Episodes:
-        """Episodes numbered from `first`. The noise on each depends on the seed and its number alone."""
+        """Carry out commands (N, 6), as episodes numbered from `first`.
+
+        The noise on each depends on the seed and its number alone.
+        """
+        pushes = []
         with backend or Simulator(self.scene) as opened:
-            pushes = [self._push(opened, row, n, make_rng(seed, "noise", n)) for n, row in enumerate(commands, first)]
+            for number, command in enumerate(commands, first):
+                pushes.append(self._push(opened, command, number, make_rng(seed, "noise", number)))
         return Episodes.concatenate(pushes)
 
     def test_pushes(self, ids: range, backend: Backend | None = None) -> Episodes:
         """Drawn uniformly, outside the noise. They are the same for every seed, and no `collect` repeats them."""
-        pushes, ring = [], self.scene.fixed.ring
+        pushes = []
         with backend or Simulator(self.scene) as opened:
             for number in ids:
                 rng = make_rng(0, "test", number)
-                while self.in_noise(command := np.array(self.scene.draw_command(ring, rng))):
-                    pass
-                pushes.append(self._push(opened, command, number, rng))
+                pushes.append(self._push(opened, self._draw_outside_noise(rng), number, rng))
         return Episodes.concatenate(pushes)
+
+    def _draw_outside_noise(self, rng: np.random.Generator) -> np.ndarray:
+        ring = self.scene.fixed.ring
+        while True:
+            command = np.array(self.scene.draw_command(ring, rng))
+            if not self.in_noise(command):
+                return command
 
     def _push(self, backend: Backend, command: np.ndarray, number: int, noise: np.random.Generator) -> Episodes:
         fixed = self.scene.fixed
 
-        def choose(setup: SceneState, rng: np.random.Generator) -> Iterable[Command]:
-            if setup.polyflap != fixed.polyflap or not is_near(setup.pose, fixed.pose):
+        def choose(state: SceneState, rng: np.random.Generator) -> Iterable[Command]:
+            if state.polyflap != fixed.polyflap or not is_near(state.pose, fixed.pose):
                 raise AffordlabError(
-                    f"Exploring needs one polyflap in one place, and it lies at {setup.pose.round(3)}. Let reset() put "
+                    f"Exploring needs one polyflap in one place, and it lies at {state.pose.round(3)}. Let reset() put "
                     f"it back within 10 mm and 10° of {fixed.pose.round(3)}, and repeat the call."
                 )
-            return chain([Command(*command)], [] if self.exact else self.scene.draw_commands(setup, rng))
+            replacements = [] if self.exact else self.scene.draw_commands(state, rng)
+            return chain([Command(*command)], replacements)
 
-        kicked = bool(self.in_noise(command))
-        return backend.push(Request(str(number), number, fixed, choose, noise, noise, kicked=kicked)).episode
+        request = Request(
+            str(number), number, fixed, choose, rng=noise, noise=noise, kicked=bool(self.in_noise(command))
+        )
+        return backend.push(request).episode

@@ -25,25 +25,28 @@ def push(command: Command | np.ndarray, scene: SceneConfig = SceneConfig(), seed
     """Carry out one command of your own. Raises UnreachableError where the arm cannot."""
     require_seed(seed)
     built = build_scene(scene)
+    state = _start_of(built, seed, 0)
     with World() as world:
-        pushed = execute(world, built, _setup_of(built, seed, 0), checked_command(command), np.random.default_rng(seed))
+        pushed = execute(world, built, state, checked_command(command), np.random.default_rng(seed))
     return replace(pushed.episode, origin=Origin(built.identity, {}))
 
 
 def random_pushes(scene: Scene, seed: int, ids: range, backend: Backend | None = None) -> Episodes:
     """Episodes that each depend on the seed and on their own number alone."""
+    episodes = []
     with backend or Simulator(scene) as opened:
-        pushes = [
-            random_push(opened, scene, _setup_of(scene, seed, n), np.random.default_rng([seed, n]), n) for n in ids
-        ]
-    return Episodes.concatenate([each.episode for each in pushes])
+        for number in ids:
+            state = _start_of(scene, seed, number)
+            rng = np.random.default_rng([seed, number])
+            episodes.append(random_push(opened, scene, state, rng, number).episode)
+    return Episodes.concatenate(episodes)
 
 
-def random_push(backend: Backend, scene: Scene, setup: SceneState, rng: np.random.Generator, episode: int) -> Pushed:
+def random_push(backend: Backend, scene: Scene, state: SceneState, rng: np.random.Generator, episode: int) -> Pushed:
     """One of the scene's pushes that the arm can carry out."""
-    return backend.push(Request(str(episode), episode, setup, scene.draw_commands, rng, rng))
+    return backend.push(Request(str(episode), episode, state, scene.draw_commands, rng=rng, noise=rng))
 
 
-def _setup_of(scene: Scene, seed: int, episode: int) -> SceneState:
+def _start_of(scene: Scene, seed: int, episode: int) -> SceneState:
     # Scenes that differ in their pushes get other shapes too, so that `evaluate` knows a shape by its command.
     return scene.draw_setup(make_rng(seed, f"{scene.config.start} {scene.config.actions} setup", episode))

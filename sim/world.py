@@ -12,9 +12,10 @@ from ..core.camera import Camera
 from ..core.command import FRAME_RATE
 from .banner import without_banner
 
-GRAVITY = 9.81
+GRAVITY = 9.81  # m/s²
 STEPS_PER_FRAME = 8  # 240 Hz
 _OVERHEAD = 100.0  # metres; the CPU renderer has no parallel projection, so its camera stands far off
+_PARENT_LINK = 16  # its place in what getJointInfo returns
 
 Vector = Sequence[float] | np.ndarray
 
@@ -66,6 +67,7 @@ class World:
         )
 
     def advance_frame(self) -> None:
+        """Simulate 1 / FRAME_RATE seconds."""
         _bullet.stepSimulation(**self._server)
 
     def as_file(self, content: str | bytes, suffix: str) -> Path:
@@ -125,13 +127,17 @@ class World:
         """The links before that one no longer collide with the ground, into which their boxes may dip."""
         link = first_free_link
         while link >= 0:
-            link = _bullet.getJointInfo(body, link, **self._server)[16]
+            link = _bullet.getJointInfo(body, link, **self._server)[_PARENT_LINK]
             _bullet.setCollisionFilterPair(body, ground, link, -1, False, **self._server)
 
     def touching(self, body: int, other: int) -> bool:
         """Whether they met in the last step. PyBullet also lists points that are merely near."""
         points = _bullet.getContactPoints(body, other, **self._server)
-        return any(distance <= 0 or force > 0 for distance, force in (point[8:10] for point in points))
+        for point in points:
+            distance, force = point[8:10]
+            if distance <= 0 or force > 0:
+                return True
+        return False
 
     def set_friction(self, body: int, friction: float, link: int = -1) -> None:
         """A contact's friction is the product of its two bodies' values."""
@@ -144,11 +150,12 @@ class World:
         return position + quaternion
 
     def set_pose(self, body: int, pose: Vector) -> None:
+        """Put the body's own frame at `pose` (7,), at rest."""
         inertial = _bullet.multiplyTransforms(pose[:3], pose[3:], *self._inertial(body))
         _bullet.resetBasePositionAndOrientation(body, *inertial, **self._server)
 
     def velocity(self, body: int) -> tuple[Vector, Vector]:
-        """The linear velocity of the centre of mass, and the angular velocity."""
+        """The linear velocity (3,) of the centre of mass in m/s, and the angular velocity (3,) in rad/s."""
         return _bullet.getBaseVelocity(body, **self._server)
 
     def set_velocity(self, body: int, linear: Vector, angular: Vector = (0, 0, 0)) -> None:
@@ -161,20 +168,24 @@ class World:
         return [names.index(name) for name in joints]
 
     def link_position(self, body: int, link: int) -> Vector:
+        """The origin (3,) of the link's own frame in the world, in metres."""
         # Without forward kinematics the answer is one step old.
         return _bullet.getLinkState(body, link, computeForwardKinematics=True, **self._server)[4]
 
     def joint_states(self, body: int, joints: list[int]) -> tuple[Vector, Vector]:
-        """The joints' angles and speeds."""
-        angles, speeds, *_ = zip(*_bullet.getJointStates(body, joints, **self._server), strict=True)
+        """The joints' angles in radians, and their speeds in rad/s."""
+        states = _bullet.getJointStates(body, joints, **self._server)
+        angles = tuple(state[0] for state in states)
+        speeds = tuple(state[1] for state in states)
         return angles, speeds
 
     def set_joint_angles(self, body: int, joints: list[int], angles: Vector) -> None:
+        """Put the joints at these angles in radians, without moving through those between."""
         for joint, angle in zip(joints, angles, strict=True):
             _bullet.resetJointState(body, joint, angle, **self._server)
 
     def drive(self, body: int, joints: list[int], speeds: np.ndarray, max_torque: np.ndarray) -> None:
-        """Ask the motors for joint speeds, within their torque limits."""
+        """Ask the motors for `speeds` (joints,) in rad/s, with at most `max_torque` (joints,) in N m."""
         _bullet.setJointMotorControlArray(
             body,
             joints,

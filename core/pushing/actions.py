@@ -10,10 +10,11 @@ from ..polyflap import Polyflap
 from ..pose import place, rotation_of, wrapped
 from .config import SceneConfig
 
-HEADING_SPREAD = np.radians(30)
-LOWEST_TIP = 0.01
-_CLEARANCE = 0.0193  # which makes the standard polyflap's ring 90 mm
-_NEARBY = np.array([0.06, 0.04, 0.002, 0.004])  # around the ring, in heading, in height and in length
+HEADING_SPREAD = np.radians(30)  # to either side of the ring's centre
+LOWEST_TIP = 0.01  # metres
+_CLEARANCE = 0.0193  # metres between the polyflap and its ring, which makes the standard polyflap's ring 90 mm
+# The deviations of a nearby push: around the ring and in heading (rad), and in height and length (m).
+_NEARBY = np.array([0.06, 0.04, 0.002, 0.004])
 
 
 class Strokes(NamedTuple):
@@ -36,36 +37,43 @@ class Strokes(NamedTuple):
 class Ring(NamedTuple):
     """Where pushes start."""
 
-    centre: np.ndarray  # x, y
-    radius: float
-    top: float  # the polyflap's height
-    facing: float  # the heading across the fold, towards the plate that lies at first
+    centre: np.ndarray  # x and y, in metres
+    radius: float  # metres
+    top: float  # the polyflap's height, in metres
+    facing: float  # the heading across the fold, towards the plate that lies at first, in radians
 
     @staticmethod
     def about(polyflap: Polyflap, pose: np.ndarray) -> "Ring":
+        """The ring around a polyflap at `pose` (7,)."""
         corners = place(pose, polyflap.corners)
         footprint = shapely.multipoints(corners[:, :2])
         centre = shapely.get_coordinates(shapely.centroid(shapely.minimum_bounding_circle(footprint)))[0].round(9)
         radius = round(float(shapely.minimum_bounding_radius(footprint)) + _CLEARANCE, 3)
         across, along, _ = polyflap.plates[0].axes @ rotation_of(pose).T
-        facing = np.arctan2(-along[0], along[1]) if abs(along[2]) < 0.7 else np.arctan2(across[1], across[0])
+        fold_is_level = abs(along[2]) < 0.7
+        facing = np.arctan2(-along[0], along[1]) if fold_is_level else np.arctan2(across[1], across[0])
         return Ring(centre, radius, round(corners[:, 2].max(), 3), float(facing))
 
     @property
     def heights(self) -> tuple[float, float]:
+        """The lowest and the highest tip of a push, in metres."""
         return max(round(0.15 * self.top, 6), LOWEST_TIP), max(self.top, LOWEST_TIP)
 
     def start(self, inward: float | np.ndarray) -> np.ndarray:
-        """The point from which the centre lies at the heading `inward`."""
+        """The points (..., 2) from which the centre lies at the headings `inward` (...,), in radians."""
         return self.centre - self.radius * np.stack([np.cos(inward), np.sin(inward)], axis=-1)
 
 
 def draw_command(config: SceneConfig, ring: Ring, strokes: Strokes, rng: np.random.Generator) -> Command:
+    """A random push from the ring, of the scene's set: continuous, or from one of the paper's 18 points."""
     if config.actions == "continuous":
-        inward, aside = rng.uniform(-np.pi, np.pi), 0.0
-        height, duration = rng.uniform(*ring.heights), rng.uniform(*strokes.durations)
+        inward = rng.uniform(-np.pi, np.pi)
+        aside = 0.0
+        height = rng.uniform(*ring.heights)
+        duration = rng.uniform(*strokes.durations)
     else:
-        inward, aside = ring.facing + rng.choice([0.0, np.pi]), ring.radius * rng.choice([-2 / 3, 0.0, 2 / 3])
+        inward = ring.facing + rng.choice([0.0, np.pi])
+        aside = ring.radius * rng.choice([-2 / 3, 0.0, 2 / 3])
         height = max(round(ring.top * rng.choice([0.1, 0.6, 0.9]), 6), LOWEST_TIP)
         duration = rng.choice(np.linspace(*strokes.durations, 3))
     x, y = ring.start(inward) + round(aside, 6) * np.array([-np.sin(ring.facing), np.cos(ring.facing)])
@@ -80,8 +88,6 @@ def vary_commands(commands: np.ndarray, ring: Ring, strokes: Strokes, rng: np.ra
     change = _NEARBY * rng.standard_normal((len(commands), len(_NEARBY)))
     inward = np.arctan2(y, x) + change[:, 0]
     aim = np.clip(wrapped(commands[:, 3] + change[:, 1] - inward), -HEADING_SPREAD, HEADING_SPREAD)
-    height, length = (
-        np.clip(commands[:, 2] + change[:, 2], *ring.heights),
-        np.clip(commands[:, 4] + change[:, 3], *strokes.lengths),
-    )
+    height = np.clip(commands[:, 2] + change[:, 2], *ring.heights)
+    length = np.clip(commands[:, 4] + change[:, 3], *strokes.lengths)
     return np.column_stack([ring.start(inward), height, wrapped(inward + aim), length, commands[:, 5]])

@@ -35,10 +35,11 @@ class SceneConfig:
     def __post_init__(self) -> None:
         check_fields(self)
         require_range("--noise", self.noise, 0, MOST_NOISE)
-        is_bundled = str(self.arm).lower() in BUNDLED_ARMS
-        # An absolute path, so that a model finds its arm from any working folder.
-        object.__setattr__(self, "arm", str(self.arm).lower() if is_bundled else str(Path(self.arm).resolve()))
-        object.__setattr__(self, "polyflap", _named_or_described(str(self.polyflap)))
+        arm = self.arm.lower()
+        if arm not in BUNDLED_ARMS:
+            arm = str(Path(self.arm).resolve())  # so that a model finds its arm from any working folder
+        object.__setattr__(self, "arm", arm)
+        object.__setattr__(self, "polyflap", _named_or_described(self.polyflap))
 
     @staticmethod
     def within(config: dict[str, Any]) -> "SceneConfig":
@@ -64,8 +65,11 @@ class SceneChanges:
     """For FILE.urdf, the link at the end of the arm."""
 
     def applied_to(self, scene: SceneConfig) -> SceneConfig:
+        """The scene, with the settings that were given."""
         changes = {name: value for name, value in asdict(self).items() if value is not None}
-        return replace(scene, **changes | ({} if self.arm is None else {"tip": self.tip}))
+        if self.arm is not None:
+            changes["tip"] = self.tip  # the old arm's tip means nothing on the new one
+        return replace(scene, **changes)
 
 
 def _named_or_described(polyflap: str) -> str:

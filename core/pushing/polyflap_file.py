@@ -15,33 +15,26 @@ from ..resting import steadiness
 from ..toml_files import numbers, read_entries
 from .random_polyflaps import AT_ORIGIN
 
-ACROSS, DEGREES = (0.03, 0.5), (10, 170)
+ACROSS = 0.03, 0.5  # metres: the least and the most
+DEGREES = 10, 170  # of the fold, likewise
 _LEAST_STEADINESS = 0.02  # radians; any less, and the solver's jitter may tip it
 _EXAMPLE = "such as outline = [[-0.1, 0], [0.1, -0.08], [0.1, 0.08]], fold = [[0, 0], [0, 1]] and degrees = 90"
 
 
 @checked
 def read_polyflap(path: str | Path) -> Polyflap:
+    """The polyflap of a TOML file with `outline`, `fold` and `degrees`. One that cannot be pushed is refused."""
     path = Path(path)
     entries, per_metre = read_entries(path, ("outline", "fold", "degrees"), (), _EXAMPLE)
     outline = _points(entries["outline"], f"{path}: outline", 3, MOST_VERTICES) / per_metre
-    fold, degrees = _points(entries["fold"], f"{path}: fold", 2, 2) / per_metre, entries["degrees"]
+    fold = _points(entries["fold"], f"{path}: fold", 2, 2) / per_metre
     outline = outline[(outline != np.roll(outline, -1, axis=0)).any(axis=1)]  # a closing point repeats the first
-    if len(outline) < 3 or not shapely.Polygon(outline).is_valid:
-        raise AffordlabError(f"{path}: the outline crosses or touches itself. List its vertices in order around it.")
-    if not ACROSS[0] <= (across := pdist(outline).max()) <= ACROSS[1]:
-        raise AffordlabError(
-            f"{path}: the outline is {across:g} m across, but must be {ACROSS[0]} to {ACROSS[1]} m. For millimetres, "
-            'add unit = "mm".'
-        )
+    _check_outline(outline, path)
+    degrees = entries["degrees"]
     if type(degrees) not in (int, float) or not DEGREES[0] <= degrees <= DEGREES[1]:
         raise AffordlabError(f"{path}: degrees is {degrees!r}, but must be a number from {DEGREES[0]} to {DEGREES[1]}.")
+    _check_fold(fold, outline, path)
     (x0, y0), (x1, y1) = fold.tolist()
-    if not (length := math.hypot(x1 - x0, y1 - y0)):
-        raise AffordlabError(f"{path}: the fold's two points are the same. Give two points of its line.")
-    to_the_right = (outline - fold[0]) @ np.array([y1 - y0, x0 - x1]) / length
-    if min(to_the_right.max(), -to_the_right.min()) <= THICKNESS:
-        raise AffordlabError(f"{path}: the fold line misses the outline. It must leave over 4 mm on either side.")
     polyflap = Polyflap(tuple(map(tuple, outline.tolist())), ((x0, y0), (x1, y1)), math.radians(degrees))
     if steadiness(polyflap, AT_ORIGIN) < _LEAST_STEADINESS:
         raise AffordlabError(
@@ -49,6 +42,27 @@ def read_polyflap(path: str | Path) -> Polyflap:
             "plate. Swap the fold's two points to lay it on the other one, or change the fold."
         )
     return polyflap
+
+
+def _check_outline(outline: np.ndarray, path: Path) -> None:
+    if len(outline) < 3 or not shapely.Polygon(outline).is_valid:
+        raise AffordlabError(f"{path}: the outline crosses or touches itself. List its vertices in order around it.")
+    across = pdist(outline).max()
+    if not ACROSS[0] <= across <= ACROSS[1]:
+        raise AffordlabError(
+            f"{path}: the outline is {across:g} m across, but must be {ACROSS[0]} to {ACROSS[1]} m. For millimetres, "
+            'add unit = "mm".'
+        )
+
+
+def _check_fold(fold: np.ndarray, outline: np.ndarray, path: Path) -> None:
+    (x0, y0), (x1, y1) = fold.tolist()
+    length = math.hypot(x1 - x0, y1 - y0)
+    if length == 0:
+        raise AffordlabError(f"{path}: the fold's two points are the same. Give two points of its line.")
+    to_the_right = (outline - fold[0]) @ np.array([y1 - y0, x0 - x1]) / length
+    if min(to_the_right.max(), -to_the_right.min()) <= THICKNESS:
+        raise AffordlabError(f"{path}: the fold line misses the outline. It must leave over 4 mm on either side.")
 
 
 def _points(listed: Any, what: str, fewest: int, most: int) -> np.ndarray:

@@ -13,13 +13,15 @@ class SceneState(NamedTuple):
     """A polyflap as it lies before a push."""
 
     polyflap: Polyflap
-    pose: np.ndarray
+    pose: np.ndarray  # (7,)
 
     @property
     def ring(self) -> Ring:
+        """Where pushes at it start."""
         return Ring.about(self.polyflap, self.pose)
 
     def moved_to(self, centre: np.ndarray, facing: float) -> "SceneState":
+        """Slid and turned on the table, until its ring has this `centre` (2,) in metres and `facing` in radians."""
         ring = self.ring
         turn = yaw_rotation(np.array(facing - ring.facing))
         position = turn @ (self.pose[:3] - np.append(ring.centre, 0)) + np.append(centre, 0)

@@ -16,16 +16,18 @@ class Request(NamedTuple):
     """One push of an experiment."""
 
     name: str  # which no other push of its folder has
-    episode: int
-    setup: SceneState  # how the polyflap is to lie; on a real table it lies as it does
+    episode: int  # the number that its episode gets
+    state: SceneState  # how the polyflap is to lie; on a real table it lies as it does
     choose: Callable[[SceneState, np.random.Generator], Iterable[Command]]  # best first, for the polyflap as it lies
     rng: np.random.Generator  # for `choose`
-    noise: np.random.Generator
+    noise: np.random.Generator  # for the simulator's noise
     continues: bool = False  # from where the last push left the polyflap
-    kicked: bool = False
+    kicked: bool = False  # whether the simulator kicks the polyflap half way
 
 
 class Backend(ABC):
+    """Carries out pushes. Use it in a `with` block, which opens and closes whatever it needs."""
+
     def __enter__(self) -> Self:
         return self
 
@@ -33,11 +35,12 @@ class Backend(ABC):
         return None
 
     @abstractmethod
-    def push(self, request: Request) -> Pushed: ...
+    def push(self, request: Request) -> Pushed:
+        """Carry out the first of the request's commands that the arm can reach."""
 
     @staticmethod
     def first_reachable(commands: Iterable[Command], carry_out: Callable[[Command], Pushed]) -> Pushed:
-        """An arm finds out that it cannot reach before it moves."""
+        """Try the commands in turn. `carry_out` raises UnreachableError, before it moves, to pass one over."""
         refusal = ""
         for command in commands:
             try:

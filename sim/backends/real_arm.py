@@ -26,13 +26,16 @@ from .backend import Backend, Request
 from .simulator import Simulator
 
 TRIES = 5
-_LONGEST_HOLE, _LONGEST_RECORDING = 0.35, 120  # seconds
+_LONGEST_HOLE = 0.35  # seconds without a measurement
+_LONGEST_RECORDING = 120  # seconds
+_QUATERNION_TOLERANCE = 0.1  # of its length, from 1
 _WIDTHS = {"pose": 7, "tip": 3}
 
 Result = TypeVar("Result")
 
 
 def backend_for(scene: Scene, robot: Robot | None, folder: Path) -> Backend:
+    """The simulator or, if there is a robot, a backend that keeps its pushes in the run's `folder`."""
     return Simulator(scene) if robot is None else RealArm(robot, folder)
 
 
@@ -51,31 +54,35 @@ class RealArm(Backend):
     """A push that is asked for again, as when an experiment resumes, is answered from its file."""
 
     def __init__(self, robot: Robot, folder: Path) -> None:
-        self._robot, self._folder, self._columns = robot, folder / "robot", None
+        self._robot = robot
+        self._folder = folder / "robot"
+        self._columns: list[str] | None = None  # those of the first push, which every other must have
 
     def first_sight(self) -> SceneState:
         """How the polyflap lay when the experiment began."""
         path = self._folder / "setup.json"
         if not path.exists():
-            polyflap, pose = self._persisting(lambda: self._look(reset=True))
+            polyflap, pose = self._with_retries(lambda: self._look(reset=True))
             write_json(path, {"polyflap": polyflap.to_json(), "pose": pose.tolist()})
         stored = read_json(path)
         return SceneState(Polyflap.from_json(stored["polyflap"]), np.array(stored["pose"]))
 
     def push(self, request: Request) -> Pushed:
-        path, rng = self._folder / f"{request.name}.parquet", request.rng.spawn(1)[0]
+        path = self._folder / f"{request.name}.parquet"
+        rng = request.rng.spawn(1)[0]
 
         def attempt() -> Pushed:
-            # After a failure the polyflap may lie elsewhere, so the push is chosen again, by the same dice.
-            setup = self._look(reset=not request.continues)
-            commands = request.choose(setup, copy.deepcopy(rng))
-            return self.first_reachable(commands, lambda command: self._execute(setup, command, request.episode))
+            # After a failure the polyflap may lie elsewhere, so the push is chosen again, from the same random numbers.
+            state = self._look(reset=not request.continues)
+            commands = request.choose(state, copy.deepcopy(rng))
+            return self.first_reachable(commands, lambda command: self._execute(state, command, request.episode))
 
         if not path.exists():
-            write_shard(path, to_table(self._persisting(attempt).episode))
+            write_shard(path, to_table(self._with_retries(attempt).episode))
         table = read_shard(path)
         self._columns = self._columns or table.column_names
-        if differing := set(self._columns) ^ set(table.column_names):
+        differing = set(self._columns) ^ set(table.column_names)
+        if differing:
             raise AffordlabError(
                 f"{path} differs from the pushes before it in {', '.join(sorted(differing))}. Record the same for "
                 "every push, and delete that file."
@@ -84,7 +91,7 @@ class RealArm(Backend):
         assert episode.shapes is not None
         return Pushed(episode, SceneState(episode.shapes.each[0], episode.pose[0, -1]))
 
-    def _persisting(self, attempt: Callable[[], Result]) -> Result:
+    def _with_retries(self, attempt: Callable[[], Result]) -> Result:
         failure = None
         for _ in range(TRIES):
             try:
@@ -98,29 +105,34 @@ class RealArm(Backend):
 
     def _look(self, reset: bool) -> SceneState:
         if reset and hasattr(self._robot, "reset"):
-            _called(self._robot.reset)  # pyright: ignore[reportAttributeAccessIssue]
-        match _called(self._robot.look):
-            case (Polyflap() as polyflap, seen) if (pose := _numbers(seen, "pose")).shape == (7,):
-                if not _are_poses(pose):
-                    raise _RobotError from ValueError(f"look() gave {pose}, which is no pose")
-                return SceneState(polyflap, pose)
+            _call_robot(self._robot.reset)  # pyright: ignore[reportAttributeAccessIssue]
+        match _call_robot(self._robot.look):
+            case (Polyflap() as polyflap, seen):
+                pose = _numbers(seen, "pose")
+                if pose.shape == (7,):
+                    if not _are_poses(pose):
+                        raise _RobotError from ValueError(f"look() gave {pose}, which is no pose")
+                    return SceneState(polyflap, pose)
         raise AffordlabError("The robot's look() must return a Polyflap and its pose: x, y, z, qx, qy, qz, qw.")
 
-    def _execute(self, setup: SceneState, command: Command, number: int) -> Pushed:
-        arrays = _in_frames(_called(self._robot.execute, Command(*map(float, command))), command.duration)
-        ids, shapes, commands = np.array([number]), Shapes.of(setup.polyflap), np.array([command], dtype=float)
+    def _execute(self, state: SceneState, command: Command, number: int) -> Pushed:
+        recording = _call_robot(self._robot.execute, Command(*map(float, command)))
+        arrays = _in_frames(recording, command.duration)
+        ids = np.array([number])
+        shapes = Shapes.of(state.polyflap)
+        commands = np.array([command], dtype=float)
         episode = Episodes(ids, ids.astype(str), FRAME_TIMES[None], command=commands, shapes=shapes, **arrays)
         if episode.tip is not None:
             off_line = np.linalg.norm(episode.tip - planned_path(commands, episode.time), axis=-1)
             episode = replace(episode, jammed=off_line.max(axis=1) > JAM_DISTANCE)
-        return Pushed(replace(episode, outcome=predicted_outcomes(shapes, episode.pose)), setup)
+        return Pushed(replace(episode, outcome=predicted_outcomes(shapes, episode.pose)), state)
 
 
 class _RobotError(Exception):
     """Raised from whatever the robot raised."""
 
 
-def _called(method: Callable[..., Result], *arguments: Any) -> Result:
+def _call_robot(method: Callable[..., Result], *arguments: Any) -> Result:
     try:
         return method(*arguments)
     except UnreachableError:
@@ -133,21 +145,29 @@ def _in_frames(recording: Recording, duration: float) -> dict[str, Any]:
     """The arrays of one episode. After its last row, a recording stands still."""
     if not isinstance(recording, Recording) or (recording.joint_pos is None and recording.joint_vel is not None):
         raise AffordlabError("The robot's execute() must return a Recording, with joint_pos wherever it has joint_vel.")
-    time, frames = _numbers(recording.time, "time").ravel(), {}
+    time = _numbers(recording.time, "time").ravel()
     if (np.abs(time) > _LONGEST_RECORDING).any():
         raise AffordlabError(f"The robot's times reach {np.nanmax(time):g}, but must be seconds since the push began.")
-    for name in (name for name in Recording._fields[1:] if getattr(recording, name) is not None):
-        rows = _numbers(getattr(recording, name), name)
-        if rows.ndim != 2 or rows.shape != (len(time), _WIDTHS.get(name, rows.shape[1])):
-            wanted = f"({len(time)}, {_WIDTHS.get(name, 'joints')})"
-            raise AffordlabError(f"The robot recorded {name} of shape {rows.shape}, where {wanted} belongs.")
-        measured = np.isfinite(time) & (_are_poses(rows) if name == "pose" else np.isfinite(rows).all(axis=1))
-        logged, first = np.unique(time[measured], return_index=True)
-        edges = np.r_[0, logged.clip(0, FRAME_TIMES[-1]), duration]
-        if len(logged) < 2 or np.diff(edges).max() > _LONGEST_HOLE:
-            raise _RobotError from ValueError(f"its recording lacks the {name} for over {_LONGEST_HOLE} s of the push")
-        frames[name] = (poses_at if name == "pose" else values_at)(FRAME_TIMES, logged, rows[measured][first])[None]
-    return frames
+    arrays = {}
+    for name, values in recording._asdict().items():
+        if name != "time" and values is not None:
+            arrays[name] = _resampled(name, _numbers(values, name), time, duration)[None]
+    return arrays
+
+
+def _resampled(name: str, rows: np.ndarray, time: np.ndarray, duration: float) -> np.ndarray:
+    """One field of a recording at the frames' times: (FRAMES, D), from `rows` (rows, D) measured at `time` (rows,)."""
+    if rows.ndim != 2 or rows.shape != (len(time), _WIDTHS.get(name, rows.shape[1])):
+        wanted = f"({len(time)}, {_WIDTHS.get(name, 'joints')})"
+        raise AffordlabError(f"The robot recorded {name} of shape {rows.shape}, where {wanted} belongs.")
+    is_valid = _are_poses(rows) if name == "pose" else np.isfinite(rows).all(axis=1)
+    measured = np.isfinite(time) & is_valid
+    logged, first = np.unique(time[measured], return_index=True)
+    gaps = np.diff(np.r_[0, logged.clip(0, FRAME_TIMES[-1]), duration])
+    if len(logged) < 2 or gaps.max() > _LONGEST_HOLE:
+        raise _RobotError from ValueError(f"its recording lacks the {name} for over {_LONGEST_HOLE} s of the push")
+    interpolate = poses_at if name == "pose" else values_at
+    return interpolate(FRAME_TIMES, logged, rows[measured][first])
 
 
 def _numbers(values: Any, name: str) -> np.ndarray:
@@ -158,4 +178,4 @@ def _numbers(values: Any, name: str) -> np.ndarray:
 
 
 def _are_poses(pose: np.ndarray) -> Any:
-    return np.isfinite(pose).all(axis=-1) & (np.abs(np.linalg.norm(pose[..., 3:], axis=-1) - 1) < 0.1)
+    return np.isfinite(pose).all(axis=-1) & (np.abs(np.linalg.norm(pose[..., 3:], axis=-1) - 1) < _QUATERNION_TOLERANCE)

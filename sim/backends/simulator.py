@@ -19,6 +19,8 @@ from .backend import Backend, Request
 
 
 class Simulator(Backend):
+    """Carries out a scene's pushes in one PyBullet world, which is rebuilt for each."""
+
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
 
@@ -30,11 +32,12 @@ class Simulator(Backend):
         self._world.close()
 
     def push(self, request: Request) -> Pushed:
-        _, episode, setup, choose, rng, noise, _, kicked = request
-        return self.first_reachable(
-            choose(setup, rng),
-            lambda command: execute(self._world, self._scene, setup, command, noise, episode, kicked),
-        )
+        def carry_out(command: Command) -> Pushed:
+            return execute(
+                self._world, self._scene, request.state, command, request.noise, request.episode, request.kicked
+            )
+
+        return self.first_reachable(request.choose(request.state, request.rng), carry_out)
 
 
 class SimulatedRobot:
@@ -43,21 +46,25 @@ class SimulatedRobot:
     @checked
     def __init__(self, scene: SceneConfig = SceneConfig(), seed: int = 0) -> None:
         require_seed(seed)
-        self._scene, self._rng = build_scene(scene), make_rng(seed, "robot")
+        self._scene = build_scene(scene)
+        self._rng = make_rng(seed, "robot")
         self.reset()
 
     def reset(self) -> None:
-        self._setup = self._scene.draw_setup(self._rng)
+        """Lay a polyflap out, as for a new episode of the scene."""
+        self._state = self._scene.draw_setup(self._rng)
 
     def look(self) -> SceneState:
-        return self._setup
+        """The polyflap, and the pose (7,) in which it lies now."""
+        return self._state
 
     def execute(self, command: Command) -> Recording:
+        """Push, and leave the polyflap where it comes to rest."""
         with World() as world:
-            episode, self._setup = execute(world, self._scene, self._setup, checked_command(command), self._rng)
+            episode, self._state = execute(world, self._scene, self._state, checked_command(command), self._rng)
         return Recording(*(getattr(episode, name)[0] for name in Recording._fields))
 
 
 def checked_command(command: Command | np.ndarray) -> Command:
-    """Its values are for `execute` to judge."""
+    """A Command, from any six numbers. Their values are for `execute` to judge."""
     return Command(*converted("The command", command, tuple[float, float, float, float, float, float]))

@@ -13,12 +13,15 @@ from .scene import Scene
 
 
 def build_scene(config: SceneConfig) -> Scene:
+    """The scene of these settings. An arm that cannot be loaded, or cannot push, is refused."""
     is_bundled = config.arm in BUNDLED_ARMS
     path = BUNDLED_MODELS / BUNDLED_ARMS[config.arm] if is_bundled else Path(config.arm)
     if not path.is_file():
         raise AffordlabError(f"--arm must be {', '.join(BUNDLED_ARMS)}, or a URDF file, and there is none at {path}.")
-    # In a user's file, the last joint that turns may be a jaw's.
-    workspace = _workspace(path, config.tip or (None if is_bundled else ""), path.stat().st_mtime_ns)
+    tip = config.tip or None
+    if tip is None and not is_bundled:
+        tip = ""  # which asks the user to name it: in their file, the last joint that turns may be a jaw's
+    workspace = _workspace(path, tip, path.stat().st_mtime_ns)
     if config.polyflap == "random":
         return Scene(config, None, *workspace)
     polyflap = STANDARD_POLYFLAP if config.polyflap == "standard" else Polyflap.from_json(config.polyflap)

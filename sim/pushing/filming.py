@@ -17,9 +17,9 @@ from ..world import World
 from .bodies import add_finger_model, add_polyflap, add_table
 from .scene import Scene
 
-_DIRECTION = np.array([0.85, -1.0, 0.5])
+_DIRECTION = np.array([0.85, -1.0, 0.5])  # from the scene to the camera, for an arm that faces +x
 _PORTRAIT_REACH = 0.17  # metres to either side of the scene's centre, at full scale
-_PORTRAIT_HEIGHT = 0.15
+_PORTRAIT_HEIGHT = 0.15  # metres, at full scale
 
 
 def frame_episode(scene: Scene, episode: Episodes, size: tuple[int, int]) -> Camera:
@@ -34,26 +34,39 @@ def photograph(scene: Scene, episode: Episodes, camera: Camera) -> Iterator[np.n
     """An RGBA image for each frame, without the table. Bodies are set to what was logged; nothing is simulated."""
     assert episode.joint_pos is not None and episode.shapes is not None
     with World() as world:
-        flap, set_arm = add_polyflap(world, episode.shapes.each[0], episode.pose[0, 0]), _add_arm(world, scene)
-        image, shown = np.empty(0), None
+        flap = add_polyflap(world, episode.shapes.each[0], episode.pose[0, 0])
+        set_arm = _add_arm(world, scene)
+        image = np.empty(0)
+        shown = None
         for pose, angles in zip(episode.pose[0], episode.joint_pos[0], strict=True):
-            if shown != (state := [*pose, *angles]):
+            wanted = [*pose, *angles]
+            if wanted != shown:  # or else nothing has moved, and the last image serves
                 world.set_pose(flap, pose)
                 set_arm(angles)
-                image, shown = world.render(camera), state
+                image = world.render(camera)
+                shown = wanted
             yield image
 
 
 def portrait(
-    scene: Scene, setup: SceneState, angles: np.ndarray, goal: np.ndarray | None, size: tuple[int, int]
+    scene: Scene, state: SceneState, angles: np.ndarray, goal: np.ndarray | None, size: tuple[int, int]
 ) -> np.ndarray:
-    """An RGB image from a camera that never moves, with a blue polyflap at the goal."""
+    """An RGB image (height, width, 3) from a camera that never moves.
+
+    Args:
+        scene: The arm and its place.
+        state: The polyflap as it lies.
+        angles: (joints,), of the arm, in radians.
+        goal: A pose (7,) at which to draw a blue polyflap, or None.
+        size: The image's width and height in pixels.
+    """
     with World() as world:
         add_table(world)
-        add_polyflap(world, *setup)
+        add_polyflap(world, *state)
         if goal is not None:
-            add_polyflap(world, setup.polyflap, goal, "0.35 0.6 0.9")
-        _add_arm(world, scene)(angles)
+            add_polyflap(world, state.polyflap, goal, "0.35 0.6 0.9")
+        set_arm = _add_arm(world, scene)
+        set_arm(angles)
         return world.render(_portrait_camera(scene, size))[..., :3].copy()
 
 
@@ -70,8 +83,9 @@ def _portrait_camera(scene: Scene, size: tuple[int, int]) -> Camera:
 
 
 def _add_arm(world: World, scene: Scene) -> Callable[[np.ndarray], None]:
-    """Returns the means to set its joints."""
-    finger, arm = add_finger_model(world, scene.scale * ROD_LENGTH), world.load_quietly(scene.arm.drawn_urdf)
+    """Add the arm and its finger, and return a function that sets its joint angles."""
+    finger = add_finger_model(world, scene.scale * ROD_LENGTH)
+    arm = world.load_quietly(scene.arm.drawn_urdf)
     joints = world.indices(arm, scene.arm.joint_names)
 
     def set_angles(angles: np.ndarray) -> None:

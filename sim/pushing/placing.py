@@ -18,15 +18,22 @@ from ...robots.postures import forward_of, postures_at
 
 SCATTER = 0.05  # metres to either side of the centre, in x and in y, at full scale
 _SCALES = (1.0, 0.85, 0.7, 0.6, 0.5, 0.45, 0.4, 0.35, 0.3, 0.25)
-_SHARES_OF_REACH = (0.68, 0.6, 0.76, 0.52, 0.84, 0.92, 0.44, 1.0)
-_HOME_HEIGHT = 0.06
-_SWEPT_RADIUS, _SWEPT_HEIGHT = 0.22, 0.145  # of all the places to which the standard polyflap is pushed
+_SHARES_OF_REACH = (0.68, 0.6, 0.76, 0.52, 0.84, 0.92, 0.44, 1.0)  # at which the centre is tried, in this order
+_MOST_POSTURES = 4  # that are tried at each centre
+_HOME_HEIGHT = 0.06  # metres, at full scale
+# The cylinder that holds all the places to which the standard polyflap is pushed, in metres at full scale.
+_SWEPT_RADIUS = 0.22
+_SWEPT_HEIGHT = 0.145
+_TABLE_CLEARANCE = 0.002  # metres
 _SPARE_SPEED = 1.15  # for the noise, and for pushes between those tried
-_PHASES = np.linspace(0, 1, 9)
+_PHASES = np.linspace(0, 1, 9)  # of a push, at which the joints are solved for
+_DURATION_STEPS = 20  # in a second; a slowed duration is rounded up to one
 _SLOWEST = 2.0  # seconds; the polyflap must settle in the rest of the episode
 
 
 class Workspace(NamedTuple):
+    """An arm, and the place, size and speed of the scene that suit it."""
+
     arm: Arm  # with its finger
     centre: np.ndarray  # x, y of the ring, where the start is fixed
     home: np.ndarray  # joint angles with the finger over the centre
@@ -36,15 +43,18 @@ class Workspace(NamedTuple):
 
 def place(arm: Arm) -> Workspace:
     """The largest scene in which it can make every push at the standard polyflap, clear of that and of the table."""
-    forward, foot = forward_of(arm), arm.origins[0, :2, 3]
+    forward = forward_of(arm)
+    foot = arm.origins[0, :2, 3]
     for scale in _SCALES:
-        fingered, strokes = arm.with_finger(scale * ROD_LENGTH), Strokes.at(scale)
+        fingered = arm.with_finger(scale * ROD_LENGTH)
+        strokes = Strokes.at(scale)
         slower = []
         for share in _SHARES_OF_REACH:
             centre = (foot + share * arm.reach * forward).round(2)
-            for home in postures_at(fingered, np.append(centre, scale * _HOME_HEIGHT))[:4]:
+            for home in postures_at(fingered, np.append(centre, scale * _HOME_HEIGHT))[:_MOST_POSTURES]:
                 workspace = Workspace(fingered, centre, home, scale, strokes)
-                if (needed := _shortest_duration(workspace)) <= strokes.durations[0]:
+                needed = _shortest_duration(workspace)
+                if needed <= strokes.durations[0]:
                     return workspace
                 if needed <= _SLOWEST:
                     slower.append(workspace._replace(strokes=_slowed(strokes, needed)))
@@ -58,34 +68,44 @@ def place(arm: Arm) -> Workspace:
 
 
 def _slowed(strokes: Strokes, needed: float) -> Strokes:
-    shortest = math.ceil(20 * needed) / 20
+    shortest = math.ceil(_DURATION_STEPS * needed) / _DURATION_STEPS
     return strokes._replace(durations=(shortest, max(shortest, strokes.durations[1])))
 
 
 def _shortest_duration(workspace: Workspace) -> float:
-    """In which the joints can make pushes from all around the ring; infinite if one is out of reach, or collides."""
+    """The seconds that the joints need for pushes from all around the ring.
+
+    It is infinite if one is out of reach, collides, or needs longer than _SLOWEST.
+    """
     arm, centre, home, scale, strokes = workspace
-    ring, needed = Ring.about(STANDARD_POLYFLAP.scaled(scale), AT_ORIGIN)._replace(centre=centre), 0.0
+    ring = Ring.about(STANDARD_POLYFLAP.scaled(scale), AT_ORIGIN)._replace(centre=centre)
+    needed = 0.0
     around = np.radians(np.arange(0, 360, 45))
     for inward, aim, height in product(around, [-HEADING_SPREAD, 0, HEADING_SPREAD], ring.heights):
-        command, angles = Command(*ring.start(inward), height, inward + aim, strokes.lengths[1], 1.0), [home]  # pyright: ignore
+        x, y = ring.start(inward)
+        command = Command(x, y, height, inward + aim, strokes.lengths[1], duration=1.0)
+        angles = [home]
         try:
             for tip in planned_path(np.array(command), _PHASES):
                 angles.append(solve(arm, tip, angles[-1]))
         except UnreachableError:
             return math.inf
-        needed = max(needed, _SPARE_SPEED * (np.abs(np.diff(angles[1:], axis=0)) / _PHASES[1] / arm.max_speed).max())
+        # The push lasts a second, so its speeds over their limits are the seconds that it needs.
+        speeds = np.abs(np.diff(angles[1:], axis=0)) / _PHASES[1]
+        needed = max(needed, _SPARE_SPEED * (speeds / arm.max_speed).max())
         if needed > _SLOWEST or _collides(workspace, angles[1]) or _collides(workspace, angles[-1]):
             return math.inf
     return needed
 
 
 def _collides(workspace: Workspace, angles: np.ndarray) -> bool:
+    """Whether the arm, at these joint angles, is in the polyflap's way or in the table."""
     bodies = workspace.arm.points_at(angles)
     # A fixed box may be a wide slab, whose points lie far apart.
     fixed = bodies[0][1:].reshape(-1, POINTS_IN_A_BOX, 3)
-    points = np.concatenate([np.append(workspace.centre, 0).clip(fixed.min(axis=1), fixed.max(axis=1)), *bodies[1:]])
+    nearest_fixed = np.append(workspace.centre, 0).clip(fixed.min(axis=1), fixed.max(axis=1))
+    points = np.concatenate([nearest_fixed, *bodies[1:]])
     low = points[points[:, 2] < workspace.scale * _SWEPT_HEIGHT]
     in_the_way = np.linalg.norm(low[:, :2] - workspace.centre, axis=1) < workspace.scale * _SWEPT_RADIUS
     # The base stands on the table, and the first link only turns on it.
-    return bool(in_the_way.any() or np.concatenate(bodies[2:])[:, 2].min() < 0.002)
+    return bool(in_the_way.any() or np.concatenate(bodies[2:])[:, 2].min() < _TABLE_CLEARANCE)

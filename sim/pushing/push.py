@@ -15,34 +15,55 @@ from ...core.pushing.state import SceneState
 from ...core.shapes import Shapes
 from ...robots.line_following import follow
 from ...robots.rewriting import FINGER
-from ..world import GRAVITY, World
+from ..world import GRAVITY, Vector, World
 from .bodies import FINGER_FRICTION, TABLE_FRICTION, add_polyflap, add_table
 from .scene import Scene
 
-START_NOISE = 0.001
+# Standard deviations, at a noise of 1.
+START_NOISE = 0.001  # metres
 HEADING_NOISE = math.radians(1)
-FRICTION_NOISE = 0.05
+FRICTION_NOISE = 0.05  # of the table's friction
 
-_KICK_SPEED = math.sqrt(2 * TABLE_FRICTION * GRAVITY * 0.1)  # enough to slide 10 cm
+_KICK_SPEED = math.sqrt(2 * TABLE_FRICTION * GRAVITY * 0.1)  # m/s, enough to slide 10 cm
 _RESTING_SPEED = 1e-4  # m/s, or ten times as many rad/s: just above the solver's jitter
-_LONGEST_SETTLING = 5 * FRAME_RATE
+_LONGEST_SETTLING = 5 * FRAME_RATE  # frames
+_OUT_OF_THE_WAY = np.array([2.5, 2.5])  # metres: a place on the table that no arm reaches
 
 
 class Pushed(NamedTuple):
+    """One push's episode, and how it left the polyflap."""
+
     episode: Episodes
     after: SceneState  # at rest, once the arm is gone
+
+
+class _Frame(NamedTuple):
+    pose: Vector
+    tip: Vector
+    joint_pos: Vector
+    joint_vel: Vector
 
 
 def execute(
     world: World,
     scene: Scene,
-    setup: SceneState,
+    state: SceneState,
     command: Command,
     rng: np.random.Generator,
     episode: int = 0,
     kicked: bool = False,
 ) -> Pushed:
-    """Rebuild the world, perturb the command by the scene's noise, and push. A kick comes half way."""
+    """Rebuild the world, perturb the command by the scene's noise, and push.
+
+    Args:
+        world: Whatever it holds is removed.
+        scene: The arm and the settings.
+        state: The polyflap as it lies before the push.
+        command: The push. If the arm cannot make it, UnreachableError is raised before anything moves.
+        rng: For the noise and the kick.
+        episode: The number that the episode gets.
+        kicked: Whether the polyflap is kicked in a random direction, half way through the push.
+    """
     _require_executable(command)
     noisy_command, friction = _perturb(command, scene.config.noise, rng)
     kick_frame = round(command.duration * FRAME_RATE / 2) if kicked else None
@@ -51,7 +72,7 @@ def execute(
 
     world.reset()
     table = add_table(world, friction)
-    flap = add_polyflap(world, *setup)
+    flap = add_polyflap(world, *state)
     arm = world.load(scene.arm.simulation_urdf, fixed=True)
     *joints, finger = world.indices(arm, [*scene.arm.joint_names, FINGER])
     world.stand_on(table, arm, joints[1])
@@ -61,7 +82,7 @@ def execute(
     rows = []
     for frame in range(FRAMES):
         angles, speeds = world.joint_states(arm, joints)
-        rows.append((world.pose(flap), world.link_position(arm, finger), angles, speeds))
+        rows.append(_Frame(world.pose(flap), world.link_position(arm, finger), angles, speeds))
         arm_has_stopped = FRAME_TIMES[frame] > command.duration and math.hypot(*speeds) < _RESTING_SPEED
         if frame == FRAMES - 1 or (arm_has_stopped and _is_resting(world, flap)):
             break
@@ -70,11 +91,15 @@ def execute(
             world.set_velocity(flap, (_KICK_SPEED * np.cos(direction), _KICK_SPEED * np.sin(direction), 0))
         world.drive(arm, joints, (plan[frame + 1] - angles) * FRAME_RATE, scene.arm.max_torque)
         world.advance_frame()
-    rows += rows[-1:] * (FRAMES - len(rows))
-    pose, tip, joint_pos, joint_vel = (np.array([column]) for column in zip(*rows, strict=True))
+    rows += [rows[-1]] * (FRAMES - len(rows))  # at rest, the last frame holds
+    pose = np.array([[row.pose for row in rows]])
+    tip = np.array([[row.tip for row in rows]])
+    joint_pos = np.array([[row.joint_pos for row in rows]])
+    joint_vel = np.array([[row.joint_vel for row in rows]])
 
     world.remove(arm)
-    shapes, at_rest = Shapes.of(setup.polyflap), _settle(world, flap)
+    shapes = Shapes.of(state.polyflap)
+    at_rest = _settle(world, flap)
     logged = Episodes(
         ids=np.array([episode]),
         group=np.array([str(episode)]),
@@ -88,15 +113,16 @@ def execute(
         jammed=np.linalg.norm(tip - path, axis=-1).max(axis=1) > JAM_DISTANCE,
         shapes=shapes,
     )
-    return Pushed(logged, setup._replace(pose=at_rest[0]))
+    return Pushed(logged, state._replace(pose=at_rest[0]))
 
 
 def require_strength(scene: Scene) -> None:
     """The arm must keep to its line in its fastest push, with nothing in the way."""
-    start, (_, length), (duration, _) = scene.fixed.ring.start(0.0), *scene.strokes
-    command = Command(*start, scene.fixed.ring.heights[1], 0, length, duration)  # pyright: ignore[reportCallIssue]
+    ring = scene.fixed.ring
+    x, y = ring.start(0.0)
+    command = Command(x, y, ring.heights[1], 0, length=scene.strokes.lengths[1], duration=scene.strokes.durations[0])
     with World() as world:
-        aside = scene.fixed.moved_to(np.array([2.5, 2.5]), 0)
+        aside = scene.fixed.moved_to(_OUT_OF_THE_WAY, 0)
         if execute(world, scene, aside, command, np.random.default_rng(0)).episode.jammed:
             raise AffordlabError(
                 "The arm falls off its line with nothing in the way. Check its URDF: the joints' effort limits must "

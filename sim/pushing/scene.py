@@ -4,11 +4,11 @@ import hashlib
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from ...core.command import Command
+from ...core.origin import SceneFacts, SceneSettings
 from ...core.polyflap import Polyflap
 from ...core.pushing.actions import Ring, Strokes, draw_command
 from ...core.pushing.config import BUNDLED_ARMS, SceneConfig
@@ -18,11 +18,13 @@ from ...core.resting import resting_poses
 from ...robots.arm import Arm
 from .placing import SCATTER
 
-_MOST_DRAWS = 100
+_MOST_DRAWS = 100  # of commands for one push
 
 
 @dataclass(frozen=True, eq=False)
 class Scene:
+    """A scene's settings, with its arm loaded and placed. It draws polyflaps and commands, and simulates nothing."""
+
     config: SceneConfig
     polyflap: Polyflap | None  # None where each episode draws its own
     # The rest is the arm's Workspace.
@@ -34,49 +36,65 @@ class Scene:
     seen: SceneState | None = None  # on a real table
 
     @property
-    def identity(self) -> dict[str, Any]:
+    def identity(self) -> SceneSettings:
         """Its settings and, since a user's file may be edited, a fingerprint of the arm."""
-        content = hashlib.sha256(self.arm.simulation_urdf.encode()).hexdigest()[:16]
-        return asdict(self.config) | ({} if self.config.arm in BUNDLED_ARMS else {"arm_content": content})
+        settings = asdict(self.config)
+        if self.config.arm not in BUNDLED_ARMS:
+            settings["arm_content"] = hashlib.sha256(self.arm.simulation_urdf.encode()).hexdigest()[:16]
+        return settings
 
     @property
-    def facts(self) -> dict[str, Any]:
+    def facts(self) -> SceneFacts:
         """For a dataset's manifest: the arm's joints, and where the scene was placed for it."""
-        limits = {name: getattr(self.arm, name).tolist() for name in ("lower", "upper", "max_speed", "max_torque")}
         return {
-            "joints": {"names": self.arm.joint_names, **limits},
-            "placing": {"centre": self.centre.tolist(), "scale": self.scale, **self.strokes._asdict()},
+            "joints": {
+                "names": list(self.arm.joint_names),
+                "lower": self.arm.lower.tolist(),
+                "upper": self.arm.upper.tolist(),
+                "max_speed": self.arm.max_speed.tolist(),
+                "max_torque": self.arm.max_torque.tolist(),
+            },
+            "placing": {
+                "centre": self.centre.tolist(),
+                "scale": self.scale,
+                "lengths": self.strokes.lengths,
+                "durations": self.strokes.durations,
+            },
         }
 
     @cached_property
     def fixed(self) -> SceneState:
-        """The one setup of a scene that has only one."""
+        """How the polyflap lies at first, in a scene with one polyflap and a fixed start."""
         assert self.polyflap is not None
         return self.seen or SceneState(self.polyflap, AT_ORIGIN).moved_to(self.centre, 0)
 
     def draw_setup(self, rng: np.random.Generator) -> SceneState:
+        """A polyflap as it lies at the start of an episode."""
         if self.config.start == "fixed" and self.polyflap is not None:
             return self.fixed
-        setup = self.draw_lying(rng)
+        state = self.draw_lying(rng)
         if self.config.start == "fixed":
-            return setup.moved_to(self.centre, 0)
-        poses = resting_poses(setup.polyflap)
-        return self.scattered(setup._replace(pose=rng.choice(poses)) if len(poses) else setup, rng)
+            return state.moved_to(self.centre, 0)
+        poses = resting_poses(state.polyflap)
+        if len(poses):
+            state = state._replace(pose=rng.choice(poses))
+        return self.scattered(state, rng)
 
     def draw_lying(self, rng: np.random.Generator) -> SceneState:
         """The scene's polyflap or a new one, on its lying plate, and not yet in its place."""
         return SceneState(self.polyflap or draw_polyflap(rng, self.scale), AT_ORIGIN)
 
-    def scattered(self, setup: SceneState, rng: np.random.Generator) -> SceneState:
+    def scattered(self, state: SceneState, rng: np.random.Generator) -> SceneState:
         """At a random position and heading."""
         aside = self.scale * rng.uniform(-SCATTER, SCATTER, 2)
-        return setup.moved_to(self.centre + aside, rng.uniform(-np.pi, np.pi))
+        return state.moved_to(self.centre + aside, rng.uniform(-np.pi, np.pi))
 
     def draw_command(self, ring: Ring, rng: np.random.Generator) -> Command:
+        """A random push of the scene's set, which starts on `ring`."""
         return draw_command(self.config, ring, self.strokes, rng)
 
-    def draw_commands(self, setup: SceneState, rng: np.random.Generator) -> Iterator[Command]:
-        """Enough that the arm can reach one, if it can reach any."""
-        ring = setup.ring
+    def draw_commands(self, state: SceneState, rng: np.random.Generator) -> Iterator[Command]:
+        """Random pushes at the polyflap: enough that the arm can reach one, if it can reach any."""
+        ring = state.ring
         for _ in range(_MOST_DRAWS):
             yield self.draw_command(ring, rng)

@@ -62,7 +62,8 @@ def test_the_rod_meets_a_plate_that_hangs_over_the_ball():
 
 @given(st.integers(0, 999))
 def test_any_polyflap_has_the_mass_centre_and_inertia_of_its_mesh(seed):
-    polyflap, meshes = draw_polyflap(np.random.default_rng(seed)), []
+    polyflap = draw_polyflap(np.random.default_rng(seed))
+    meshes = []
     for plate in polyflap.plates:
         vertices, faces = prism(plate.polygon, 0.004)
         meshes.append(
@@ -79,11 +80,10 @@ def test_any_polyflap_has_the_mass_centre_and_inertia_of_its_mesh(seed):
 def test_padding_changes_no_polyflaps_distances():
     rng = np.random.default_rng(0)
     shapes = Shapes(tuple(draw_polyflap(rng) for _ in range(12)))
-    pose, tip = (
-        np.dstack([0.02 * rng.normal(size=(12, 5, 3)), rng.normal(size=(12, 5, 4))]),
-        rng.normal(0, 0.05, (12, 5, 3)),
-    )
-    gaps, distances = finger_clearance(shapes, pose, tip)[0], shapes.distance(pose, pose[:, :1])
+    pose = np.dstack([0.02 * rng.normal(size=(12, 5, 3)), rng.normal(size=(12, 5, 4))])
+    tip = rng.normal(0, 0.05, (12, 5, 3))
+    gaps = finger_clearance(shapes, pose, tip)[0]
+    distances = shapes.distance(pose, pose[:, :1])
     for row, polyflap in enumerate(shapes.each):
         np.testing.assert_allclose(finger_clearance(shapes[[row]], pose[[row]], tip[[row]])[0][0], gaps[row])
         corners = place(pose[row], polyflap.corners)

@@ -15,7 +15,8 @@ def random_poses(seed, count=20):
 
 @given(seeds)
 def test_angle_between_agrees_with_scipy(seed):
-    a, b = random_poses(seed), random_poses(seed + 1)
+    a = random_poses(seed)
+    b = random_poses(seed + 1)
     expected = (Rotation.from_quat(a[:, 3:]).inv() * Rotation.from_quat(b[:, 3:])).magnitude()
     np.testing.assert_allclose(angle_between(a, b), expected, atol=1e-9)
 

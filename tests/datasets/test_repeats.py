@@ -23,7 +23,8 @@ def commands_from_a_ring(count, seed):
     bearing, height, aim, duration = (
         np.random.default_rng(seed).uniform([-np.pi, 0.015, -0.5, 1], [np.pi, 0.1, 0.5, 1.8], (count, 4)).T
     )
-    x, y = 0.6 - 0.09 * np.cos(bearing), -0.09 * np.sin(bearing)
+    x = 0.6 - 0.09 * np.cos(bearing)
+    y = -0.09 * np.sin(bearing)
     return np.column_stack([x, y, height, bearing + aim, np.full(count, 0.2), duration])
 
 
@@ -33,7 +34,8 @@ def commanded(commands, start=AT_REST, polyflap=STANDARD_POLYFLAP):
 
 def logged(commands, seed):
     """As an arm that is 1 mm and 1° off carries them out, seen by a tracker with 0.2 mm of noise."""
-    rng, episodes = np.random.default_rng(seed), commanded(commands)
+    rng = np.random.default_rng(seed)
+    episodes = commanded(commands)
     tried = commands + rng.normal(size=commands.shape) * [0.001, 0.001, 0.001, np.radians(1), 0, 0]
     tip = planned_path(tried, episodes.time) + rng.normal(0, 0.0002, episodes.tip.shape)
     return replace(episodes, tip=tip, command=None, shapes=None)
@@ -90,8 +92,10 @@ def test_a_dense_log_without_repeats_does_not_clump():
 
 def planar_log(lines, seed):
     """Pushes of 10 cm at an object that is laid out by hand, from a heading and an offset each."""
-    rng, (heading, aside) = np.random.default_rng(seed), lines.T
-    x, y = 0.6 - 0.07 * np.cos(heading) - aside * np.sin(heading), -0.07 * np.sin(heading) + aside * np.cos(heading)
+    rng = np.random.default_rng(seed)
+    heading, aside = lines.T
+    x = 0.6 - 0.07 * np.cos(heading) - aside * np.sin(heading)
+    y = -0.07 * np.sin(heading) + aside * np.cos(heading)
     starts = AT_REST + rng.normal(size=(len(lines), 7)) * [0.002, 0.002, 0, 0, 0, 0.015, 0]
     exact = commanded(np.column_stack(np.broadcast_arrays(x, y, 0, heading, 0.1, 2)), starts)
     return replace(exact, tip=exact.tip + rng.normal(0, 0.0003, exact.tip.shape), command=None, shapes=None)
@@ -100,7 +104,8 @@ def planar_log(lines, seed):
 @pytest.mark.parametrize(("count", "repeated"), [(150, 15), (500, 50), (500, 500)])
 def test_a_few_repeats_in_a_dense_log_are_found_in_any_batch(count, repeated):
     lines = np.random.default_rng(0).uniform([-np.pi, -0.04], [np.pi, 0.04], (count, 2))
-    once, again = planar_log(lines, 1), planar_log(lines[:repeated], 2)
+    once = planar_log(lines, 1)
+    again = planar_log(lines[:repeated], 2)
     first = first_of(once, again)
     assert (first[:repeated] == first[count:]).mean() >= 0.98 and len(set(first)) > 0.6 * count
     assert all(among(again[row], once) for row in range(10))
@@ -119,7 +124,8 @@ def test_pauses_and_pieces_do_not_hide_a_repeat():
         frames = np.tile(frames, (12, 1))
         return replace(whole, tip=between_frames(whole.tip, frames), pose=between_frames(whole.pose, frames))
 
-    late, piece = at_frames(np.linspace(-60, 69, 70)), at_frames(np.linspace(12, 22, 70))
+    late = at_frames(np.linspace(-60, 69, 70))
+    piece = at_frames(np.linspace(12, 22, 70))
     assert list(first_of(whole, late, piece)) == [*range(12)] * 3
 
 

@@ -27,7 +27,8 @@ def test_actions_mean_the_same_wherever_the_polyflap_lies():
 
 
 def test_workers_repeat_a_seeded_episode_and_every_observation_varies():
-    settings, seen = {"goal": "pose", "polyflap": "random", "start": "random"}, []
+    settings = {"goal": "pose", "polyflap": "random", "start": "random"}
+    seen = []
     actions = np.random.default_rng(0).uniform(-1, 1, (8, 2, 5)).astype(np.float32)
     for mode in ("sync", "async"):
         envs = gym.make_vec(PUSH, 2, mode, vector_kwargs={"context": "spawn"} if mode == "async" else {}, **settings)

@@ -17,7 +17,8 @@ from affordlab.sim.pushing.filming import frame_episode, photograph
 from affordlab.sim.random_pushes import random_pushes
 from affordlab.sim.world import World
 
-Z, Y = "0 0 1", "0 1 0"
+Z = "0 0 1"
+Y = "0 1 0"
 # Each joint's height over the last, and its axis.
 FIVE = [(0.05, Z), (0.06, Y), (0.2, Y), (0.2, Y), (0.04, "0 0 -1")]
 SWINGING_HAND = [(0.1, Z), (0.1, Y), (0.4, Y), (0.2, Z), (0.2, Y)]
@@ -43,13 +44,20 @@ def write_arm(folder, joints, speed=2.0, mesh="link.stl"):
     return folder / "urdf/arm.urdf"
 
 
+@pytest.fixture(scope="module")
+def plain(tmp_path_factory):
+    """The scene of the arm SEVEN as `write_arm` gives it."""
+    return build_scene(SceneConfig(write_arm(tmp_path_factory.mktemp("plain"), SEVEN), tip="hand"))
+
+
 def deepest_overlap(scene, episodes):
     """Of a moving link's own mesh with the polyflap or, past the first link, with the table."""
     depths = [0]
     with World() as world:
         drawn = scene.arm.drawn_urdf
         arm = world.load_quietly(drawn if "collision" in drawn else drawn.replace("visual>", "collision>"))
-        table, flap = add_table(world), add_polyflap(world, *scene.fixed)
+        table = add_table(world)
+        flap = add_polyflap(world, *scene.fixed)
         joints = world.indices(arm, scene.arm.joint_names)
         for pose, angles in zip(*(np.concatenate(a[:, ::4]) for a in (episodes.pose, episodes.joint_pos)), strict=True):
             world.set_pose(flap, pose)
@@ -94,15 +102,15 @@ def test_slow_joints_get_slower_pushes(tmp_path):
     assert scene.strokes.durations[0] > 1
 
 
-def test_a_table_and_foreign_tags_in_the_file_change_nothing(tmp_path):
-    plain, busy = (write_arm(tmp_path / name, SEVEN) for name in ("plain", "busy"))
+def test_a_table_and_foreign_tags_in_the_file_change_nothing(tmp_path, plain):
+    busy = write_arm(tmp_path, SEVEN)
     table = (
         '<visual drake:x="1"><origin xyz="0 0 -0.05"/><geometry><box size="3 3 0.1"/></geometry><material/></visual>'
     )
     text = busy.read_text().replace('"link0">', f'"link0">{table}').replace("<robot ", '<robot xmlns="urn:ros" ')
     busy.write_text('\n<?xml version="1.0"?>' + text.replace("</robot>", '<gazebo x="$(find y)"/></robot>'))
-    one, other = (random_pushes(build_scene(SceneConfig(path, tip="hand")), 0, range(3)) for path in (plain, busy))
-    np.testing.assert_array_equal(one.pose, other.pose)
+    pushes = random_pushes(build_scene(SceneConfig(busy, tip="hand")), 0, range(3))
+    np.testing.assert_array_equal(pushes.pose, random_pushes(plain, 0, range(3)).pose)
 
 
 def with_frames(path, count):
@@ -117,8 +125,7 @@ def with_frames(path, count):
     return path
 
 
-def test_hundreds_of_fixed_links_push_and_look_as_without_them(tmp_path):
-    plain = build_scene(SceneConfig(write_arm(tmp_path / "plain", SEVEN), tip="hand"))
+def test_hundreds_of_fixed_links_push_and_look_as_without_them(tmp_path, plain):
     busy = build_scene(SceneConfig(with_frames(write_arm(tmp_path / "busy", SEVEN), 400), tip="hand"))
     expected = random_pushes(plain, 0, range(3))
     np.testing.assert_allclose(random_pushes(busy, 0, range(3)).tip, expected.tip, atol=1e-4)

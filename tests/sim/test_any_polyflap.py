@@ -20,7 +20,8 @@ from affordlab.sim.pushing.building import build_scene
 from affordlab.sim.random_pushes import random_pushes
 
 SQUARE = "outline = [[-0.1, -0.05], [0.1, -0.05], [0.1, 0.05], [-0.1, 0.05]]\n"
-FOLD, UPRIGHT = "fold = [[0, -0.05], [0, 0.05]]\n", "degrees = 90\n"
+FOLD = "fold = [[0, -0.05], [0, 0.05]]\n"
+UPRIGHT = "degrees = 90\n"
 
 
 def scene_from(text, folder, **settings):
@@ -32,7 +33,8 @@ def test_random_polyflaps_span_the_stated_ranges():
     rng = np.random.default_rng(0)
     drawn = [draw_polyflap(rng) for _ in range(300)]
     sheets = [shapely.Polygon(each.outline) for each in drawn]
-    across, degrees = [pdist(each.outline).max() for each in drawn], np.degrees([each.angle for each in drawn])
+    across = [pdist(each.outline).max() for each in drawn]
+    degrees = np.degrees([each.angle for each in drawn])
     assert all(sheet.is_valid for sheet in sheets) and {len(each.outline) for each in drawn} == set(range(3, 9))
     assert [min(across), max(across)] == pytest.approx([0.1, 0.24], abs=0.003)
     assert [degrees.min(), degrees.max()] == pytest.approx([45, 135], abs=2)

@@ -9,7 +9,8 @@ from affordlab.core.pose import rotation_of
 from affordlab.sim.pushing.bodies import add_polyflap, add_table
 from affordlab.sim.world import World
 
-G, MU = 9.81, 0.8
+G = 9.81
+MU = 0.8
 AT_ORIGIN = (0, 0, 0, 0, 0, 0, 1)
 
 
@@ -72,7 +73,8 @@ def test_a_spinning_polyflap_keeps_the_angular_momentum_of_its_true_inertia():
         world.reset((0, 0, 0))
         flap = add_polyflap(world, STANDARD_POLYFLAP, AT_ORIGIN)
         world.set_velocity(flap, (0, 0, 0), (1.0, 2.0, -0.5))
-        momenta, spins = [], []
+        momenta = []
+        spins = []
         for _ in range(40):
             rotation = rotation_of(np.array(world.pose(flap)))
             spins.append(world.velocity(flap)[1])

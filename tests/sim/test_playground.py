@@ -7,7 +7,8 @@ from affordlab.sim.playground import Playground
 
 
 def test_a_quarter_is_noisy_and_the_test_set_leaves_it_out(scene):
-    noisy, plain = Playground(scene, noisy=True), Playground(scene, noisy=False)
+    noisy = Playground(scene, noisy=True)
+    plain = Playground(scene, noisy=False)
     assert noisy.in_noise(noisy.candidates(0, 0)).mean() == pytest.approx(0.25, abs=0.04)
     assert not plain.in_noise(plain.candidates(0, 0)).any()
     assert noisy.in_noise(plain.test_pushes(range(15)).command).any()

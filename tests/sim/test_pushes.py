@@ -25,7 +25,8 @@ def test_logged_joints_put_the_tip_where_it_was_logged(scene, episodes):
 
 
 def test_an_episode_does_not_depend_on_those_before_it(scene):
-    together, alone = random_pushes(scene, 3, range(6)), random_pushes(scene, 3, range(5, 6))
+    together = random_pushes(scene, 3, range(6))
+    alone = random_pushes(scene, 3, range(5, 6))
     np.testing.assert_array_equal(together.pose[5:], alone.pose)
     np.testing.assert_array_equal(together.joint_vel[5:], alone.joint_vel)
 
@@ -44,7 +45,8 @@ def test_all_outcomes_occur_and_nothing_sinks_into_the_table(episodes):
 
 
 def test_the_discrete_set_has_18_starts_and_3_speeds(scene):
-    discrete, rng = replace(scene, config=SceneConfig(actions="discrete")), np.random.default_rng(0)
+    discrete = replace(scene, config=SceneConfig(actions="discrete"))
+    rng = np.random.default_rng(0)
     commands = np.array([discrete.draw_command(discrete.fixed.ring, rng) for _ in range(600)])
     assert len(np.unique(commands[:, :3].round(6) + 0.0, axis=0)) == 18
     assert len(set(commands[:, 5])) == 3
