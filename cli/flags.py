@@ -1,7 +1,8 @@
 """A job's config as the flags that tyro parses."""
 
 from collections.abc import Mapping
-from dataclasses import MISSING, field, make_dataclass
+from dataclasses import MISSING, asdict, field, fields, make_dataclass
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, get_origin
 
@@ -26,7 +27,22 @@ def flags_class(job: type[Job], from_file: Mapping[str, Any]) -> type:
 
 def arguments_in(flags: Any, job: type[Job]) -> dict[str, Any]:
     """From an instance of `flags_class`, the keyword arguments of the job's function."""
-    return {setting.name: getattr(flags, setting.flag) for setting in _with_flags(job)}
+    arguments = {}
+    for setting in _with_flags(job):
+        value = getattr(flags, setting.flag)
+        arguments[setting.name] = asdict(value) if setting.option.takes_changes else value
+    return arguments
+
+
+@cache
+def _group_class(setting: Setting) -> Any:
+    """The dataclass of a group of flags. For changes, each of them is None unless it is given."""
+    if not setting.option.takes_changes:
+        return setting.typed
+    optional = [
+        (own.name, own.type | None, field(default=None, metadata=own.metadata)) for own in fields(setting.typed)
+    ]
+    return make_dataclass("Changes", optional, namespace={"__doc__": setting.option.help}, frozen=True)
 
 
 def _with_flags(job: type[Job]) -> list[Setting]:
@@ -35,7 +51,7 @@ def _with_flags(job: type[Job]) -> list[Setting]:
 
 def _annotation(setting: Setting, from_file: Mapping[str, Any]) -> Any:
     if setting.is_group:
-        return OmitArgPrefixes[setting.typed]
+        return OmitArgPrefixes[_group_class(setting)]
     option = setting.option
     # tyro would call a list of files optional, since it may be empty.
     is_needed_list = option.is_positional and get_origin(setting.typed) is tuple and setting.name not in from_file
@@ -47,7 +63,7 @@ def _annotation(setting: Setting, from_file: Mapping[str, Any]) -> Any:
 
 def _default(setting: Setting, from_file: Mapping[str, Any]) -> Any:
     if setting.is_group:
-        return field(default=setting.typed(**from_file.get(setting.name, {})))
+        return field(default=_group_class(setting)(**from_file.get(setting.name, {})))
     default = from_file.get(setting.name, setting.field.default)
     if default is MISSING:
         return field()

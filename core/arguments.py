@@ -172,6 +172,8 @@ def _in_words(annotation: Any) -> str:
         return f"a list, each item {_in_words(kinds[0])}"
     if origin is type:
         return f"a subclass of {kinds[0].__name__}"
+    if origin is Mapping:
+        return "a dict"
     if origin is Callable:
         return "a function"
     if getattr(annotation, "_is_protocol", False):

@@ -7,7 +7,9 @@ from typing import Any, Self, TypedDict, cast
 
 import numpy as np
 
-SCENE_SETTINGS = ("arm", "polyflap", "start", "actions", "noise", "tip", "arm_content", "robot")
+from .pushing.config import SCENE_FIELDS
+
+SCENE_SETTINGS = (*SCENE_FIELDS, "arm_content", "robot")
 _FACTS = ("joints", "placing")
 _WIDEST = {"polyflap": "random", "start": "random", "actions": "continuous"}
 

@@ -84,7 +84,7 @@ def pushes_of(source: Source) -> Pushes:
     return source.pushes if isinstance(source, Stream) else Pushes.of(source)
 
 
-def with_flags(source: Source, flags: np.ndarray) -> Iterator[tuple[Episodes, np.ndarray]]:
+def chunks_with_rows(source: Source, flags: np.ndarray) -> Iterator[tuple[Episodes, np.ndarray]]:
     """Each chunk, with its part of an array that has a row for each episode."""
     first = 0
     for chunk in source.chunks():
@@ -97,4 +97,4 @@ def sample(source: Source, most: int, among: np.ndarray | None = None) -> Episod
     among = np.ones(len(source), dtype=bool) if among is None else among
     chosen = np.zeros_like(among)
     chosen[np.random.default_rng(0).permutation(np.flatnonzero(among))[:most]] = True
-    return Episodes.concatenate([chunk[mask] for chunk, mask in with_flags(source, chosen)])
+    return Episodes.concatenate([chunk[mask] for chunk, mask in chunks_with_rows(source, chosen)])

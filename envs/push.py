@@ -57,7 +57,7 @@ class PushEnv(gymnasium.Env[np.ndarray, np.ndarray]):
         scene = self._scene
         rng = self.np_random
         if scene.config.start == "random":
-            self._state = scene.draw_setup(rng)  # on any side
+            self._state = scene.draw_state(rng)  # on any side
         else:
             self._state = scene.scattered(scene.draw_lying(rng), rng)
         self._target = displaced(self._state.pose, scene.scale, rng) if self._goal == "pose" else None

@@ -1,23 +1,25 @@
 """Models that are to act in a scene."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from ..core.errors import AffordlabError
 from ..core.origin import Origin
-from ..core.pushing.config import SceneChanges, SceneConfig
+from ..core.pushing.config import SceneConfig
 from ..learners.config import Device
 from ..learners.dynamics.model import Model
 from ..learners.dynamics.storage import load_model, model_description
 from ..sim.pushing.scene import Scene
 
 
-def scene_of(model: str | Path | None, given: SceneConfig | SceneChanges | None = None) -> SceneConfig:
+def scene_of(model: str | Path | None, given: SceneConfig | Mapping[str, Any] | None = None) -> SceneConfig:
     """The `given` scene, or else the model's with those changes. Without one, as for imported logs, the default."""
     if isinstance(given, SceneConfig):
         return given
     source = {} if model is None else model_description(model).get("source", {})
     scene = SceneConfig.within(source) if "arm" in source else SceneConfig()
-    return scene if given is None else given.applied_to(scene)
+    return scene if given is None else scene.changed(given)
 
 
 def note_on_arm(model: Model, scene: Scene) -> str:

@@ -49,4 +49,4 @@ def random_push(backend: Backend, scene: Scene, state: SceneState, rng: np.rando
 
 def _start_of(scene: Scene, seed: int, episode: int) -> SceneState:
     # Scenes that differ in their pushes get other shapes too, so that `evaluate` knows a shape by its command.
-    return scene.draw_setup(make_rng(seed, f"{scene.config.start} {scene.config.actions} setup", episode))
+    return scene.draw_state(make_rng(seed, f"{scene.config.start} {scene.config.actions} setup", episode))

@@ -1,6 +1,7 @@
 """The settings of a pushing scene."""
 
-from dataclasses import asdict, dataclass, fields, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -15,22 +16,35 @@ Start = Literal["fixed", "random"]
 Actions = Literal["continuous", "discrete"]
 
 
+def _setting(default: Any, help: str) -> Any:
+    """The help is kept on the field, since the commands that change a model's scene show it too."""
+    return field(default=default, metadata={"help": help})
+
+
 @dataclass(frozen=True)
 class SceneConfig:
     """What is pushed, by which arm, and how."""
 
-    arm: str = "iiwa"
-    """The arm: iiwa, panda, xarm6, or FILE.urdf. The scene is placed, and if need be scaled and slowed, to suit it."""
-    polyflap: str = "standard"
-    """The object: standard, two 100 mm plates at a right angle; random, a new one for each episode; or FILE.toml."""
-    start: Start = "fixed"
-    """With random, each episode draws the position, the heading, the resting pose and the length of the push."""
-    actions: Actions = "continuous"
-    """Start anywhere on a ring about the polyflap, or at one of the paper's 18 points."""
-    noise: float = 1.0
-    """Scales the noise on the start, the heading and the table's friction, from 0 to 3."""
-    tip: str | None = None
-    """For FILE.urdf, the link at the end of the arm. The finger is mounted beyond it, and beyond any gripper."""
+    arm: str = _setting(
+        "iiwa", "iiwa, panda, xarm6, or FILE.urdf. The scene is placed, and if need be scaled and slowed, to suit it."
+    )
+    polyflap: str = _setting(
+        "standard", "standard, two 100 mm plates at a right angle; random, a new one for each episode; or FILE.toml."
+    )
+    start: Start = _setting(
+        "fixed",
+        "With random, each episode draws the position, the heading, the resting pose and the length of the push.",
+    )
+    actions: Actions = _setting(
+        "continuous", "Start anywhere on a ring about the polyflap, or at one of the paper's 18 points."
+    )
+    noise: float = _setting(
+        1.0,
+        "Scales the noise on the start, the heading and the table's friction, from 0 to 3.",
+    )
+    tip: str | None = _setting(
+        None, "For FILE.urdf, the link at the end of the arm. The finger is mounted beyond it, and beyond any gripper."
+    )
 
     def __post_init__(self) -> None:
         check_fields(self)
@@ -44,32 +58,21 @@ class SceneConfig:
     @staticmethod
     def within(config: dict[str, Any]) -> "SceneConfig":
         """The scene among the settings of a dataset."""
-        return SceneConfig(**{field.name: config.get(field.name, field.default) for field in fields(SceneConfig)})
+        return SceneConfig(**{name: config[name] for name in SCENE_FIELDS if name in config})
+
+    def changed(self, changes: Mapping[str, Any]) -> "SceneConfig":
+        """With those of its settings that are given, and not None."""
+        if unknown := changes.keys() - set(SCENE_FIELDS):
+            raise AffordlabError(
+                f"A scene has no {min(map(str, unknown))}. Its settings are {', '.join(SCENE_FIELDS)}."
+            )
+        given = {name: value for name, value in changes.items() if value is not None}
+        if "arm" in given:
+            given.setdefault("tip", None)  # the old arm's tip means nothing on the new one
+        return replace(self, **given)
 
 
-@dataclass(frozen=True)
-class SceneChanges:
-    """As for collect. What is not given is that of the model's scene or, without a model, collect's default."""
-
-    arm: str | None = None
-    """iiwa, panda, xarm6, or FILE.urdf."""
-    polyflap: str | None = None
-    """standard, random, or FILE.toml."""
-    start: Start | None = None
-    """How the polyflap lies at first."""
-    actions: Actions | None = None
-    """Start anywhere on a ring about the polyflap, or at one of the paper's 18 points."""
-    noise: float | None = None
-    """Scales the noise, from 0 to 3."""
-    tip: str | None = None
-    """For FILE.urdf, the link at the end of the arm."""
-
-    def applied_to(self, scene: SceneConfig) -> SceneConfig:
-        """The scene, with the settings that were given."""
-        changes = {name: value for name, value in asdict(self).items() if value is not None}
-        if self.arm is not None:
-            changes["tip"] = self.tip  # the old arm's tip means nothing on the new one
-        return replace(scene, **changes)
+SCENE_FIELDS = tuple(setting.name for setting in fields(SceneConfig))
 
 
 def _named_or_described(polyflap: str) -> str:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 
 from ...core.errors import AffordlabError
-from ..columns import COMMAND_COLUMNS, OBJECT_COLUMNS, TIP_COLUMNS, columns_of_fields, count_joints
+from ..columns import COMMAND_COLUMNS, OBJECT_COLUMNS, OTHER_COLUMNS, TIP_COLUMNS, columns_of_fields, count_joints
 from ..formats.units import Kind
 
 ROLES = ("object", "tip", "joints")
@@ -20,7 +20,8 @@ EULER = ["object_roll", "object_pitch", "object_yaw"]
 MATRIX = [f"object_r{row}{column}" for row in range(3) for column in range(3)]
 TIP = [*TIP_COLUMNS, "tip_yaw"]
 CLOCKS = ["time", "nanoseconds", "frame", "object_time", "tip_time", "joints_time"]
-NAMES = [*CLOCKS, *OBJECT_COLUMNS, *EULER, *ROTATION_VECTOR, *TIP, *COMMAND_COLUMNS, *LABELS, SKIP]
+AS_THEY_ARE = [name for column in OTHER_COLUMNS for name in column.names]  # in SI units, with the object
+NAMES = [*AS_THEY_ARE, *CLOCKS, *OBJECT_COLUMNS, *EULER, *ROTATION_VECTOR, *TIP, *COMMAND_COLUMNS, *LABELS, SKIP]
 
 _JOINT = re.compile(r"joint_(pos|vel)_(0|[1-9]\d{0,2})")
 _OTHER_QUANTITY = re.compile(
@@ -42,6 +43,8 @@ def stream_of(name: str) -> str | None:
 
 
 def unit_kind(name: str) -> Kind | None:
+    if name in AS_THEY_ARE:
+        return None
     if name.endswith(("time", "_duration")):
         return "time"
     if name in (*EULER, *ROTATION_VECTOR, "tip_yaw", "command_angle") or _JOINT.fullmatch(name):

@@ -15,10 +15,12 @@ from ...core.outcome import OUTCOMES
 from ...core.polyflap import MOST_VERTICES, Polyflap
 from ...core.resampling import poses_at, values_at
 from ...core.shapes import Shapes
-from ..columns import COMMAND_COLUMNS, count_joints
+from ..columns import COMMAND_COLUMNS, OTHER_COLUMNS, count_joints
 from ..fingerprints import checksums
 from . import faults
 from .cleaning import Push
+from .names import LABELS
+from .rows import Rows
 from .streams import Recording
 
 _LONG = 7.0  # seconds; a shorter push is never cut
@@ -45,7 +47,9 @@ def as_exported(push: Push, recording: Recording) -> Episodes | None:
     """The rows as they stand, if their checksum shows that `export` wrote them so."""
     if len({len(rows) for rows in push.values()}) > 1:
         return None
-    arrays = {"time": push["object"].time, "pose": push["object"].measurements, **_of_the_arm(push, recording)}
+    rows = push["object"]
+    arrays = {"time": rows.time, "pose": rows.measurements, **_of_the_arm(push, recording)}
+    arrays |= _other_fields(rows, recording, rows.time)
     labels = _labels(push, recording)
     episode = _episode(arrays, labels)
     return episode if checksums(episode)[0] == labels["checksum"] else None
@@ -82,6 +86,21 @@ def _measured_at(time: np.ndarray, push: Push, recording: Recording) -> dict[str
         logged = near["tip" if name.startswith("tip") else "joints"].time - start
         values = np.unwrap(values, axis=0) if name in ("tip_yaw", "joint_pos") else values
         arrays[name] = values_at(time, logged, values.reshape(len(logged), -1)).reshape(len(time), *values.shape[1:])
+    return arrays | _other_fields(push["object"], recording, start + time)
+
+
+def _other_fields(rows: Rows, recording: Recording, time: np.ndarray) -> dict[str, np.ndarray]:
+    """The declared columns that need no rules of their own, at those times of the object's clock."""
+    stream = recording.streams["object"]
+    arrays = {}
+    for column in (column for column in OTHER_COLUMNS if set(column.names) <= set(stream.extras)):
+        values = rows.extras[:, [stream.extras.index(name) for name in column.names]]
+        is_filled = np.isfinite(values).all(axis=1)
+        if not is_filled.any():
+            raise AffordlabError(f"{stream.table.where}, line {rows.lines[0]}, starts a push without {column.field}.")
+        values = values_at(time, rows.time[is_filled], values[is_filled])
+        values = values if column.has_last_axis else values[:, 0]
+        arrays[column.field] = values if column.per_frame else values[0]
     return arrays
 
 
@@ -116,7 +135,7 @@ def _labels(push: Push, recording: Recording) -> dict[str, Any]:
     columns = dict(zip(stream.extras, rows.extras.T, strict=True))
     if COMMAND_COLUMNS[0] in columns:
         labels["command"] = _command(np.column_stack([columns.pop(name) for name in COMMAND_COLUMNS]), where)
-    texts = {name: recording.labels.written_in(codes) for name, codes in columns.items()}
+    texts = {name: recording.labels.written_in(codes) for name, codes in columns.items() if name in LABELS}
     labels |= {name: texts[name][0] for name in ("group", "checksum") if name in texts}
     for name in _CHOICES.keys() & texts.keys():
         choices = _CHOICES[name]
@@ -173,5 +192,5 @@ def _origin(text: str, joints: int, where: str) -> Origin:
             f"{where} has a damaged collected_with ({error!r}). Restore it as export wrote it, or delete that column."
         ) from error
     if origin.joint_speed_limits is not None and origin.joint_speed_limits.shape != (joints,):
-        return Origin(origin.scene, {name: fact for name, fact in origin.facts.items() if name != "joints"})
+        return origin.without_joints()
     return origin

@@ -17,12 +17,13 @@ from .config import LogFormat
 from .labels import BLANK, Labels
 from .layout import Layout, layouts_of
 from .measurements import Numbers, Units, measured_names, object_pose, tip_pose
-from .names import LABELS, stream_of
+from .names import AS_THEY_ARE, LABELS, stream_of
 from .rows import RowFile, Rows
 from .sentinels import SENTINEL, suspicion_of
 
 MOST_ROWS_IN_A_PUSH = 500_000
-_EXTRAS = {"object": [*COMMAND_COLUMNS, *LABELS[1:]], "tip": ["tip_yaw"], "joints": []}  # beside the measurements
+# What a stream keeps beside its measurements.
+_EXTRAS = {"object": [*COMMAND_COLUMNS, *LABELS[1:], *AS_THEY_ARE], "tip": ["tip_yaw"], "joints": []}
 _ABSURD = 1e8
 
 

@@ -20,6 +20,7 @@ class Option:
         metavar: what stands for its value in --help.
         flag: its name on the command line, where that is not the field's.
         typed: its type on the command line, where Python accepts more. A dataclass gives a flag for each of its fields.
+        takes_changes: for a dataclass, whether the job gets a dict of the flags that were given, and not an instance.
         is_positional: whether it is given without a flag.
         is_python_only: whether it has no flag at all.
         within: the lowest and the highest value.
@@ -31,6 +32,7 @@ class Option:
     metavar: str | None = None
     flag: str | None = None
     typed: Any = None
+    takes_changes: bool = False
     is_positional: bool = False
     is_python_only: bool = False
     within: tuple[float, float] | None = None

@@ -1,14 +1,14 @@
 """The jobs that learn from pushes, and those that put a model of pushing to use."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from ...core.arguments import check_fields
 from ...core.errors import require_range
 from ...core.goals import Goal
-from ...core.pushing.config import SceneChanges, SceneConfig
+from ...core.pushing.config import SceneConfig
 from ...learners.dynamics.config import LearnerConfig
 from .data import OwnRobot
 from .options import DeviceChoice, Job, NewModel, NewRun, Option, PushData, PushModel, Scheduler, Seed, Workers
@@ -20,8 +20,14 @@ Init = Annotated[
     str | Path | None,
     Option("Start from the weights of this model, of the same --network.", "MODEL", typed=Path | None),
 ]
-# None is the model's own scene.
-ModelsScene = Annotated[SceneConfig | SceneChanges | None, Option(typed=SceneChanges)]
+ModelsScene = Annotated[
+    SceneConfig | Mapping[str, Any] | None,
+    Option(
+        "What is not given is that of the model's scene or, without a model, collect's default.",
+        typed=SceneConfig,
+        takes_changes=True,
+    ),
+]
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,12 @@ They stand side by side under their flags' names. A path counts from the file's 
 import difflib
 import os
 import tomllib
-from dataclasses import asdict, fields, is_dataclass
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any, get_args, get_origin
 
 from ...core.arguments import converted
 from ...core.errors import AffordlabError
-from ...core.pushing.config import SceneChanges
 from ...datasets.folder import identify, read_json
 from .options import Job, Setting
 
@@ -37,11 +36,11 @@ def recorded_arguments(job: Job, folder: Path) -> dict[str, Any]:
 
 def _as_flags(setting: Setting, value: Any, folder: Path) -> dict[str, Any]:
     """Raises TypeError for what cannot be typed."""
-    if setting.is_group and is_dataclass(value) and type(value).__module__.startswith("affordlab."):
-        flags = asdict(value)  # pyright: ignore[reportArgumentType]
-        if isinstance(value, SceneChanges):
-            flags |= {name: _from_folder(flags[name], folder) for name in _NAMES_OR_FILES if flags[name]}
-        return flags
+    if setting.is_group and isinstance(value, setting.typed):
+        return asdict(value)
+    if setting.option.takes_changes:
+        given = {name: change for name, change in value.items() if change is not None}
+        return given | {name: _from_folder(given[name], folder) for name in _NAMES_OR_FILES if name in given}
     items: list[Any] = list(value) if isinstance(value, tuple) else [value]
     if _takes_paths(setting):
         items = [_from_folder(getattr(item, "path", item), folder) for item in items]

@@ -64,7 +64,7 @@ def _read(episodes: Episodes, model: Model | None, frames: np.ndarray) -> tuple[
     if model is None or rollout is None:
         tip = unrotate(axes, episodes.pusher_path() - body.centre_at(pose))
         return np.dstack([motion, tip])[:, frames], sizes
-    members = rollout.opinions[: len(model.rollouts.networks)]
+    members = rollout.members[: len(model.rollouts.networks)]
     return np.dstack([opinion.states(frames) for opinion in members]), sizes
 
 

@@ -21,7 +21,7 @@ from ...datasets.features import Normaliser, control_features, frame_features
 from ...datasets.folds import hold_out
 from ...datasets.neighbours import joined
 from ...datasets.repeats import Pushes, first_of_each
-from ...datasets.sources import Source, pushes_of, sample, with_flags
+from ...datasets.sources import Source, chunks_with_rows, pushes_of, sample
 from ..config import Device
 from ..devices import choose_device, one_thread, seeded_weights
 from .certainty import Calibration, CalibrationSet, calibrate, probability_of, radius_of
@@ -156,7 +156,7 @@ class Model:
         From so many pushes the networks memorise little, so their errors on these are like those on new ones.
         """
         drawn = np.random.default_rng(0).permutation(len(among)) < _MOST_DRAWN_FOR_RISK
-        for chunk, chosen in with_flags(source, among & drawn):
+        for chunk, chosen in chunks_with_rows(source, among & drawn):
             touches = chosen & (chunk.outcome != "miss")
             if touches.any():
                 yield self.calibration_set(chunk[touches])

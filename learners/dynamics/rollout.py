@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from ...core.episodes import Episodes
-from ...datasets.sources import with_flags
+from ...datasets.sources import chunks_with_rows
 from .examples import ExampleFile
 from .motion import MIRRORED_MOTION, Body, push_axes, views_of
 from .training import LossRecord, Schedule, TrainingData, train_epochs
@@ -35,7 +35,7 @@ class Rollout(NamedTuple):
     """An ensemble's prediction, and those of its members."""
 
     pose: np.ndarray  # (N, F, 7)
-    opinions: list[MemberPrediction]
+    members: list[MemberPrediction]
 
 
 class RolloutPredictor(ABC, Generic[Member]):
@@ -69,7 +69,7 @@ class RolloutPredictor(ABC, Generic[Member]):
         with ExampleFile(data.scratch) as examples:
             near_parts = []
             held_out_parts = []
-            for chunk, chunk_held_out in with_flags(data.source, data.held_out):
+            for chunk, chunk_held_out in chunks_with_rows(data.source, data.held_out):
                 for view in views_of(chunk):
                     arrays = self.examples_of(view)
                     examples.add(arrays)

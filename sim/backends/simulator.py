@@ -52,7 +52,7 @@ class SimulatedRobot:
 
     def reset(self) -> None:
         """Lay a polyflap out, as for a new episode of the scene."""
-        self._state = self._scene.draw_setup(self._rng)
+        self._state = self._scene.draw_state(self._rng)
 
     def look(self) -> SceneState:
         """The polyflap, and the pose (7,) in which it lies now."""

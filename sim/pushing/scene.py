@@ -68,7 +68,7 @@ class Scene:
         assert self.polyflap is not None
         return self.seen or SceneState(self.polyflap, AT_ORIGIN).moved_to(self.centre, 0)
 
-    def draw_setup(self, rng: np.random.Generator) -> SceneState:
+    def draw_state(self, rng: np.random.Generator) -> SceneState:
         """A polyflap as it lies at the start of an episode."""
         if self.config.start == "fixed" and self.polyflap is not None:
             return self.fixed

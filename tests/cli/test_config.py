@@ -81,7 +81,7 @@ def test_toml_as_users_type_it(tmp_path):
         ("random",),
     )
     assert fields["config"] == affordlab.ExploreConfig(pushes=9, test_pushes=7)
-    assert (fields["scene"].noise, fields["scene"].arm) == (0, None)
+    assert (fields["scene"]["noise"], fields["scene"]["arm"]) == (0, None)
 
 
 @pytest.mark.parametrize("name", COMMANDS)

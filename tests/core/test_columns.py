@@ -29,7 +29,7 @@ spec = util.find_spec("affordlab.core.episodes")
 module = sys.modules[spec.name] = util.module_from_spec(spec)
 exec(Path(spec.origin).read_text("utf-8").replace(LAST_FIELD, LAST_FIELD + NEW_FIELDS), vars(module))
 
-from affordlab import AffordlabError, PushDataset
+from affordlab import AffordlabError, PushDataset, import_logs
 from affordlab.core.validation import checked_episodes
 from affordlab.datasets.columns import OTHER_COLUMNS
 from affordlab.datasets.drafts import Draft
@@ -67,10 +67,14 @@ np.testing.assert_array_equal(np.load("pushes.npz")["mass"], [1, 2, 3])
 np.testing.assert_array_equal(np.load("pushes.npz")["force_y"], force[..., 1])
 write_export(dataset, Path("pushes.csv"), None)
 assert ",mass,force_x,force_y," in Path("pushes.csv").read_text().splitlines()[0]
+for file in ("pushes.csv", "pushes.npz"):
+    again = import_logs(f"from {file}", file).load()
+    np.testing.assert_array_equal(again.mass, [1, 2, 3])
+    np.testing.assert_array_equal(again.force, force)
 '''
 
 
-def test_a_new_field_is_validated_stored_loaded_and_exported(dataset, episodes, tmp_path):
+def test_a_new_field_is_validated_stored_loaded_exported_and_imported(dataset, episodes, tmp_path):
     assert "mass" not in [column.field for column in OTHER_COLUMNS]
     program = [sys.executable, "-c", WITH_NEW_COLUMNS, str(dataset.path), *checksums(episodes[:3])]
     subprocess.run(program, cwd=tmp_path, check=True)
