@@ -1,6 +1,6 @@
 """Affordances as directions: whether length, width and hook are straight lines through the latent space."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 from sklearn.linear_model import LinearRegression, Ridge
@@ -8,10 +8,12 @@ from sklearn.metrics import r2_score
 
 PROPERTIES = ("length", "width", "hook")
 FEWEST_TOOLS = 100
+_RIDGE_PER_TOOL = 0.01  # it keeps latents that barely vary, which the decoder ignores, out of the readings
+_SWEPT_DEVIATIONS = 1.5  # to either side of the mean
 
 
 class Directions(NamedTuple):
-    """Properties are in centimetres."""
+    """Linear fits between latents and the three properties, which are in centimetres."""
 
     centre: np.ndarray  # (16,) the latents of the mean tool
     mean: np.ndarray  # (3,)
@@ -23,33 +25,48 @@ class Directions(NamedTuple):
     tools: int  # that R² was measured on
 
     def sweep(self, which: int, count: int) -> tuple[np.ndarray, np.ndarray]:
-        """Values of a property, from 1.5 deviations below its mean to as many above, and their latents."""
-        values = np.linspace(
-            max(0, (self.mean - 1.5 * self.deviation)[which]), (self.mean + 1.5 * self.deviation)[which], count
-        )
-        return values, self.centre + (values - self.mean[which])[:, None] * self.steps[which]
+        """Even values (count,) about the mean of the property with index `which`, and their latents (count, 16)."""
+        mean = self.mean[which]
+        reach = _SWEPT_DEVIATIONS * self.deviation[which]
+        values = np.linspace(max(0, mean - reach), mean + reach, count)
+        return values, self.centre + (values - mean)[:, None] * self.steps[which]
+
+
+class Movement(TypedDict):
+    """How far `n` moves change one property, in centimetres."""
+
+    mean: float
+    deviation: float
+    n: int
 
 
 def find_directions(latents: np.ndarray, properties: np.ndarray, random: np.random.Generator) -> Directions:
-    """Fit on every other tool, and test on the rest."""
-    fitted, tested = slice(0, None, 2), slice(1, None, 2)
-    # The ridge keeps latents that barely vary, which the decoder ignores, out of the readings.
-    strength = 0.01 * len(latents[fitted])
-    reader = Ridge(strength).fit(latents[fitted], properties[fitted])
-    shuffled = Ridge(strength).fit(latents[fitted], random.permutation(properties[fitted]))
-    explained, by_chance = (
-        np.asarray(r2_score(properties[tested], each.predict(latents[tested]), multioutput="raw_values"))
-        for each in (reader, shuffled)
+    """Fit on every other tool, and test on the rest, from latents (tools, 16) and properties (tools, 3) in cm."""
+    train = slice(0, None, 2)
+    test = slice(1, None, 2)
+    penalty = _RIDGE_PER_TOOL * len(latents[train])
+    reader = Ridge(penalty).fit(latents[train], properties[train])
+    shuffled = Ridge(penalty).fit(latents[train], random.permutation(properties[train]))
+
+    def r_squared(fit: Ridge) -> np.ndarray:
+        return np.asarray(r2_score(properties[test], fit.predict(latents[test]), multioutput="raw_values"))
+
+    return Directions(
+        centre=latents.mean(axis=0),
+        mean=properties.mean(axis=0),
+        deviation=properties.std(axis=0),
+        steps=LinearRegression().fit(properties[train], latents[train]).coef_.T,
+        readings=reader.coef_,
+        explained=r_squared(reader),
+        by_chance=r_squared(shuffled),
+        tools=len(latents[test]),
     )
-    steps = LinearRegression().fit(properties[fitted], latents[fitted]).coef_.T
-    summary = latents.mean(axis=0), properties.mean(axis=0), properties.std(axis=0)
-    return Directions(*summary, steps, reader.coef_, explained, by_chance, len(latents[tested]))
 
 
-def movement(readings: np.ndarray, moves: np.ndarray) -> dict[str, Any]:
-    """How far latent moves (count, 16) go along each direction, in centimetres."""
+def movement(readings: np.ndarray, moves: np.ndarray) -> dict[str, Movement]:
+    """How far latent moves (count, 16) go along each direction, by the `readings` (3, 16) of `Directions`."""
     along = moves @ readings.T
     return {
-        name: {"mean": float(values.mean()), "deviation": float(values.std()), "n": len(values)}
+        name: Movement(mean=float(values.mean()), deviation=float(values.std()), n=len(values))
         for name, values in zip(PROPERTIES, along.T, strict=True)
     }

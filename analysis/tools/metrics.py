@@ -8,8 +8,9 @@ from sklearn.metrics import average_precision_score
 from ...core.reaching.task import MOST_TOOLS
 from ...datasets.instances import Instances
 
-MATCHING_IOU = 0.8
-_LABELS = MOST_TOOLS + 1
+MATCHING_IOU = 0.8  # from which a slot counts as a tool
+_LABELS = MOST_TOOLS + 1  # of a pixel, with the background
+_UNSEEN_UTILITY = -1e30  # of a tool that no slot matches; scikit-learn refuses infinity
 
 
 class Score(NamedTuple):
@@ -20,6 +21,7 @@ class Score(NamedTuple):
 
 
 def share(outcomes: np.ndarray) -> Score:
+    """The mean of booleans or fractions (n,), in per cent."""
     return Score(100 * float(np.mean(outcomes)), len(outcomes))
 
 
@@ -29,11 +31,18 @@ def overlaps(masks: np.ndarray, slots: np.ndarray) -> np.ndarray:
 
 
 def judging_scores(truth: Instances, slots: np.ndarray, utility: np.ndarray) -> dict[str, Score]:
-    """`slots` (rows, 64, 64) numbers each pixel's slot from 1, and `utility` (rows, 3) ranks those slots."""
-    counts, exists = _pixel_counts(truth.masks, slots), truth.kinds != ""
+    """TU, TD, TD-foreground and TS.
+
+    Args:
+        truth: the instances that the model saw.
+        slots: (rows, 64, 64), each pixel's slot from 1, or 0 for the background.
+        utility: (rows, 3), by which the model ranks those slots.
+    """
+    counts = _pixel_counts(truth.masks, slots)
+    exists = truth.kinds != ""
     # Above an IoU of one half a tool has at most one partner, so this is the Hungarian matching.
     matched = _overlaps(counts) >= MATCHING_IOU
-    tool_utility = np.nan_to_num(np.where(matched, utility[:, None], -np.inf).max(axis=2), neginf=-1e30)
+    tool_utility = np.nan_to_num(np.where(matched, utility[:, None], -np.inf).max(axis=2), neginf=_UNSEEN_UTILITY)
     precision = average_precision_score(truth.applicable[exists], tool_utility[exists])
     selected = matched[np.arange(len(truth)), truth.applicable.argmax(axis=1), utility.argmax(axis=1)]
     return {
@@ -55,8 +64,10 @@ def chance_scores(truth: Instances) -> dict[str, Score]:
 
 
 def _pixel_counts(masks: np.ndarray, slots: np.ndarray) -> np.ndarray:
+    """Contingency tables (rows, 4, 4): how many pixels have each true label and each slot."""
     pairs = (_LABELS * masks + slots).reshape(len(masks), -1)
-    return np.array([np.bincount(row, minlength=_LABELS**2) for row in pairs], float).reshape(-1, _LABELS, _LABELS)
+    counts = [np.bincount(row, minlength=_LABELS**2) for row in pairs]
+    return np.array(counts, float).reshape(-1, _LABELS, _LABELS)
 
 
 def _overlaps(counts: np.ndarray) -> np.ndarray:
@@ -70,7 +81,8 @@ def _adjusted_rand_index(counts: np.ndarray) -> np.ndarray:
     def pairs(pixels: np.ndarray) -> np.ndarray:
         return (pixels * (pixels - 1) / 2).reshape(len(pixels), -1).sum(axis=1)
 
-    true, found = pairs(counts.sum(axis=2)), pairs(counts.sum(axis=1))
+    true = pairs(counts.sum(axis=2))
+    found = pairs(counts.sum(axis=1))
     expected = true * found / pairs(counts.sum(axis=(1, 2)))
     room = (true + found) / 2 - expected
     return np.divide(pairs(counts) - expected, room, out=np.ones_like(room), where=room > 0)

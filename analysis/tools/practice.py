@@ -1,26 +1,35 @@
 """The report on a tool model's practice."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from ...core.reaching.task import Placement
+from ...learners.imagination.practice.rounds import CONTROLS, RoundRecord
 from ..plots import COLOURS, panels
 from ..report import Section
 from .overlays import changing
 from .tables import practice_table
 
-_ACROSS = 8
+_COLUMNS = 8  # of a grid of small pictures
+_ROOM = 1.05  # a panel's side over the largest tool's
 
 Shown = tuple[np.ndarray, np.ndarray, Placement, bool]  # a task's picture, a tool, its pose, and whether it reaches
 
 
 def practice_sections(
-    practice: dict[str, Any], descent: Sequence[tuple[str, np.ndarray]], shown: Sequence[Shown]
+    practice: Mapping[str, Any], descent: Sequence[tuple[str, np.ndarray]], shown: Sequence[Shown]
 ) -> list[Section]:
+    """The sections of a practice's report.
+
+    Args:
+        practice: the "tasks", "scores" and "rounds" that `metrics.json` holds under "practice".
+        descent: how each tool in the line of descent came about, and its outline in metres.
+        shown: the imagined tools to picture.
+    """
     sections = [
         Section(
             "On test tasks",
@@ -44,14 +53,15 @@ def practice_sections(
     return sections
 
 
-def _success(rounds: Sequence[dict[str, Any]]) -> Figure:
+def _success(rounds: Sequence[RoundRecord]) -> Figure:
     figure, (panel,) = panels(1, width=6)
-    tries = [each["tries"] / 1000 for each in rounds]
+    tries = [record["tries"] / 1000 for record in rounds]
     for number, name in enumerate(rounds[0]["solved"]):
-        label, style = (f"practice: {name}", "o-") if number < 2 else (f"control, any try: {name}", "--")
-        panel.plot(
-            tries, [100 * each["solved"][name] for each in rounds], style, ms=3, color=COLOURS[number], label=label
-        )
+        solved = [100 * record["solved"][name] for record in rounds]
+        if name in CONTROLS:
+            panel.plot(tries, solved, "--", color=COLOURS[number], label=f"control, any try: {name}")
+        else:
+            panel.plot(tries, solved, "o-", ms=3, color=COLOURS[number], label=f"practice: {name}")
     panel.set(xlabel="tries, thousands", ylabel="tasks solved, %", ylim=(-2, 102), xlim=(0, None))
     panel.legend(frameon=False)
     return figure
@@ -59,9 +69,10 @@ def _success(rounds: Sequence[dict[str, Any]]) -> Figure:
 
 def _descent(descent: Sequence[tuple[str, np.ndarray]]) -> Figure:
     figure, axes = _grid(len(descent))
-    half = max(np.ptp(outline, axis=0).max() for _, outline in descent) / 1.9
+    half = _ROOM * max(np.ptp(outline, axis=0).max() for _, outline in descent) / 2
     for panel, (how, outline) in zip(axes, descent, strict=False):
-        panel.fill(*(outline - (outline.min(axis=0) + outline.max(axis=0)) / 2).T, color=COLOURS[0])
+        centred = outline - (outline.min(axis=0) + outline.max(axis=0)) / 2
+        panel.fill(centred[:, 0], centred[:, 1], color=COLOURS[0])
         panel.set(xlim=(-half, half), ylim=(-half, half), aspect="equal")
         panel.set_title(how, size=9)
     return figure
@@ -76,7 +87,7 @@ def _imagined(shown: Sequence[Shown]) -> Figure:
 
 
 def _grid(count: int) -> tuple[Figure, list[Any]]:
-    figure, axes = panels(min(count, _ACROSS), math.ceil(count / _ACROSS), width=1.3, height=1.5)
+    figure, axes = panels(min(count, _COLUMNS), math.ceil(count / _COLUMNS), width=1.3, height=1.5)
     for panel in axes:
         panel.set_axis_off()
     return figure, axes

@@ -1,9 +1,9 @@
 """The TasMON paper's Tables 1 and 2, for scenarios A to H, in per cent. Its tasks were not ours."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from ...core.reaching.task import SCENARIOS
+from .tables import ScoreRow
 
 _PUBLISHED = {
     "published TasMON": {
@@ -31,11 +31,14 @@ _PUBLISHED = {
 _SIZES = {"TI-Infeasible": 250, "TI-Feasible": 250, "TU": 1000, "TD": 1000, "TS": 500, "TI": 1000}
 
 
-def published_rows(scenarios: Sequence[str]) -> list[dict[str, Any]]:
-    return [
-        {"scenario": scenario, "method": method, "metric": metric, "value": value, "n": _SIZES[metric]}
-        for method, own in _PUBLISHED.items()
-        for metric, values in own.items()
-        for scenario, value in zip(SCENARIOS, values, strict=True)
-        if scenario in scenarios
-    ]
+def published_rows(scenarios: Sequence[str]) -> list[ScoreRow]:
+    """The paper's figures for these scenarios."""
+    rows = []
+    for method, metrics in _PUBLISHED.items():
+        for metric, values in metrics.items():
+            for scenario, value in zip(SCENARIOS, values, strict=True):
+                if scenario in scenarios:
+                    rows.append(
+                        ScoreRow(scenario=scenario, method=method, metric=metric, value=value, n=_SIZES[metric])
+                    )
+    return rows

@@ -1,11 +1,12 @@
 """The report of `tools evaluate`."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
 
+from ...datasets.folder import Metrics
 from ..report import Section
 from .tables import IMAGINATION, JUDGEMENT, direction_tables, score_tables
 
@@ -13,14 +14,15 @@ _DOTS_PER_INCH = 100
 
 
 class ModelPictures(NamedTuple):
-    """Strips, to be stacked."""
+    """One model's strips of pictures. Those of a kind are stacked into one figure."""
 
     slots: list[Image.Image]
     changing: list[Image.Image]
     sweeps: list[Image.Image]
 
 
-def evaluation_sections(metrics: dict[str, Any], pictures: dict[str, ModelPictures]) -> list[Section]:
+def evaluation_sections(metrics: Metrics, pictures: dict[str, ModelPictures]) -> list[Section]:
+    """The tables of an evaluation, and then the pictures of each model, by its name."""
     sections = [
         Section(
             "Table 1: imagination, from the same tool",
@@ -46,9 +48,10 @@ def evaluation_sections(metrics: dict[str, Any], pictures: dict[str, ModelPictur
         "slots": "Decompositions: the first toolkits of each scenario, and the slot that each pixel went to.",
         "sweeps": "Sweeps: the mean tool, moved along each direction and decoded.",
     }
-    for number, (model, own) in enumerate(pictures.items(), start=1):
+    for number, (model, model_pictures) in enumerate(pictures.items(), start=1):
         for kind, text in texts.items():
-            if strips := getattr(own, kind):
+            strips = getattr(model_pictures, kind)
+            if strips:
                 sections.append(Section(f"{model}: {kind}", text, plots=[(f"{kind}_{number}", _stacked(strips))]))
     return sections
 

@@ -1,6 +1,6 @@
 """One scenario's share of `tools evaluate`: a model's scores and pictures, or the controls that need no model."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 import torch
@@ -21,8 +21,9 @@ from . import overlays
 from .metrics import MATCHING_IOU, Score, chance_scores, judging_scores, overlaps, share
 from .sheets import Cell, coloured, sheet
 
-_FRAMES, _DECOMPOSITIONS = 6, 4
-_GLANCED_AT = 64
+_STRIP_FRAMES = 6  # of a tool that changes
+_DECOMPOSITIONS = 4  # toolkits that are pictured
+_QUICK_VALIDATION = 64  # instances of each scenario
 
 Scores = dict[str, dict[str, Score]]  # by method, then by metric
 
@@ -32,6 +33,16 @@ class Starts(NamedTuple):
 
     rows: np.ndarray
     tools: np.ndarray
+
+
+class ImaginedTool(TypedDict):
+    """A row of `imagined.parquet`, less its scenario and model."""
+
+    metric: str
+    row: int  # of the scenario's instances
+    tool: str | None  # WKT
+    passes: bool
+    snug: bool
 
 
 def shared_starts(truth: Instances, tasks: int) -> tuple[Starts, Starts]:
@@ -46,55 +57,69 @@ def shared_starts(truth: Instances, tasks: int) -> tuple[Starts, Starts]:
 
 
 def control_scores(truth: Instances, tasks: int, seed: int) -> Scores:
-    own, constant = truth[shared_starts(truth, tasks)[0].rows], {}
-    shortest = np.array([longest_chord(from_wkt(text)) for text in own.shortest])
-    for metric, slack in (("TI-Infeasible", np.inf), ("snug", SNUG)) if len(own) else ():
-        random = make_rng(seed, "constant tool")
-        constant[metric] = share(best_constant_tool(truth.scenario[0], list(own.geometry), slack * shortest, random))
+    """Chance on all of one scenario's instances, and the best constant tool on at most `tasks` infeasible ones."""
+    failing, _ = shared_starts(truth, tasks)
+    infeasible = truth[failing.rows]
+    constant = {}
+    if len(infeasible):
+        shortest = np.array([longest_chord(from_wkt(text)) for text in infeasible.shortest])
+        for metric, slack in (("TI-Infeasible", np.inf), ("snug", SNUG)):
+            random = make_rng(seed, "constant tool")
+            solved = best_constant_tool(truth.scenario[0], list(infeasible.geometry), slack * shortest, random)
+            constant[metric] = share(solved)
     return {"chance": chance_scores(truth), "best constant tool": constant}
 
 
 class Trial:
-    """A model on one scenario. Methods are named by what follows the model's name; its own is ""."""
+    """A model on one scenario. In `scores`, methods are named by what follows the model's name; its own is "".
+
+    Args:
+        network: the model.
+        truth: the scenario's instances. The model judges them all.
+        tasks: at most how many infeasible instances it imagines for, and how many feasible ones.
+        seed: of imagination and the random walk.
+    """
 
     def __init__(self, network: ToolNetwork, truth: Instances, tasks: int, seed: int) -> None:
-        self.network, self.truth, self.seed = network, truth, seed
-        self.seen = judge(network, truth.tasks, truth.toolkits)
-        slot_of = overlaps(truth.masks, self.seen.slots).argmax(axis=2)
-        failing, working = (Starts(rows, slot_of[rows, tools]) for rows, tools in shared_starts(truth, tasks))
-        rows = np.concatenate([np.flatnonzero(truth.feasible == wanted)[:tasks] for wanted in (False, True)])
-        chosen = Starts(rows, self.seen.utility[rows].argmax(axis=1))
-        self.starts = {"TI-Infeasible": failing, "TI-Feasible": working, "TI": chosen}
-        self.scores: Scores = {"": judging_scores(truth, self.seen.slots, self.seen.utility)}
-        self.imagined: list[dict[str, Any]] = []
+        self.network = network
+        self.truth = truth
+        self.seed = seed
+        self.judgement = judge(network, truth.tasks, truth.toolkits)
+        self.starts = self._starting_slots(tasks)
+        self.scores: Scores = {"": judging_scores(truth, self.judgement.slots, self.judgement.utility)}
+        self.imagined: list[ImaginedTool] = []
         self.moves: list[list[float]] = []  # of the latents, from each infeasible start
         self.strip: Image.Image | None = None
 
     def imagine(self, candidates: int) -> None:
-        """The model's own imagination. A start that Tables 1 and 2 share is imagined from once."""
-        pairs, inverse = np.unique(np.hstack(list(self.starts.values())), axis=1, return_inverse=True)
-        rows, origins = pairs[0], self.seen.tools.select(*pairs)
-        paths = propose(self.network, self.seen.tasks[rows], origins.latents, self.seed, candidates)
-        outlines = [traced(self.network, paths[-1, :, each], origins) for each in range(paths.shape[2])]
-        ends = np.cumsum([len(starts.rows) for starts in self.starts.values()])
-        for metric, part in zip(self.starts, np.split(inverse, ends[:-1]), strict=True):
-            self._score("", metric, [outlines[0][index] for index in part])
-            if len(outlines) > 1:
-                options = [[each[index] for each in outlines] for index in part]
-                picks = map(first_that_reaches, self.truth.geometry[rows[part]], options)
-                self._score(f"best of {candidates}", metric, [own[i] for own, i in zip(options, picks, strict=True)])
-        failing = inverse[: ends[0]]
+        """Score the model's own imagination: its one shot and, if there are more `candidates`, the check's pick."""
+        rows, slots, indices = self._distinct_starts()
+        origins = self.judgement.tools.select(rows, slots)
+        paths = propose(self.network, self.judgement.tasks[rows], origins.latents, self.seed, candidates)
+        by_candidate = [traced(self.network, ends, origins) for ends in paths[-1].unbind(dim=1)]
+        one_shot = by_candidate[0]
+
+        def best_for(start: int) -> np.ndarray | None:
+            options = [outlines[start] for outlines in by_candidate]
+            return options[first_that_reaches(self.truth.geometry[rows[start]], options)]
+
+        for metric, starts in indices.items():
+            self._score("", metric, [one_shot[start] for start in starts])
+            if candidates > 1:
+                self._score(f"best of {candidates}", metric, [best_for(start) for start in starts])
+        failing = indices["TI-Infeasible"]
         self.moves = (paths[-1, failing, 0] - paths[0, failing, 0]).tolist()
         if len(failing) > 1:
-            self._score("swapped", "TI-Infeasible", [outlines[0][index] for index in np.roll(failing, 1)])
+            self._score("swapped", "TI-Infeasible", [one_shot[start] for start in np.roll(failing, 1)])
         if len(failing):
             self.strip = self._film(paths[:, failing[0], 0])
 
     def compare(self, with_walk: bool) -> None:
-        """Table 1 for the other ways of moving a tool's latents."""
-        failing, working = self.starts["TI-Infeasible"], self.starts["TI-Feasible"]
-        rows, slots = np.hstack([failing, working])
-        tasks, origins = self.seen.tasks[rows], self.seen.tools.select(rows, slots)
+        """Score the other ways of moving a tool's latents, for Table 1."""
+        failing = self.starts["TI-Infeasible"]
+        rows, slots = np.hstack([failing, self.starts["TI-Feasible"]])
+        tasks = self.judgement.tasks[rows]
+        origins = self.judgement.tools.select(rows, slots)
         ends = {"unchanged": origins.latents}
         if not isinstance(self.network, TasMON):
             ends["plain ascent"] = plain_ascent(self.network, tasks, origins.latents)[-1]
@@ -106,43 +131,78 @@ class Trial:
             self._score(method, "TI-Feasible", outlines[len(failing.rows) :])
 
     def decompositions(self) -> Image.Image:
-        shown = range(min(_DECOMPOSITIONS, len(self.truth)))
-        caption, slots = f"toolkit in {self.truth.scenario[0]}", coloured(self.seen.slots[: len(shown)])
-        return sheet([[cell for row in shown for cell in ((caption, self.truth.toolkits[row]), ("slots", slots[row]))]])
+        """A strip of the first toolkits, each beside the slots that its pixels went to."""
+        cells: list[Cell] = []
+        for row in range(min(_DECOMPOSITIONS, len(self.truth))):
+            cells.append((f"toolkit in {self.truth.scenario[row]}", self.truth.toolkits[row]))
+            cells.append(("slots", coloured(self.judgement.slots[row])))
+        return sheet([cells])
+
+    def _starting_slots(self, tasks: int) -> dict[str, Starts]:
+        """For each metric. Table 1 starts from the slots nearest to true tools, and TI from the model's own choice."""
+        slot_of_tool = overlaps(self.truth.masks, self.judgement.slots).argmax(axis=2)
+        failing, working = shared_starts(self.truth, tasks)
+        feasible = self.truth.feasible
+        rows = np.concatenate([np.flatnonzero(~feasible)[:tasks], np.flatnonzero(feasible)[:tasks]])
+        return {
+            "TI-Infeasible": Starts(failing.rows, slot_of_tool[failing.rows, failing.tools]),
+            "TI-Feasible": Starts(working.rows, slot_of_tool[working.rows, working.tools]),
+            "TI": Starts(rows, self.judgement.utility[rows].argmax(axis=1)),
+        }
+
+    def _distinct_starts(self) -> tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]:
+        """The rows and slots of all starts, each once, and where each metric's starts are among those."""
+        (rows, slots), inverse = np.unique(np.hstack(list(self.starts.values())), axis=1, return_inverse=True)
+        ends = np.cumsum([len(starts.rows) for starts in self.starts.values()])
+        return rows, slots, dict(zip(self.starts, np.split(inverse, ends[:-1]), strict=True))
 
     def _score(self, method: str, metric: str, outlines: list[np.ndarray | None]) -> None:
-        results = []
         rows: list[int] = self.starts[metric].rows.tolist()
+        if not rows:
+            return
+        all_passes = []
+        all_snug = []
         for row, outline in zip(rows, outlines, strict=True):
-            passes, snug = try_tool(
-                outline, self.truth.geometry[row], longest_chord(from_wkt(self.truth.shortest[row]))
-            )
-            results.append((passes, snug))
+            shortest = longest_chord(from_wkt(self.truth.shortest[row]))
+            passes, snug = try_tool(outline, self.truth.geometry[row], shortest)
+            all_passes.append(passes)
+            all_snug.append(snug)
             if method == "":
                 text = None if outline is None else to_wkt(outline)
-                self.imagined.append({"metric": metric, "row": row, "tool": text, "passes": passes, "snug": snug})
-        if results:
-            passing, snug_ones = np.transpose(results)
-            own = self.scores.setdefault(method, {})
-            own |= {metric: share(passing)} | ({"snug": share(snug_ones)} if metric == "TI-Infeasible" else {})
+                self.imagined.append(ImaginedTool(metric=metric, row=row, tool=text, passes=passes, snug=snug))
+        scores = self.scores.setdefault(method, {})
+        scores[metric] = share(np.array(all_passes))
+        if metric == "TI-Infeasible":
+            scores["snug"] = share(np.array(all_snug))
 
     def _film(self, path: torch.Tensor) -> Image.Image:
-        row, slot = (int(values[0]) for values in self.starts["TI-Infeasible"])
-        origins = self.seen.tools.select(np.full(_FRAMES, row), np.full(_FRAMES, slot))
-        outlines, task = traced(self.network, evenly_along(path, _FRAMES), origins), self.truth.tasks[row]
+        """A strip of the first infeasible start, as it changes along its path (frames, 16)."""
+        starts = self.starts["TI-Infeasible"]
+        row = int(starts.rows[0])
+        origins = self.judgement.tools.select(np.full(_STRIP_FRAMES, row), np.full(_STRIP_FRAMES, starts.tools[0]))
+        outlines = traced(self.network, evenly_along(path, _STRIP_FRAMES), origins)
         pose, works = (None, False) if outlines[-1] is None else pose_to_show(self.truth.geometry[row], outlines[-1])
-        captions = ["start", *[""] * (_FRAMES - 2), "reaches" if works else "fails"]
+        task = self.truth.tasks[row]
+        frames = overlays.changing(task, outlines, pose, works, zoom=2)
         cells: list[Cell] = [(f"task of {self.truth.scenario[row]}", task), ("toolkit", self.truth.toolkits[row])]
-        return sheet([cells + list(zip(captions, overlays.changing(task, outlines, pose, works, zoom=2), strict=True))])
+        cells.append(("start", frames[0]))
+        cells += [("", frame) for frame in frames[1:-1]]
+        cells.append(("reaches" if works else "fails", frames[-1]))
+        return sheet([cells])
 
 
 def validation_scores(scenarios: list[Instances], network: ToolNetwork, chooses: bool) -> dict[str, float]:
-    """In per cent. Unless the score `chooses` a checkpoint, a few instances of each scenario serve."""
-    scores = []
-    for whole in scenarios:
-        own = whole if chooses else whole[:_GLANCED_AT]
-        judgement = judge(network, own.tasks, own.toolkits)
-        matched = overlaps(own.masks, judgement.slots).max(axis=2)[own.kinds != ""] >= MATCHING_IOU
-        scores.append(judging_scores(own, judgement.slots, judgement.utility) | {"matched": share(matched)})
-    names = list(scores[0]) if chooses else ["TD", "TD-foreground", "matched"]
-    return {name: float(np.mean([own[name].value for own in scores])) for name in names}
+    """Means over the scenarios, in per cent. "matched" is the share of true tools that a slot covers.
+
+    Unless the scores are to choose a checkpoint, only the attention is scored, on a few instances of each scenario.
+    """
+    by_scenario = []
+    for instances in scenarios:
+        truth = instances if chooses else instances[:_QUICK_VALIDATION]
+        judgement = judge(network, truth.tasks, truth.toolkits)
+        best_overlap = overlaps(truth.masks, judgement.slots).max(axis=2)[truth.kinds != ""]
+        scores = judging_scores(truth, judgement.slots, judgement.utility)
+        scores["matched"] = share(best_overlap >= MATCHING_IOU)
+        by_scenario.append(scores)
+    names = list(by_scenario[0]) if chooses else ["TD", "TD-foreground", "matched"]
+    return {name: float(np.mean([scores[name].value for scores in by_scenario])) for name in names}

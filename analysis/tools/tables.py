@@ -1,7 +1,8 @@
-"""The rows of `table.csv` as tables of text: one for each metric, with a column for each scenario."""
+"""The results of the tool commands as tables of text."""
 
 import math
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
 from ..tables import Table
 
@@ -22,16 +23,43 @@ _SHARES = {*IMAGINATION, "TS", "TI"}
 _SOURCES = {"toolkit": "from the toolkit", "imagination": "imagined", "search": "from a search", None: "none found"}
 
 
+class ScoreRow(TypedDict):
+    """A row of `table.csv`."""
+
+    scenario: str
+    method: str
+    metric: str
+    value: float  # per cent
+    n: int
+
+
+class PracticeScores(TypedDict):
+    """How one method does on a practice's test tasks."""
+
+    reaches: float  # per cent
+    length_cm: float | None  # the mean of the tools that reach, if any does
+    snug: NotRequired[float]  # per cent; only a scenario has it
+
+
 class Mean(NamedTuple):
+    """In per cent."""
+
     value: float
     standard_error: float | None  # known only for a share of independent trials
 
+    def __str__(self) -> str:
+        if self.standard_error is None:
+            return f"{self.value:.1f}"
+        return f"{self.value:.1f} ± {self.standard_error:.1f}"
 
-def mean_over(rows: list[dict[str, Any]]) -> Mean:
-    """Of one method and metric, with each scenario weighing the same."""
-    is_share = rows[0]["metric"] in _SHARES
-    error = math.hypot(*(_error_of_share(row["value"], row["n"]) for row in rows)) / len(rows) if is_share else None
-    return Mean(sum(row["value"] for row in rows) / len(rows), error)
+
+def mean_over(rows: Sequence[ScoreRow]) -> Mean:
+    """The mean of one method and metric, with each scenario weighing the same."""
+    value = sum(row["value"] for row in rows) / len(rows)
+    if rows[0]["metric"] not in _SHARES:
+        return Mean(value, None)
+    errors = [_error_of_share(row["value"], row["n"]) for row in rows]
+    return Mean(value, math.hypot(*errors) / len(rows))
 
 
 def _error_of_share(per_cent: float, trials: int) -> float:
@@ -40,79 +68,99 @@ def _error_of_share(per_cent: float, trials: int) -> float:
     return math.sqrt(share * (100 - share) / (trials + 2))
 
 
-def score_tables(rows: list[dict[str, Any]], metrics: dict[str, str]) -> list[Table]:
+def evaluation_tables(metrics: Mapping[str, Any]) -> list[Table]:
+    """Every table of `tools evaluate`, from its `metrics.json`."""
+    return score_tables(metrics["table"], IMAGINATION | JUDGEMENT) + direction_tables(metrics["directions"])
+
+
+def score_tables(rows: Sequence[ScoreRow], metrics: Mapping[str, str]) -> list[Table]:
+    """A table for each of the `metrics`, which map names to meanings. Methods are rows, and scenarios columns."""
     scenarios = sorted({row["scenario"] for row in rows})
     groups = {label: group for label, group in GROUPS.items() if set(group) <= set(scenarios)}
     tables = []
     for metric, meaning in metrics.items():
-        methods: dict[str, dict[str, dict[str, Any]]] = {}
+        by_method: dict[str, dict[str, ScoreRow]] = {}
         for row in rows:
             if row["metric"] == metric:
-                methods.setdefault(row["method"], {})[row["scenario"]] = row
-        lines = []
-        for method, own in methods.items():
-            cells = [f"{own[scenario]['value']:.1f}" if scenario in own else "" for scenario in scenarios]
-            means = [_mean([own[s] for s in group]) if set(group) <= own.keys() else "" for group in groups.values()]
-            sizes = sorted(row["n"] for row in own.values())
-            lines.append([method, *cells, *means, "–".join(map(str, dict.fromkeys((sizes[0], sizes[-1]))))])
+                by_method.setdefault(row["method"], {})[row["scenario"]] = row
+        lines = [[method, *_score_cells(scores, scenarios, groups)] for method, scores in by_method.items()]
         tables.append(Table(f"{metric}: {meaning}", ["% ± standard error", *scenarios, *groups, "n each"], lines))
     return tables
 
 
-def direction_tables(directions: dict[str, dict[str, Any]]) -> list[Table]:
+def _score_cells(by_scenario: dict[str, ScoreRow], scenarios: list[str], groups: dict[str, str]) -> list[str]:
+    cells = [f"{by_scenario[name]['value']:.1f}" if name in by_scenario else "" for name in scenarios]
+    for group in groups.values():
+        is_complete = set(group) <= by_scenario.keys()
+        cells.append(str(mean_over([by_scenario[name] for name in group])) if is_complete else "")
+    fewest = min(row["n"] for row in by_scenario.values())
+    most = max(row["n"] for row in by_scenario.values())
+    cells.append(str(most) if fewest == most else f"{fewest}–{most}")
+    return cells
+
+
+def direction_tables(directions: Mapping[str, Mapping[str, Any]]) -> list[Table]:
+    """A table for each model, from its `DirectionStudy` and the `Movement` in each scenario, under "moved"."""
     tables = []
-    for model, own in directions.items():
-        if "explained" not in own:
+    for model, study in directions.items():
+        if "explained" not in study:
             tables.append(Table(f"{model} has no directions: it finds too few of the validation tools.", [], []))
             continue
-        rows = [
-            [name, f"{fit:.2f}", f"{own['by_chance'][name]:.2f}"]
-            + [f"{moved[name]['mean']:+.1f} ± {moved[name]['deviation']:.1f}" for moved in own["moved"].values()]
-            for name, fit in own["explained"].items()
-        ]
-        title = f"{model}: R² on {own['tools']:,} tools, and how far imagination moves, in cm ± standard deviation"
-        tables.append(Table(title, ["direction", "R²", "shuffled", *own["moved"]], rows))
+        rows = []
+        for name, explained in study["explained"].items():
+            moves = [
+                f"{moved[name]['mean']:+.1f} ± {moved[name]['deviation']:.1f}" for moved in study["moved"].values()
+            ]
+            rows.append([name, f"{explained:.2f}", f"{study['by_chance'][name]:.2f}", *moves])
+        title = f"{model}: R² on {study['tools']:,} tools, and how far imagination moves, in cm ± standard deviation"
+        tables.append(Table(title, ["direction", "R²", "shuffled", *study["moved"]], rows))
     return tables
 
 
-def evaluation_tables(metrics: dict[str, Any]) -> list[Table]:
-    return score_tables(metrics["table"], IMAGINATION | JUDGEMENT) + direction_tables(metrics["directions"])
-
-
-def describe_source(result: dict[str, Any]) -> str:
+def describe_source(result: Mapping[str, Any]) -> str:
     """Where the tool of a `result.json` came from. In format version 1, every tool was imagined."""
     return _SOURCES[result.get("found_by", "imagination")]
 
 
-def imagined_table(tools: dict[str, dict[str, Any]]) -> Table:
-    """The check's verdicts. The model's beliefs are left out: it is as sure of a tool for a sealed box."""
-    reached = any("reach" in own for own in tools.values())
-    rows = []
-    for stem, own in tools.items():
-        row = [stem, describe_source(own), "", ""]
-        if own["longest_chord"] is not None:
-            row[2:] = [f"{100 * own['longest_chord']:.1f}", "passes" if own["passes_check"] else "fails"]
-        rows.append(row + [own.get("reach", {}).get("outcome", "")] * reached)
+def imagined_table(results: Mapping[str, Mapping[str, Any]]) -> Table:
+    """The check's verdicts, from each task's `result.json`.
+
+    The model's beliefs are left out: it is as sure of a tool for a sealed box.
+    """
     header = ["task", "tool", "length, cm", "the check"]
-    return Table("Tools", header + ["in the arm's hand"] * reached, rows)
+    arm_tried = any("reach" in result for result in results.values())
+    if arm_tried:
+        header.append("in the arm's hand")
+    rows = []
+    for task, result in results.items():
+        row = [task, describe_source(result)]
+        if result["longest_chord"] is None:
+            row += ["", ""]
+        else:
+            row += [f"{100 * result['longest_chord']:.1f}", "passes" if result["passes_check"] else "fails"]
+        if arm_tried:
+            row.append(result.get("reach", {}).get("outcome", ""))
+        rows.append(row)
+    return Table("Tools", header, rows)
 
 
-def _mean(rows: list[dict[str, Any]]) -> str:
-    value, error = mean_over(rows)
-    return f"{value:.1f}" if error is None else f"{value:.1f} ± {error:.1f}"
+def practice_table(practice: Mapping[str, Any]) -> Table:
+    """Each method's scores, from what a practice's `metrics.json` holds under "practice"."""
+    tasks: int = practice["tasks"]
+    methods: dict[str, PracticeScores] = practice["scores"]
 
+    def with_error(per_cent: float) -> str:
+        return str(Mean(per_cent, _error_of_share(per_cent, tasks)))
 
-def practice_table(practice: dict[str, Any]) -> Table:
-    def cell(name: str, value: float | None) -> str:
-        if value is None or name == "length_cm":
-            return "" if value is None else f"{value:.1f}"
-        return f"{value:.1f} ± {_error_of_share(value, practice['tasks']):.1f}"
-
-    headings = {"reaches": "reaches, %", "snug": "snug, %", "length_cm": "mean length of those that reach, cm"}
-    names = [name for name in headings if name in practice["scores"]["after practice"]]
-    rows = [[method, *(cell(name, own[name]) for name in names)] for method, own in practice["scores"].items()]
-    return Table(
-        f"One shot at each of {practice['tasks']:,} tasks",
-        ["± standard error", *map(headings.__getitem__, names)],
-        rows,
-    )
+    header = ["± standard error", "reaches, %"]
+    if "snug" in methods["after practice"]:
+        header.append("snug, %")
+    header.append("mean length of those that reach, cm")
+    rows = []
+    for method, scores in methods.items():
+        row = [method, with_error(scores["reaches"])]
+        if "snug" in scores:
+            row.append(with_error(scores["snug"]))
+        row.append("" if scores["length_cm"] is None else f"{scores['length_cm']:.1f}")
+        rows.append(row)
+    return Table(f"One shot at each of {tasks:,} tasks", header, rows)

@@ -1,6 +1,7 @@
 """Imagination as published: gradient steps on one tool's latents, and the Random Walk that it is compared with.
 
-Each function takes task codes and latents (rows, 16), and returns a path (frames, rows, 16) that ends at the result.
+Both take task codes (rows, code) and latents (rows, 16), and return a path (frames, rows, 16) that ends at the result.
+A row stops once the model gives its tool a probability of CONFIDENCE.
 """
 
 import math
@@ -13,13 +14,15 @@ from torch.nn import functional
 
 from .network import ToolNetwork
 
-RATE, STEPS, CONFIDENCE = 0.01, 5000, 0.997
-_FILMED = set(np.geomspace(1, STEPS, 80).round().tolist())
+LEARNING_RATE = 0.01
+STEPS = 5000
+CONFIDENCE = 0.997
+_RECORDED_STEPS = set(np.geomspace(1, STEPS, 80).round().tolist())  # the frames of a path
 
 
 def plain_ascent(network: ToolNetwork, tasks: Tensor, latents: Tensor) -> Tensor:
-    """Equation 6, with its sign put right: the loss descends."""
-    return _follow(network, tasks, latents, lambda gradient: -RATE * gradient)
+    """Equation 6, with its sign put right: z ← z - LEARNING_RATE * ∇z (-log P(z reaches))."""
+    return _follow(network, tasks, latents, lambda gradient: -LEARNING_RATE * gradient)
 
 
 def random_walk(network: ToolNetwork, tasks: Tensor, latents: Tensor, random: np.random.Generator) -> Tensor:
@@ -32,20 +35,23 @@ def random_walk(network: ToolNetwork, tasks: Tensor, latents: Tensor, random: np
 
 
 @torch.enable_grad()
-def _follow(network: ToolNetwork, tasks: Tensor, latents: Tensor, move: Callable[[Tensor], Tensor]) -> Tensor:
-    latents, path = latents.clone(), [latents]
-    moving = torch.arange(len(latents), device=latents.device)
+def _follow(network: ToolNetwork, tasks: Tensor, starts: Tensor, move: Callable[[Tensor], Tensor]) -> Tensor:
+    confident_logit = math.log(CONFIDENCE / (1 - CONFIDENCE))
+    path = [starts]
+    latents = starts.clone()
+    moving_rows = torch.arange(len(latents), device=latents.device)
     for step in range(1, STEPS + 1):
-        trial = latents[moving].requires_grad_()
-        logit = network.belief(tasks, trial[:, None])[:, 0]
-        (gradient,) = torch.autograd.grad(functional.softplus(-logit).sum(), trial)
-        unsure = logit < math.log(CONFIDENCE / (1 - CONFIDENCE))
+        current = latents[moving_rows].requires_grad_()
+        logit = network.belief(tasks, current[:, None])[:, 0]
+        (gradient,) = torch.autograd.grad(functional.softplus(-logit).sum(), current)
+        unsure = logit < confident_logit
         if not unsure.all():
-            moving, tasks = moving[unsure], tasks[unsure]
-        if not len(moving):
+            moving_rows = moving_rows[unsure]
+            tasks = tasks[unsure]
+        if not len(moving_rows):
             break
-        latents[moving] += move(gradient[unsure])
-        if step in _FILMED:
+        latents[moving_rows] += move(gradient[unsure])
+        if step in _RECORDED_STEPS:
             path.append(latents.clone())
     return torch.stack([*path, latents])
 

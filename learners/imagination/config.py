@@ -8,7 +8,7 @@ from ...core.arguments import check_fields
 from ...core.errors import AffordlabError, require_range
 
 MOST_STEPS = 100_000_000
-SHIPPED = "default", "practised", "tasmon"
+SHIPPED = ("default", "practised", "tasmon")
 SHIPPED_FOLDER = Path(__file__).with_name("shipped")
 
 Schedule = Literal["short", "paper"]
@@ -42,11 +42,16 @@ class ToolLearnerConfig:
 
 
 def model_folder(model: str | Path) -> Path:
-    """The names in SHIPPED are models of the package, unless a folder has that name."""
-    return SHIPPED_FOLDER / model if str(model) in SHIPPED and not Path(model).exists() else Path(model)
+    """Where a model lies. The names in SHIPPED are models of the package, unless a folder has that name."""
+    if str(model) in SHIPPED and not Path(model).exists():
+        return SHIPPED_FOLDER / model
+    return Path(model)
 
 
 def require_apart(model: str | Path, out: str | Path) -> None:
-    """A new folder with a shipped model's name would hide that model from the command that is to resume."""
+    """Refuse to write a new model over the one that it starts from.
+
+    That includes a new folder with a shipped model's name, which would hide that model from a command that resumes.
+    """
     if Path(model).resolve() == Path(out).resolve():
         raise AffordlabError(f"--out is {out}, the model to start from. Choose another folder for the new one.")

@@ -12,30 +12,37 @@ from .network import Losses, Replayable
 _STEPS_BEFORE_RECORDING = 3  # in which cuDNN chooses its kernels and the optimiser makes its state
 
 # From each parameter group's learning rate and the step's random stream, to the losses before the step.
-Descent = Callable[[Sequence[float], np.random.Generator], dict[str, Tensor]]
+TrainingStep = Callable[[Sequence[float], np.random.Generator], dict[str, Tensor]]
 
 
-def descent(source: Losses | Replayable, optimiser: Optimizer, device: torch.device) -> Descent:
+def make_training_step(source: Losses | Replayable, optimiser: Optimizer, device: torch.device) -> TrainingStep:
+    """A function that draws a batch from `source` and takes one step of the optimiser on its summed losses."""
     if isinstance(source, Replayable) and device.type == "cuda":
         return _Replay(source, optimiser, device)
 
-    def descend(rates: Sequence[float], random: np.random.Generator) -> dict[str, Tensor]:
-        for group, rate in zip(optimiser.param_groups, rates, strict=True):
-            group["lr"] = rate
+    def training_step(rates: Sequence[float], random: np.random.Generator) -> dict[str, Tensor]:
+        _set_learning_rates(optimiser, rates)
         if isinstance(source, Replayable):
-            return _step(source.losses(*map(torch.from_numpy, source.draw(random))), optimiser)
+            choices = [torch.from_numpy(array) for array in source.draw(random)]
+            return _step(source.losses(*choices), optimiser)
         return _step(source(random), optimiser)
 
-    return descend
+    return training_step
 
 
-def total_of(losses: dict[str, Tensor]) -> Tensor:
+def total_loss(losses: dict[str, Tensor]) -> Tensor:
+    """The sum of scalar losses."""
     return torch.stack(list(losses.values())).sum()
+
+
+def _set_learning_rates(optimiser: Optimizer, rates: Sequence[float] | Tensor) -> None:
+    for group, rate in zip(optimiser.param_groups, rates, strict=True):
+        group["lr"] = rate
 
 
 def _step(losses: dict[str, Tensor], optimiser: Optimizer) -> dict[str, Tensor]:
     optimiser.zero_grad()
-    total_of(losses).backward()
+    total_loss(losses).backward()
     optimiser.step()
     return {name: loss.detach() for name, loss in losses.items()}
 
@@ -74,19 +81,19 @@ class _Replay:
 
     def _load(self, arrays: list[np.ndarray]) -> None:
         drawn = [torch.from_numpy(array).pin_memory() for array in arrays]
-        self._inputs = self._inputs or [torch.empty_like(each, device=self._device) for each in drawn]
-        for fixed, each in zip(self._inputs, drawn, strict=True):
-            fixed.copy_(each, non_blocking=True)
+        if not self._inputs:
+            self._inputs = [torch.empty_like(tensor, device=self._device) for tensor in drawn]
+        for fixed, tensor in zip(self._inputs, drawn, strict=True):
+            fixed.copy_(tensor, non_blocking=True)
 
     def _compute(self) -> None:
         rates, *choices = self._inputs
-        for group, rate in zip(self._optimiser.param_groups, rates, strict=True):
-            group["lr"] = rate
-        searched = torch.backends.cudnn.benchmark
+        _set_learning_rates(self._optimiser, rates)
+        was_benchmarking = torch.backends.cudnn.benchmark
         torch.backends.cudnn.benchmark = True
         try:
             with torch.autocast("cuda", torch.bfloat16, cache_enabled=False):
                 losses = self._source.losses(*choices)
             self._losses = _step(losses, self._optimiser)
         finally:
-            torch.backends.cudnn.benchmark = searched
+            torch.backends.cudnn.benchmark = was_benchmarking

@@ -16,8 +16,9 @@ MOMENTUM = 0.95
 _SQUARES_DECAY = 0.99
 _NARROWEST = 8  # a matrix with fewer rows or columns steps as a bias does
 _ADAM_SIZE = 0.2  # the usual root mean square of Adam's update, so that one rate suits both
-_QUINTIC = 3.4445, -4.775, 2.0315
-_ITERATIONS = 5
+_ADAM_EPSILON = 1e-8
+_NEWTON_SCHULZ_COEFFICIENTS = (3.4445, -4.775, 2.0315)
+_NEWTON_SCHULZ_STEPS = 5
 
 
 class Muon(torch.optim.Optimizer):
@@ -54,19 +55,22 @@ class Muon(torch.optim.Optimizer):
         squares = [self.state[weights]["squares"] for weights in others]
         torch._foreach_lerp_(momenta, gradients, 1 - MOMENTUM)
         torch._foreach_lerp_(squares, torch._foreach_mul(gradients, gradients), 1 - _SQUARES_DECAY)
-        return list(torch._foreach_div(momenta, torch._foreach_add(torch._foreach_sqrt(squares), 1e-8)))
+        denominators = torch._foreach_add(torch._foreach_sqrt(squares), _ADAM_EPSILON)
+        return list(torch._foreach_div(momenta, denominators))
 
 
 def orthogonalised(matrix: Tensor) -> Tensor:
     """The same singular vectors, with singular values near one, by Newton-Schulz iteration."""
     if matrix.shape[0] > matrix.shape[1]:
         return orthogonalised(matrix.T).T
-    linear, cubic, quintic = _QUINTIC
+    linear, cubic, quintic = _NEWTON_SCHULZ_COEFFICIENTS
     matrix = matrix / matrix.norm().clamp(min=1e-12)
-    matrix = matrix.bfloat16() if matrix.is_cuda else matrix
-    for _ in range(_ITERATIONS):
+    if matrix.is_cuda:
+        matrix = matrix.bfloat16()
+    for _ in range(_NEWTON_SCHULZ_STEPS):
         gram = matrix @ matrix.T
-        matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=cubic, alpha=quintic), matrix, beta=linear)
+        polynomial = torch.addmm(gram, gram, gram, beta=cubic, alpha=quintic)
+        matrix = torch.addmm(matrix, polynomial, matrix, beta=linear)
     return matrix
 
 

@@ -17,7 +17,7 @@ from .ascent import plain_ascent
 from .careful import careful_ascent
 from .compact import CompactTasMON
 from .judging import judge
-from .network import LATENTS, ToolNetwork, Tools
+from .network import LATENTS, ToolNetwork, Tools, batch_slices
 
 _BATCH = 32
 
@@ -35,13 +35,12 @@ def proposals_for(
     network: ToolNetwork, tasks: Sequence[np.ndarray], toolkits: Sequence[np.ndarray], candidates: int, seed: int
 ) -> Iterator[Proposals]:
     """For each pair of pictures (64, 64, 3), starting from the tool of the kit that the model believes in most."""
-    for first in range(0, len(tasks), _BATCH):
-        batch = slice(first, first + _BATCH)
-        seen = judge(network, np.array(tasks[batch]), np.array(toolkits[batch]))
-        best = seen.tools.select(np.arange(len(seen.utility)), seen.utility.argmax(axis=1))
-        paths = propose(network, seen.tasks, best.latents, seed, candidates)
-        beliefs = expit(network.belief(seen.tasks, paths[-1]).cpu().numpy())
-        for row, utility in enumerate(seen.utility):
+    for rows in batch_slices(len(tasks), _BATCH):
+        judgement = judge(network, np.array(tasks[rows]), np.array(toolkits[rows]))
+        best = judgement.tools.select(np.arange(len(judgement.utility)), judgement.utility.argmax(axis=1))
+        paths = propose(network, judgement.tasks, best.latents, seed, candidates)
+        beliefs = expit(network.belief(judgement.tasks, paths[-1]).cpu().numpy())
+        for row, utility in enumerate(judgement.utility):
             belief_in_kit = float(expit(utility.max()))
             yield Proposals(paths[:, row], beliefs[row], belief_in_kit, partial(_trace, network, best, row))
 
@@ -51,19 +50,33 @@ def _trace(network: ToolNetwork, origins: Tools, row: int, latents: Tensor) -> l
 
 
 def propose(network: ToolNetwork, tasks: Tensor, latents: Tensor, seed: int, candidates: int) -> Tensor:
-    """Paths (frames, rows, candidates, 16) by the network's own ascent. The first candidate is the one-shot one."""
-    if not isinstance(network, CompactTasMON):
-        starts = latents[:, None] + latents.new_tensor(_offsets(seed, candidates))
-        paths = plain_ascent(network, tasks.repeat_interleave(candidates, dim=0), starts.flatten(0, 1))
-        return paths.unflatten(1, (-1, candidates))
-    # The one-shot ascent's starts come first, whatever the number of candidates.
-    offsets, batches = _offsets(seed, max(candidates, network.starts)), []
-    for own_tasks, own_latents in zip(tasks.split(_BATCH), latents.split(_BATCH), strict=True):
-        groups = [
-            careful_ascent(network, own_tasks, own_latents, offsets[first : first + network.starts])
-            for first in range(0, len(offsets), network.starts)
-        ]
-        batches.append(torch.cat(groups, dim=2)[:, :, :candidates])
+    """Imagine tools by the ascent that suits the network.
+
+    Args:
+        network: the model.
+        tasks: the tasks' codes (rows, code).
+        latents: the tool (rows, 16) to start from for each task.
+        seed: of the further starts about that tool.
+        candidates: how many tools to imagine for each task.
+
+    Returns:
+        Paths (frames, rows, candidates, 16). The first candidate is the one-shot tool.
+    """
+    if isinstance(network, CompactTasMON):
+        return _careful_paths(network, tasks, latents, seed, candidates)
+    starts = latents[:, None] + latents.new_tensor(_offsets(seed, candidates))
+    paths = plain_ascent(network, tasks.repeat_interleave(candidates, dim=0), starts.flatten(0, 1))
+    return paths.unflatten(1, (-1, candidates))
+
+
+def _careful_paths(network: CompactTasMON, tasks: Tensor, latents: Tensor, seed: int, candidates: int) -> Tensor:
+    # Starts are ranked within groups, so that the one-shot tool is the same whatever the number of candidates.
+    offsets = _offsets(seed, max(candidates, network.starts))
+    groups = [offsets[starts] for starts in batch_slices(len(offsets), network.starts)]
+    batches = []
+    for rows in batch_slices(len(tasks), _BATCH):
+        paths = [careful_ascent(network, tasks[rows], latents[rows], group) for group in groups]
+        batches.append(torch.cat(paths, dim=2)[:, :, :candidates])
     return torch.cat(batches, dim=1)
 
 
@@ -74,12 +87,20 @@ def _offsets(seed: int, count: int) -> np.ndarray:
 
 @torch.no_grad()
 def traced(network: ToolNetwork, latents: Tensor, origins: Tools) -> list[np.ndarray | None]:
-    """The outline of each of the latents (rows, 16), or None where nothing could be made."""
-    batches = (slice(first, first + _BATCH) for first in range(0, len(latents), _BATCH))
-    fields = (network.decode(latents[rows], origins.select(rows)).cpu().numpy() for rows in batches)
-    return [trace_tool(field) for batch in fields for field in batch]
+    """The outline in metres of each of the latents (rows, 16), or None where nothing could be made.
+
+    `origins` (rows, ...) are the tools that they were imagined from.
+    """
+    outlines = []
+    for rows in batch_slices(len(latents), _BATCH):
+        fields = network.decode(latents[rows], origins.select(rows)).cpu().numpy()
+        outlines += [trace_tool(field) for field in fields]
+    return outlines
 
 
 def first_that_reaches(task: Task, outlines: Sequence[np.ndarray | None]) -> int:
-    """The check's pick among proposals; the model's favourite if none reaches."""
-    return next((i for i, outline in enumerate(outlines) if outline is not None and Probe(outline).reaches(task)), 0)
+    """The index of the first proposal that passes the check; or 0, the model's favourite, if none does."""
+    for index, outline in enumerate(outlines):
+        if outline is not None and Probe(outline).reaches(task):
+            return index
+    return 0

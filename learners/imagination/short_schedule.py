@@ -12,7 +12,7 @@ from ...datasets.instances import Triplets
 from .config import ToolLearnerConfig
 from .monet import MASK_FLOOR
 from .muon import Muon
-from .network import LATENTS, Replayable, Stage, initialise_after_he
+from .network import LATENTS, Replayable, Stage, batch_slices, initialise_after_he, reparameterise, warm_up_and_decay
 from .symmetries import TURNS, slid, turned
 from .tasmon import LAMBDA, TasMON
 from .warm_start import WarmStart
@@ -23,7 +23,19 @@ TOOLKITS = 32  # in a batch, for MONet's loss
 TRIPLETS = 128  # in a batch, for the task loss, which needs no decoder
 _ATTENTION_SHARE = 0.2  # of pre-training
 _MOST_SHIFT = 4  # pixels, of a task along the line
-_TOOLKITS_AT_ONCE = 250
+_SEGMENTATION_BATCH = 250  # toolkits
+
+_ATTENTION_LEARNING_RATE = 5e-3
+_VAE_LEARNING_RATE = 1.5e-3
+_PREDICTOR_LEARNING_RATE = 2e-3
+_ATTENTION_FINE_TUNING_RATE = 5e-5  # beside the predictor
+_VAE_FINE_TUNING_RATE = 2e-4
+_WARM_UP = 0.03  # of a stage's steps
+_WEIGHT_DECAY = 0.05
+
+_STARTING_LOG_VARIANCE = -4
+_COORDINATE_GAIN = 6  # of the decoder's starting weights
+_LAST_LAYER_GAIN = 0.1
 
 
 class ShortScheduleTasMON(TasMON):
@@ -44,19 +56,19 @@ class ShortScheduleTasMON(TasMON):
         encoder.get_parameter("0.0.bias").copy_(of_mask.sum(dim=(1, 2)))
         of_mask /= -math.log(MASK_FLOOR)
         # Narrow posteriors and steep coordinates, or the decoder long draws the same blur for every tool.
-        encoder.get_parameter("5.2.bias")[LATENTS:] = -4
-        decoder.get_parameter("0.0.weight")[:, LATENTS:] *= 6
-        decoder.get_parameter("4.weight").mul_(0.1)
-        self.tool_attention.get_parameter("4.weight").mul_(0.1)
+        encoder.get_parameter("5.2.bias")[LATENTS:] = _STARTING_LOG_VARIANCE
+        decoder.get_parameter("0.0.weight")[:, LATENTS:] *= _COORDINATE_GAIN
+        decoder.get_parameter("4.weight").mul_(_LAST_LAYER_GAIN)
+        self.tool_attention.get_parameter("4.weight").mul_(_LAST_LAYER_GAIN)
 
     def stages(self, triplets: Triplets, config: ToolLearnerConfig) -> list[Stage]:
         pretraining = config.pretraining_steps or PRETRAINING_STEPS
         warm_steps = math.ceil(_ATTENTION_SHARE * pretraining)
         attention = self.backbone.attention
         predictor = nn.ModuleList([self.task_encoder, self.tool_attention, self.classifier])
-        last_rates: dict[nn.Module, float] = {predictor: 2e-3}
+        last_rates: dict[nn.Module, float] = {predictor: _PREDICTOR_LEARNING_RATE}
         if not config.frozen:
-            last_rates |= self._vae_rates(2e-4) | {attention: 5e-5}
+            last_rates |= self._vae_rates(_VAE_FINE_TUNING_RATE) | {attention: _ATTENTION_FINE_TUNING_RATE}
 
         def collages() -> Replayable:
             source = WarmStart(self.backbone, triplets.toolkits, self.device)
@@ -68,10 +80,12 @@ class ShortScheduleTasMON(TasMON):
 
         alone = partial(batches, with_monet=True, with_task=False)
         together = partial(batches, with_monet=not config.frozen, with_task=True)
-        stage = partial(Stage, schedule=_up_and_down, weight_decay=0.05, optimiser=Muon)
+        stage = partial(
+            Stage, schedule=partial(warm_up_and_decay, _WARM_UP), weight_decay=_WEIGHT_DECAY, optimiser=Muon
+        )
         return [
-            stage("attention", warm_steps, {attention: 5e-3}, collages),
-            stage("VAE", max(pretraining - warm_steps, 1), self._vae_rates(1.5e-3), alone),
+            stage("attention", warm_steps, {attention: _ATTENTION_LEARNING_RATE}, collages),
+            stage("VAE", max(pretraining - warm_steps, 1), self._vae_rates(_VAE_LEARNING_RATE), alone),
             stage("predictor", config.steps or STEPS, last_rates, together),
         ]
 
@@ -101,8 +115,7 @@ class _Batches:
     def _attend_once(self) -> Tensor:
         """The log masks (toolkits, 4, 64, 64) of all toolkits."""
         log_masks = self._toolkits.new_empty(len(self._toolkits), MOST_TOOLS + 1, SIDE, SIDE, dtype=torch.half)
-        for first in range(0, len(log_masks), _TOOLKITS_AT_ONCE):
-            rows = slice(first, first + _TOOLKITS_AT_ONCE)
+        for rows in batch_slices(len(log_masks), _SEGMENTATION_BATCH):
             log_masks[rows] = self._network.backbone.attend(self._toolkits[rows] / 255)
         return log_masks
 
@@ -121,15 +134,12 @@ class _Batches:
         log_masks = monet.attend(toolkits) if self._log_masks is None else turned(self._log_masks[rows], turns).float()
         with torch.set_grad_enabled(self._with_monet):
             mean, log_variance = monet.encode(toolkits, log_masks)
-            latents = mean + noise * (log_variance / 2).exp()
+            latents = reparameterise(mean, log_variance, noise)
         losses = {}
         if self._with_monet:
-            losses |= monet.losses(*(each[:TOOLKITS] for each in (toolkits, log_masks, mean, log_variance, latents)))
+            first = slice(TOOLKITS)
+            losses |= monet.losses(toolkits[first], log_masks[first], mean[first], log_variance[first], latents[first])
         if self._with_task:
             tasks = slid(self._tasks[self._task_index[rows]], mirrors, shifts) / 255
             losses["task"] = LAMBDA * self._network.task_loss(tasks, latents[:, 1:], self._feasible[rows])
         return losses
-
-
-def _up_and_down(progress: float) -> float:
-    return min(progress / 0.03, 1 - progress)

@@ -20,6 +20,7 @@ _NETWORKS: dict[str, type[ToolNetwork]] = {"default": CompactTasMON, "paper": Ta
 
 
 def new_network(name: str, seed: int = 0, schedule: Schedule | None = None) -> ToolNetwork:
+    """An untrained network, "default" or "paper". The short schedule has starting weights of its own."""
     with seeded_weights(seed):
         return ShortScheduleTasMON() if schedule == "short" else _NETWORKS[name]()
 
@@ -32,24 +33,30 @@ def load_tool_model(model: str | Path = "default", device: Device = "cpu") -> To
     if name not in _NETWORKS:
         raise AffordlabError(f"{folder / TOOL_MODEL.file} is damaged: it names no known network.")
     network = new_network(name)
-    if load_weights(network, folder / WEIGHTS).get("practised") and isinstance(network, CompactTasMON):
+    notes = load_weights(network, folder / WEIGHTS)
+    if notes.get("practised") and isinstance(network, CompactTasMON):
         network.starts = STARTS_ONCE_PRACTISED
     return network.requires_grad_(False).to(choose_device(device))
 
 
 def load_shipped() -> CompactTasMON:
+    """The package's default model, even if a folder has its name."""
     network = load_tool_model(SHIPPED_FOLDER / "default")
     assert isinstance(network, CompactTasMON)
     return network
 
 
 def practised_families(model: str | Path) -> list[str]:
-    """Those that it has practised on, and those of the model whose pre-training it took."""
+    """The families that a model has practised on, and those of the model whose pre-training it took."""
     folder = model_folder(model)
-    own = [each["family"] for each in read_tensors(folder / WEIGHTS).notes.get("practised", [])]
-    names = [family if isinstance(family, str) else "a user's family" for family in own]
-    return list(dict.fromkeys(read_description(folder, TOOL_MODEL).get("inherited", []) + names))
+    practices = read_tensors(folder / WEIGHTS).notes.get("practised", [])
+    names = list(read_description(folder, TOOL_MODEL).get("inherited", []))
+    for practice in practices:
+        family = practice["family"]
+        names.append(family if isinstance(family, str) else "a user's family")
+    return list(dict.fromkeys(names))
 
 
 def tool_model_fingerprint(model: str | Path, file: str = WEIGHTS) -> str:
+    """A short text that changes with the weights, for the identity of a run that uses them."""
     return f"weights {read_tensors(model_folder(model) / file).checksum[:16]}"

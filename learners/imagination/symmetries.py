@@ -9,8 +9,11 @@ TURNS = 8  # four right angles, each with its mirror image
 def turned(pictures: Tensor, turns: Tensor) -> Tensor:
     """Each picture under one of the square's symmetries, which `turns` (batch,) numbers from 0 to 7."""
     pixels = torch.arange(pictures[0, 0].numel(), device=pictures.device).view(pictures.shape[2:])
-    sources = torch.stack([each.rot90(quarters) for each in (pixels, pixels.T) for quarters in range(4)]).flatten(1)
-    return pictures.flatten(2).gather(2, sources[turns, None].expand(-1, pictures.shape[1], -1)).view(pictures.shape)
+    symmetries = []
+    for square in (pixels, pixels.T):
+        symmetries += [square.rot90(quarters) for quarters in range(4)]
+    sources = torch.stack(symmetries).flatten(1)[turns, None]  # the pixel that each one is copied from
+    return pictures.flatten(2).gather(2, sources.expand(-1, pictures.shape[1], -1)).view(pictures.shape)
 
 
 def slid(pictures: Tensor, mirrors: Tensor, shifts: Tensor) -> Tensor:

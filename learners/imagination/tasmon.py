@@ -13,18 +13,25 @@ from .config import ToolLearnerConfig
 from .monet import MONet, convolution, with_coordinates
 from .network import LATENTS, Stage, ToolNetwork, Tools, beside, initialise_after_he, perceptron, sample
 
-BATCH, RATE, LAMBDA = 32, 1e-4, 1.0
-PRETRAINING_STEPS, STEPS = 1_000_000, 200_000
-_ATTENDED = 0.2  # Appendix E
+BATCH = 32
+LEARNING_RATE = 1e-4
+LAMBDA = 1.0  # the weight of the task loss
+PRETRAINING_STEPS = 1_000_000
+STEPS = 200_000
+_ATTENDED = 0.2  # Appendix E: a pixel with more of a slot's attention is its tool's
 
 
 class TasMON(ToolNetwork):
+    """The paper's networks, with the sizes of its Appendix C, on the paper's schedule."""
+
     def __init__(self) -> None:
         super().__init__()
         self.backbone = MONet()
-        blocks = [(convolution(a, b, stride=2), convolution(b, b)) for a, b in pairwise([5, 16, 32, 64])]
+        layers = []
+        for before, after in pairwise([5, 16, 32, 64]):
+            layers += [convolution(before, after, stride=2), convolution(after, after)]
         self.task_encoder = nn.Sequential(
-            *(layer for block in blocks for layer in block),
+            *layers,
             convolution(64, 128, stride=2),
             nn.Flatten(),
             perceptron(2048, 128, LATENTS, activation=nn.LeakyReLU),
@@ -47,12 +54,13 @@ class TasMON(ToolNetwork):
 
     def decode(self, latents: Tensor, origins: Tools) -> Tensor:
         """Appendix E: a pixel is the tool's if its logit tops the least that an attended pixel had at the start."""
-        at_start = self.backbone.decode(origins.latents)[1]
+        _, at_start = self.backbone.decode(origins.latents)
         threshold = at_start.where(origins.masks > _ATTENDED, torch.inf).amin(dim=(1, 2), keepdim=True)
-        return (self.backbone.decode(latents)[1] - threshold).nan_to_num(neginf=-1.0)
+        _, logits = self.backbone.decode(latents)
+        return (logits - threshold).nan_to_num(neginf=-1.0)
 
     def task_loss(self, tasks: Tensor, latents: Tensor, feasible: Tensor) -> Tensor:
-        """Equations 2 to 4, from the tasks' pictures and their toolkits' latents (batch, 3, 16)."""
+        """Equations 2 to 4, from task pictures, their toolkits' latents (batch, 3, 16) and labels (batch,)."""
         codes = self.encode_tasks(tasks)
         weights = self.tool_attention(beside(codes, latents)).softmax(dim=1)
         context = (weights * latents).sum(dim=1, keepdim=True)
@@ -64,13 +72,16 @@ class TasMON(ToolNetwork):
         together = partial(self.losses, triplets, with_monet=not config.frozen, with_task=True)
         trained = predictor if config.frozen else [self.backbone, *predictor]
         return [
-            Stage("MONet", config.pretraining_steps or PRETRAINING_STEPS, {self.backbone: RATE}, lambda: alone),
-            Stage("predictor", config.steps or STEPS, dict.fromkeys(trained, RATE), lambda: together),
+            Stage(
+                "MONet", config.pretraining_steps or PRETRAINING_STEPS, {self.backbone: LEARNING_RATE}, lambda: alone
+            ),
+            Stage("predictor", config.steps or STEPS, dict.fromkeys(trained, LEARNING_RATE), lambda: together),
         ]
 
     def losses(
         self, triplets: Triplets, random: np.random.Generator, *, with_monet: bool, with_task: bool
     ) -> dict[str, Tensor]:
+        """MONet's losses, the task loss or both, on a random batch."""
         rows = random.choice(len(triplets), min(BATCH, len(triplets)), replace=False)
         toolkits = self.as_input(triplets.toolkits[rows])
         with torch.set_grad_enabled(with_monet):

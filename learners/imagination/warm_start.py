@@ -14,18 +14,20 @@ from .symmetries import TURNS, turned
 
 BATCH = 64
 _LAYOUTS = 12_000  # each is seen in many turns and colours, and with patches left out
-_TOUCHING = 0.1
-_PATCH_SHARES = 0.1, 0.3, 0.6  # of collages with one, two and three patches
+_TOUCHING_PROBABILITY = 0.1
+_PATCH_SHARES = (0.1, 0.3, 0.6)  # of collages with one, two and three patches
 
 
 class WarmStart:
+    """Batches of collages from toolkits (count, 64, 64, 3) in bytes, in the form of a `Replayable`."""
+
     def __init__(self, monet: MONet, toolkits: np.ndarray, device: torch.device) -> None:
         collages = Collages(toolkits)
         random = make_rng(0, "layouts")
-        count = min(_LAYOUTS, len(toolkits))
-        layouts = [
-            (255 * collages.lay_out(MOST_TOOLS, _TOUCHING, random)).round().astype(np.uint8) for _ in range(count)
-        ]
+        layouts = []
+        for _ in range(min(_LAYOUTS, len(toolkits))):
+            masks = collages.lay_out(MOST_TOOLS, _TOUCHING_PROBABILITY, random)
+            layouts.append((255 * masks).round().astype(np.uint8))
         self._monet = monet
         self._layouts = torch.tensor(np.array(layouts), device=device)
         self._colours = np.array(collages.colours, dtype=np.float32) / 255
@@ -33,6 +35,7 @@ class WarmStart:
         self._assignments = torch.eye(MOST_TOOLS, device=device)[orders]  # (order, slot, patch)
 
     def draw(self, random: np.random.Generator) -> tuple[np.ndarray, ...]:
+        """For each collage: its layout, its symmetry, which patches (3,) it keeps, and their colours (3, 3)."""
         rows = random.integers(len(self._layouts), size=BATCH)
         turns = random.integers(TURNS, size=BATCH)
         kept = np.arange(MOST_TOOLS) <= random.choice(MOST_TOOLS, (BATCH, 1), p=_PATCH_SHARES)

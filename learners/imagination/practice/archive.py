@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 import shapely
@@ -11,75 +11,124 @@ from ....core.reaching.edits import edit
 from ....core.reaching.task import longest_chord
 
 _ROUNDS_REMEMBERED = 4
-_AREA_AS_LENGTH, _NEARLY_AS_GOOD = 5.0, 0.02  # metres for each square metre; and metres
+_LENGTH_PER_AREA = 5.0  # metres of a tool's size for each square metre
+_SIZE_TEMPERATURE = 0.02  # metres; a tool that is this much larger gets 1/e as much merit
+
+Corners = list[list[float]]  # an outline in JSON, in metres
 
 
 @dataclass(frozen=True, eq=False)
 class Tool:
-    outline: np.ndarray | None  # None where the decoder drew nothing that could be made
+    """A tool that is tried in practice."""
+
+    outline: np.ndarray | None  # (corners, 2), metres; None where the decoder drew nothing that could be made
     how: str  # a kind from the catalogue, an edit's name, or "imagined"
     parent: "Tool | None" = None
 
+    @property
+    def corners(self) -> np.ndarray:
+        """The outline of a tool that is known to have one."""
+        assert self.outline is not None
+        return self.outline
+
     def line_of_descent(self) -> list["Tool"]:
+        """Its ancestors, the oldest first, and then itself."""
         line: list[Tool] = [self]
         while line[-1].parent is not None:
             line.append(line[-1].parent)
         return line[::-1]
 
 
+class RatedTool(NamedTuple):
+    """A tool that worked."""
+
+    tool: Tool
+    merit: float  # its shares of the tasks that it solved, summed
+
+
+class StoredArchive(TypedDict):
+    """An archive in JSON. A tool is named by its index in `tools`, where parents come before their children."""
+
+    tools: list[tuple[Corners, str, int | None]]  # outline, how, parent
+    rounds: list[list[tuple[int, float]]]  # tool, merit
+
+
 @dataclass
 class ToolArchive:
-    rounds: list[list[tuple[Tool, float]]] = field(default_factory=list)  # those that worked, with their merit
+    """For each round, the tools that worked. It is true once it holds any."""
+
+    rounds: list[list[RatedTool]] = field(default_factory=list)
 
     def __bool__(self) -> bool:
         return any(self.rounds)
 
-    def note(self, tools: Sequence[Tool], reaches: np.ndarray) -> None:
-        """Each task (a row of `reaches`) shares one point among the tools that solve it, most going to the smallest."""
-        working = [(tool, own) for tool, own in zip(tools, reaches.T, strict=True) if own.any()]
-        if working:
-            sizes = np.array([_size(np.asarray(tool.outline)) for tool, _ in working])
-            claims = np.array([own for _, own in working]).T * np.exp((sizes.min() - sizes) / _NEARLY_AS_GOOD)
-            merits = (claims / np.maximum(claims.sum(axis=1, keepdims=True), 1e-300)).sum(axis=0)
-            self.rounds[-1] += [(tool, merit) for (tool, _), merit in zip(working, merits.tolist(), strict=True)]
+    def add(self, tools: Sequence[Tool], reaches: np.ndarray) -> None:
+        """Add the tools that worked to the latest round, from `reaches` (tasks, tools).
+
+        Each task shares one point of merit among the tools that solve it, in proportion to exp(-size / temperature).
+        """
+        working = np.flatnonzero(reaches.any(axis=0))
+        if not len(working):
+            return
+        sizes = np.array([_size(tools[index].corners) for index in working])
+        claims = reaches[:, working] * np.exp((sizes.min() - sizes) / _SIZE_TEMPERATURE)
+        shares = claims / np.maximum(claims.sum(axis=1, keepdims=True), 1e-300)
+        for index, merit in zip(working, shares.sum(axis=0).tolist(), strict=True):
+            self.rounds[-1].append(RatedTool(tools[index], merit))
 
     def favourites(self, count: int, random: np.random.Generator) -> list[Tool]:
-        """Drawn by merit from the last rounds in which any worked; none before then."""
-        recent = [each for own in [own for own in self.rounds if own][-_ROUNDS_REMEMBERED:] for each in own]
+        """Tools drawn by merit from the last rounds in which any worked; none before then."""
+        recent = [rated for found in self._recent_rounds() for rated in found]
         if not recent:
             return []
-        tools, merits = zip(*recent, strict=True)
-        return [tools[n] for n in random.choice(len(tools), count, p=np.divide(merits, sum(merits)))]
+        merits = [rated.merit for rated in recent]
+        picks = random.choice(len(recent), count, p=np.divide(merits, sum(merits)))
+        return [recent[index].tool for index in picks]
 
     def variants(self, fresh: Sequence[Tool], count: int, random: np.random.Generator) -> list[Tool]:
         """Edits of the favourites and, for a quarter or until there are any, of the `fresh` tools."""
         usable = [tool for tool in fresh if tool.outline is not None]
         parents = self.favourites(count - count // 4, random)
-        parents += [usable[n] for n in random.integers(len(usable), size=count - len(parents))]
+        parents += [usable[index] for index in random.integers(len(usable), size=count - len(parents))]
         variants = []
-        for parent, other in zip(parents, random.permutation(count), strict=True):
-            how, outline = edit(np.asarray(parent.outline), np.asarray(parents[other].outline), random)
+        for parent, partner in zip(parents, random.permutation(count), strict=True):
+            how, outline = edit(parent.corners, parents[partner].corners, random)
             variants.append(Tool(outline, how, parent))
         return variants
 
-    def to_json(self) -> dict[str, Any]:
-        places: dict[Tool | None, int | None] = {None: None}
-        for tool in (each for own in self.rounds for last, _ in own for each in last.line_of_descent()):
-            places.setdefault(tool, len(places) - 1)
-        tools = [[np.asarray(t.outline).tolist(), t.how, places[t.parent]] for t in places if t is not None]
-        return {"tools": tools, "rounds": [[[places[tool], merit] for tool, merit in own] for own in self.rounds]}
+    def forget_old_rounds(self) -> None:
+        """Keep only those that `favourites` draws from."""
+        self.rounds = self._recent_rounds()
+
+    def to_json(self) -> StoredArchive:
+        """Its tools with all their ancestors, each once."""
+        indices: dict[Tool, int] = {}
+        rounds = []
+        for found in self.rounds:
+            for rated in found:
+                for ancestor in rated.tool.line_of_descent():
+                    indices.setdefault(ancestor, len(indices))
+            rounds.append([(indices[tool], merit) for tool, merit in found])
+        tools = []
+        for tool in indices:
+            parent = None if tool.parent is None else indices[tool.parent]
+            tools.append((tool.corners.tolist(), tool.how, parent))
+        return {"tools": tools, "rounds": rounds}
 
     @staticmethod
-    def from_json(stored: dict[str, Any]) -> "ToolArchive":
+    def from_json(stored: StoredArchive) -> "ToolArchive":
+        """The inverse of `to_json`."""
         tools: list[Tool] = []
         for outline, how, parent in stored["tools"]:
             tools.append(Tool(np.array(outline), how, None if parent is None else tools[parent]))
-        return ToolArchive([[(tools[place], merit) for place, merit in own] for own in stored["rounds"]])
+        archive = ToolArchive()
+        for found in stored["rounds"]:
+            archive.rounds.append([RatedTool(tools[index], merit) for index, merit in found])
+        return archive
 
-    def forget(self) -> None:
-        """All but the rounds that it still draws from."""
-        self.rounds = [own for own in self.rounds if own][-_ROUNDS_REMEMBERED:]
+    def _recent_rounds(self) -> list[list[RatedTool]]:
+        return [found for found in self.rounds if found][-_ROUNDS_REMEMBERED:]
 
 
 def _size(outline: np.ndarray) -> float:
-    return longest_chord(outline) + _AREA_AS_LENGTH * shapely.Polygon(outline).area
+    return longest_chord(outline) + _LENGTH_PER_AREA * shapely.Polygon(outline).area

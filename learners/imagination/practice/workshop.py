@@ -15,50 +15,64 @@ from ..proposals import propose
 from ..shapes import patches_of, poses_of
 from .archive import Tool
 
-_SAMPLES = 4  # along a pixel's side
+_SUPERSAMPLING = 4  # points along a pixel's side
 
 
 def known_tools(count: int, random: np.random.Generator) -> list[Tool]:
     """Sticks and hooks: all that practice takes from the catalogue."""
-    return [Tool(draw_tool(kind, random), kind) for kind in random.choice(KINDS[:2], count).tolist()]
+    kinds = random.choice(KINDS[:2], count).tolist()
+    return [Tool(draw_tool(kind, random), kind) for kind in kinds]
 
 
-def seen(tools: Sequence[Tool], random: np.random.Generator, scales: tuple[float, float] = (1, 1)) -> Tensor:
-    """Their patches, as if they lay in a toolkit at random angles."""
-    masks = torch.tensor(np.array([_silhouette(np.asarray(tool.outline), random) for tool in tools]))
-    return patches_of(masks, poses_of(masks), masks.new_tensor(random.uniform(*scales, len(tools))))
+def render_patches(tools: Sequence[Tool], random: np.random.Generator, scales: tuple[float, float] = (1, 1)) -> Tensor:
+    """Patches (tools, 40, 64), as if the tools lay in a toolkit at random angles, enlarged by a factor in `scales`."""
+    masks = torch.tensor(np.array([_silhouette(tool.corners, random) for tool in tools]))
+    scale = masks.new_tensor(random.uniform(*scales, len(tools)))
+    return patches_of(masks, poses_of(masks), scale)
 
 
-def latents_of(network: CompactTasMON, tools: Sequence[Tool], random: np.random.Generator) -> Tensor:
-    return network.backbone.shapes.encode(seen(tools, random).to(network.device))[0]
+def encode_tools(network: CompactTasMON, tools: Sequence[Tool], random: np.random.Generator) -> Tensor:
+    """The mean latents (tools, 16)."""
+    mean, _ = network.backbone.shapes.encode(render_patches(tools, random).to(network.device))
+    return mean
+
+
+def decode_tools(network: CompactTasMON, latents: Tensor, parents: Sequence[Tool]) -> tuple[list[Tool], Tensor]:
+    """The tools that latents (rows, 16) decode to, and the decoder's own patches (rows, 40, 64) of them."""
+    patches = network.backbone.shapes.decode(latents).sigmoid().cpu()
+    outlines = [trace_tool(patch - 0.5) for patch in patches.numpy()]
+    tools = [Tool(outline, "imagined", parent) for outline, parent in zip(outlines, parents, strict=True)]
+    return tools, patches
 
 
 def imagined_paths(
-    network: CompactTasMON, pictures: np.ndarray, starts: Sequence[Tool], count: int, random: np.random.Generator
+    network: CompactTasMON, pictures: np.ndarray, starts: Sequence[Tool], candidates: int, random: np.random.Generator
 ) -> Tensor:
-    """(frames, tasks, count, 16), without the check. The first of each task is its one-shot tool."""
-    codes, seed = network.encode_tasks(network.as_input(pictures)), int(random.integers(2**32))
-    return propose(network, codes, latents_of(network, starts, random), seed, count)
+    """Imagine, without the check, for task pictures (tasks, 64, 64, 3) that each have a tool to start from.
 
-
-def made(network: CompactTasMON, latents: Tensor, parents: Sequence[Tool]) -> tuple[list[Tool], Tensor]:
-    """The tools that latents (rows, 16) decode to, and the decoder's own pictures of them."""
-    patches = network.backbone.shapes.decode(latents).sigmoid().cpu()
-    outlines = map(trace_tool, patches.numpy() - 0.5)
-    return [Tool(outline, "imagined", parent) for outline, parent in zip(outlines, parents, strict=True)], patches
+    Returns:
+        Latents (frames, tasks, candidates, 16). The first candidate of each task is its one-shot tool.
+    """
+    codes = network.encode_tasks(network.as_input(pictures))
+    seed = int(random.integers(2**32))
+    return propose(network, codes, encode_tools(network, starts, random), seed, candidates)
 
 
 def _silhouette(outline: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    turned = Placement(False, random.uniform(0, 2 * np.pi), 0, 0).apply(outline) / PIXEL
-    turned += SIDE / 2 - (turned.min(axis=0) + turned.max(axis=0)) / 2 + random.uniform(-0.5, 0.5, 2)
-    (left, top), (right, bottom) = (
-        turned.min(axis=0).clip(0).astype(int),
-        np.ceil(turned.max(axis=0)).clip(0, SIDE).astype(int),
-    )
-    x, y = (
-        (np.arange(_SAMPLES * low, _SAMPLES * high) + 0.5) / _SAMPLES for low, high in ((left, right), (top, bottom))
-    )
-    inside = shapely.contains_xy(shapely.Polygon(turned), x, y[:, None])
+    """The coverage (64, 64) of a tool that lies at a random angle, within half a pixel of the middle."""
+    corners = Placement(False, random.uniform(0, 2 * np.pi), 0, 0).apply(outline) / PIXEL
+    middle = (corners.min(axis=0) + corners.max(axis=0)) / 2
+    corners += SIDE / 2 - middle + random.uniform(-0.5, 0.5, 2)
+    left, top = corners.min(axis=0).clip(0).astype(int)
+    right, bottom = np.ceil(corners.max(axis=0)).clip(0, SIDE).astype(int)
+    x = _sample_points(left, right)
+    y = _sample_points(top, bottom)
+    inside = shapely.contains_xy(shapely.Polygon(corners), x, y[:, None])
+    by_pixel = inside.reshape(bottom - top, _SUPERSAMPLING, right - left, _SUPERSAMPLING)
     mask = np.zeros((SIDE, SIDE), dtype=np.float32)
-    mask[top:bottom, left:right] = inside.reshape(bottom - top, _SAMPLES, right - left, _SAMPLES).mean(axis=(1, 3))
+    mask[top:bottom, left:right] = by_pixel.mean(axis=(1, 3))
     return mask
+
+
+def _sample_points(first_pixel: int, end_pixel: int) -> np.ndarray:
+    return (np.arange(_SUPERSAMPLING * first_pixel, _SUPERSAMPLING * end_pixel) + 0.5) / _SUPERSAMPLING
