@@ -1,7 +1,5 @@
 """A model's latent directions for length, width and hook, found on the validation split."""
 
-from typing import TypedDict
-
 import numpy as np
 from PIL import Image
 
@@ -9,6 +7,7 @@ from ...core.reaching.catalogue import dimensions
 from ...core.reaching.outlines import from_wkt
 from ...core.reaching.task import SIDE, from_pixels
 from ...core.seeds import make_rng
+from ...datasets.folder import Metrics
 from ...datasets.reaching_dataset import ReachingDataset
 from ...learners.imagination.judging import judge
 from ...learners.imagination.network import ToolNetwork, Tools
@@ -22,18 +21,7 @@ _TOOLKITS = 2000
 _SWEEP_STEPS = 8
 
 
-class DirectionStudy(TypedDict, total=False):
-    """The fields of `Directions` that a run stores. It is empty if the model finds too few tools."""
-
-    explained: dict[str, float]
-    by_chance: dict[str, float]
-    tools: int
-    readings: list[list[float]]
-
-
-def study_directions(
-    network: ToolNetwork, dataset: ReachingDataset, seed: int
-) -> tuple[DirectionStudy, Image.Image | None]:
+def study_directions(network: ToolNetwork, dataset: ReachingDataset, seed: int) -> tuple[Metrics, Image.Image | None]:
     """How well each direction explains its property, and a picture of sweeps; nothing if too few tools are seen."""
     random = make_rng(seed, "directions")
     truth = dataset.instances("validation")
@@ -45,12 +33,12 @@ def study_directions(
     latents = judgement.tools.latents[rows, slots].cpu().numpy()
     properties_cm = 100 * np.array([dimensions(from_wkt(text)) for text in truth.tools[rows, tools]])
     directions = find_directions(latents, properties_cm, random)
-    study = DirectionStudy(
-        explained=dict(zip(PROPERTIES, directions.explained.tolist(), strict=True)),
-        by_chance=dict(zip(PROPERTIES, directions.by_chance.tolist(), strict=True)),
-        tools=directions.tools,
-        readings=directions.readings.tolist(),
-    )
+    study = {
+        "explained": dict(zip(PROPERTIES, directions.explained.tolist(), strict=True)),
+        "by_chance": dict(zip(PROPERTIES, directions.by_chance.tolist(), strict=True)),
+        "tools": directions.tools,
+        "readings": directions.readings.tolist(),
+    }
     typical = np.full(_SWEEP_STEPS, np.linalg.norm(latents - directions.centre, axis=1).argmin())
     origins = judgement.tools.select(rows[typical], slots[typical])
     return study, sheet([_sweep(network, directions, which, origins) for which in range(len(PROPERTIES))])

@@ -18,12 +18,11 @@ from ...learners.imagination.network import ToolNetwork
 from ...learners.imagination.proposals import first_that_reaches, propose, traced
 from ...learners.imagination.tasmon import TasMON
 from . import overlays
-from .metrics import MATCHING_IOU, Score, chance_scores, judging_scores, overlaps, share
+from .metrics import Score, chance_scores, judging_scores, overlaps, share
 from .sheets import Cell, coloured, sheet
 
 _STRIP_FRAMES = 6  # of a tool that changes
 _DECOMPOSITIONS = 4  # toolkits that are pictured
-_QUICK_VALIDATION = 64  # instances of each scenario
 
 Scores = dict[str, dict[str, Score]]  # by method, then by metric
 
@@ -101,7 +100,8 @@ class Trial:
 
         def best_for(start: int) -> np.ndarray | None:
             options = [outlines[start] for outlines in by_candidate]
-            return options[first_that_reaches(self.truth.geometry[rows[start]], options)]
+            row = int(rows[start])
+            return options[first_that_reaches(self.truth.geometry[row], options)]
 
         for metric, starts in indices.items():
             self._score("", metric, [one_shot[start] for start in starts])
@@ -189,20 +189,3 @@ class Trial:
         cells += [("", frame) for frame in frames[1:-1]]
         cells.append(("reaches" if works else "fails", frames[-1]))
         return sheet([cells])
-
-
-def validation_scores(scenarios: list[Instances], network: ToolNetwork, chooses: bool) -> dict[str, float]:
-    """Means over the scenarios, in per cent. "matched" is the share of true tools that a slot covers.
-
-    Unless the scores are to choose a checkpoint, only the attention is scored, on a few instances of each scenario.
-    """
-    by_scenario = []
-    for instances in scenarios:
-        truth = instances if chooses else instances[:_QUICK_VALIDATION]
-        judgement = judge(network, truth.tasks, truth.toolkits)
-        best_overlap = overlaps(truth.masks, judgement.slots).max(axis=2)[truth.kinds != ""]
-        scores = judging_scores(truth, judgement.slots, judgement.utility)
-        scores["matched"] = share(best_overlap >= MATCHING_IOU)
-        by_scenario.append(scores)
-    names = list(by_scenario[0]) if chooses else ["TD", "TD-foreground", "matched"]
-    return {name: float(np.mean([scores[name].value for scores in by_scenario])) for name in names}

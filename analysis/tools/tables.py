@@ -100,7 +100,7 @@ def _score_cells(by_scenario: dict[str, ScoreRow], scenarios: list[str], groups:
 
 
 def direction_tables(directions: Mapping[str, Mapping[str, Any]]) -> list[Table]:
-    """A table for each model, from its `DirectionStudy` and the `Movement` in each scenario, under "moved"."""
+    """A table for each model, from its `study_directions` and the `Movement` in each scenario, under "moved"."""
     tables = []
     for model, study in directions.items():
         if "explained" not in study:

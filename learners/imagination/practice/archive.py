@@ -67,8 +67,8 @@ class ToolArchive:
 
         Each task shares one point of merit among the tools that solve it, in proportion to exp(-size / temperature).
         """
-        working = np.flatnonzero(reaches.any(axis=0))
-        if not len(working):
+        working: list[int] = np.flatnonzero(reaches.any(axis=0)).tolist()
+        if not working:
             return
         sizes = np.array([_size(tools[index].corners) for index in working])
         claims = reaches[:, working] * np.exp((sizes.min() - sizes) / _SIZE_TEMPERATURE)
