@@ -43,10 +43,11 @@ class ShortScheduleTasMON(TasMON):
 
     def __init__(self) -> None:
         super().__init__()
-        self._initialise()
+        self.initialise()
 
     @torch.no_grad()
-    def _initialise(self) -> None:
+    def initialise(self) -> None:
+        """Draw the starting weights of the VAE and the predictor."""
         encoder = self.backbone.encoder
         decoder = self.backbone.decoder
         for module in (encoder, decoder, self.tool_attention, self.classifier):
