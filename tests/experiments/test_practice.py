@@ -1,3 +1,4 @@
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -10,16 +11,17 @@ from affordlab.core.reaching import applicability
 from affordlab.core.reaching.catalogue import draw_tool
 from affordlab.core.reaching.families import find_family
 from affordlab.learners.imagination.practice import rounds, workshop
-from affordlab.learners.imagination.practice.archive import Tool, ToolArchive
+from affordlab.learners.imagination.practice.archive import RatedTool, Tool, ToolArchive
 from affordlab.learners.imagination.storage import practised_families
 from affordlab.learners.weights import read_tensors
 from affordlab.sim.reaching import instances
+from affordlab.sim.reaching.photographs import photograph_tasks
 
 
 @pytest.fixture
 def small(monkeypatch):
-    sizes = {"TABLES": 1, "TASKS": 8, "REHEARSED_TABLES": 1, "STEPS": 2, "_TO_DRAW": 8}
-    for name, size in (sizes | {"_IMAGINED_FOR": 1, "_IMAGINED_FOR_REHEARSAL": 1}).items():
+    ones = ("TABLES", "REHEARSED_TABLES", "_IMAGINED_TASKS", "_IMAGINED_REHEARSED_TASKS")
+    for name, size in (dict.fromkeys(ones, 1) | {"TASKS": 8, "TOOLS": 48, "STEPS": 2, "_VAE_TOOLS": 8}).items():
         monkeypatch.setattr(rounds, name, size)
     monkeypatch.setattr("affordlab.learners.imagination.practice.knowledge.SCENARIOS", "GH")
     monkeypatch.setattr("affordlab.learners.imagination.careful.STEPS", 12)
@@ -27,18 +29,31 @@ def small(monkeypatch):
 
 def spy(monkeypatch, owner, name, notes):
     original = getattr(owner, name)
-    monkeypatch.setattr(owner, name, lambda *arguments: (notes.append(arguments), original(*arguments))[1])
+
+    def noting(*arguments):
+        notes.append(arguments)
+        return original(*arguments)
+
+    monkeypatch.setattr(owner, name, noting)
+
+
+@cache
+def examination_on(scenario):
+    return Examination.of(*instances.tasks_to_test_on(find_family(scenario), 8))
 
 
 @pytest.mark.parametrize("scenario", ["H", Path(__file__).parents[2] / "examples/crank.toml"], ids=["H", "crank"])
 def test_practice_meets_no_claw_and_no_test_task(scenario, small, monkeypatch, tmp_path):
-    family, drawn, tried = find_family(scenario), [], []
-    tested = [task for own in (family, find_family("G")) for task in Examination.of(own, 8).tasks]
+    tested = examination_on(scenario).tasks + examination_on("G").tasks
+    drawn = []
+    tried = []
     for module in (workshop, instances):
         spy(monkeypatch, module, "draw_tool", drawn)
     spy(monkeypatch, applicability.Probe, "reaches", tried)
-    practice = rounds.Practice(load_tool_model(), family, 1, 0, tmp_path)  # with the test tasks' own seed
-    practice.stock.rounds = [[(Tool(draw_tool("hook", np.random.default_rng(0)), "hook"), 1.0)]]  # so that it rehearses
+    seed = 0  # the test tasks' own
+    practice = rounds.Practice(load_tool_model(), find_family(scenario), 1, seed, tmp_path, photograph_tasks)
+    hook = Tool(draw_tool("hook", np.random.default_rng(0)), "hook")
+    practice.archive.rounds = [[RatedTool(hook, 1.0)]]  # so that it rehearses
     practice.next_round()
     assert {kind for kind, _ in drawn} == {"stick", "hook"}
     practised = {task.target[1] for _, task in tried}
@@ -46,7 +61,7 @@ def test_practice_meets_no_claw_and_no_test_task(scenario, small, monkeypatch, t
 
 
 def test_the_shipped_models_from_sticks_and_hooks_in_one_shot_without_the_check(shipped, monkeypatch):
-    examination = Examination.of(find_family("H"), 8)
+    examination = examination_on("H")
     assert examination.tasks[0].target.tolist() == instances.random_instances(0, "test", "H", range(1))[0]["target"]
     assert {start.how for start in examination.starts} <= {"stick", "hook"} and examination.count_trivial() == 0
     with monkeypatch.context() as patch:
@@ -60,7 +75,8 @@ def test_a_stopped_practice_resumes_to_the_same_model(small, monkeypatch, tmp_pa
     def practise(name):
         return practise_tools("default", "d", tmp_path / name, rounds=2, tasks=2, workers=1)
 
-    whole, original = practise("whole"), rounds.Practice.next_round
+    whole = practise("whole")
+    original = rounds.Practice.next_round
 
     def stopping(self):
         original(self)
@@ -104,6 +120,6 @@ def test_a_family_in_which_nothing_works_ends_and_says_so(small, tmp_path):
 
 def test_each_tasks_point_goes_mostly_to_the_smallest_tool_that_solves_it():
     short, long, useless = (Tool(np.array([(0, 0), (0.02, 0), (0.02, n), (0, n)]), "stick") for n in (0.2, 0.3, 0.1))
-    stock = ToolArchive([[]])
-    stock.note([short, long, useless], np.array([[1, 1, 0], [1, 1, 0], [0, 1, 0], [0, 0, 0]], dtype=bool))
-    assert dict(stock.rounds[0]) == pytest.approx({short: 2, long: 1}, abs=0.02)
+    archive = ToolArchive([[]])
+    archive.add([short, long, useless], np.array([[1, 1, 0], [1, 1, 0], [0, 1, 0], [0, 0, 0]], dtype=bool))
+    assert dict(archive.rounds[0]) == pytest.approx({short: 2, long: 1}, abs=0.02)

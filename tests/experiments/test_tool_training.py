@@ -3,7 +3,7 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain, count, islice
 
 import pandas as pd
 import pytest
@@ -11,15 +11,46 @@ import torch
 
 import affordlab
 from affordlab import ToolLearnerConfig, train_tools
+from affordlab.analysis.tools import validation
 from affordlab.cli.main import main
 from affordlab.core.reaching import controls
 from affordlab.experiments.tools import training
-from affordlab.learners.imagination import ascent, careful, compact, short_schedule, tasmon, warm_start
+from affordlab.learners.imagination import (
+    ascent,
+    careful,
+    compact,
+    segmentation,
+    shapes,
+    short_schedule,
+    tasmon,
+    warm_start,
+)
+from affordlab.learners.imagination import training as training_loop
 from affordlab.learners.imagination.storage import practised_families
 from affordlab.learners.weights import read_tensors
 
 QUICK = ToolLearnerConfig(pretraining_steps=12, steps=4)
 ONE_CORE = {"workers": 1, "device": "cpu"}
+# Narrow networks make steps quick and checkpoints small. No shipped model opens with these.
+SMALL = [
+    (shapes, "_HIDDEN", 8),
+    (segmentation, "_WIDTHS", (4, 4, 4)),
+    (training_loop, "_VALIDATIONS", 4),
+    (compact, "_COLLAGE_BATCH", 2),
+    (compact, "_TASK_BATCH", 4),
+    (compact, "_TOOL_BATCH", 8),
+    (validation, "_QUICK_VALIDATION", 2),
+]
+
+
+def set_all(monkeypatch, settings):
+    for module, name, value in settings:
+        monkeypatch.setattr(module, name, value)
+
+
+@pytest.fixture
+def small(monkeypatch):
+    set_all(monkeypatch, SMALL)
 
 
 @pytest.fixture(scope="module")
@@ -28,9 +59,17 @@ def data(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def trained(data, tmp_path_factory):
-    train_tools(data, folder := tmp_path_factory.mktemp("models") / "joint", QUICK, **ONE_CORE)
+def small_model(data, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("joint")
+    with pytest.MonkeyPatch.context() as patch:
+        set_all(patch, SMALL)
+        train_tools(data, folder, QUICK, **ONE_CORE)
     return folder
+
+
+@pytest.fixture
+def trained(small_model, small):
+    return small_model
 
 
 def weights(folder, file="model.safetensors"):
@@ -39,7 +78,8 @@ def weights(folder, file="model.safetensors"):
 
 def breaking(monkeypatch, method, call, fault):
     """Makes one call of a loss go wrong."""
-    original, calls = getattr(compact.CompactTasMON, method), iter(range(1, 10**6))
+    original = getattr(compact.CompactTasMON, method)
+    calls = count(1)
 
     def broken(*arguments):
         losses = original(*arguments)
@@ -48,7 +88,7 @@ def breaking(monkeypatch, method, call, fault):
     monkeypatch.setattr(compact.CompactTasMON, method, broken)
 
 
-@pytest.mark.parametrize(("method", "call"), [("_reconstruct", 1), ("_reconstruct", 5), ("_predict", 3)])
+@pytest.mark.parametrize(("method", "call"), [("_vae_losses", 1), ("_vae_losses", 5), ("_predictor_losses", 3)])
 def test_an_interrupted_run_resumes_to_the_same_weights(method, call, data, trained, tmp_path, monkeypatch):
     breaking(monkeypatch, method, call, lambda _: sys.exit())
     with pytest.raises(SystemExit):
@@ -61,7 +101,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(method, call, data, trai
 def test_the_short_schedule_is_the_default_and_resumes_to_the_same_weights(data, tmp_path, monkeypatch):
     for module, name in ((short_schedule, "TOOLKITS"), (short_schedule, "TRIPLETS"), (warm_start, "BATCH")):
         monkeypatch.setattr(module, name, 1)
-    monkeypatch.setattr(training, "_validate", lambda *_: {"TU": 0})
+    monkeypatch.setattr(training, "validation_scores", lambda *_: {"TU": 0})
     learner = ToolLearnerConfig("paper", pretraining_steps=2, steps=2)
     train_tools(data, tmp_path / "whole", learner, **ONE_CORE)
     with monkeypatch.context() as patch:
@@ -74,8 +114,8 @@ def test_the_short_schedule_is_the_default_and_resumes_to_the_same_weights(data,
         train_tools(data, tmp_path / "whole", replace(learner, schedule="paper"), **ONE_CORE)
 
 
-def test_nan_stops_training_and_keeps_the_last_good_checkpoint(data, tmp_path, monkeypatch, refused):
-    breaking(monkeypatch, "_predict", 3, lambda losses: {"task": losses["task"] * torch.nan})
+def test_nan_stops_training_and_keeps_the_last_good_checkpoint(data, small, tmp_path, monkeypatch, refused):
+    breaking(monkeypatch, "_predictor_losses", 3, lambda losses: {"task": losses["task"] * torch.nan})
     brief = "--pretraining-steps", 12, "--steps", 4, "--workers", 1
     message = refused("tools", "train", data.path, "--out", tmp_path, *brief)
     assert "turned nan at step 3" in message
@@ -83,14 +123,17 @@ def test_nan_stops_training_and_keeps_the_last_good_checkpoint(data, tmp_path, m
     assert all(tensor.isfinite().all() for tensor in affordlab.load_tool_model(tmp_path).parameters())
 
 
-def test_the_weights_kept_are_those_of_the_best_validation(data, tmp_path, monkeypatch):
-    scores, seen = iter([50, 90, 70, 60]), []
+def test_the_weights_kept_are_those_of_the_best_validation(data, small, tmp_path, monkeypatch):
+    scores = iter([50, 90, 70, 60])
+    seen = []
 
     def validate(_, network, chooses):
-        seen.extend([next(network.predictor.parameters()).clone()] * chooses)
-        return {"TU": next(scores)} if chooses else {}
+        if not chooses:
+            return {}
+        seen.append(next(network.predictor.parameters()).clone())
+        return {"TU": next(scores)}
 
-    monkeypatch.setattr(training, "_validate", validate)
+    monkeypatch.setattr(training, "validation_scores", validate)
     kept = next(train_tools(data, tmp_path, QUICK, **ONE_CORE).predictor.parameters())
     assert [torch.equal(kept, each) for each in seen] == [False, True, False, False]
 
@@ -110,10 +153,13 @@ def test_a_practised_models_pretraining_is_not_forgotten(data, tmp_path):
 
 
 def test_it_learns_from_triplets_alone_and_needs_no_simulator(data, trained, tmp_path):
+    settings = [(module.__name__, name, value) for module, name, value in SMALL]
     program = f"""
 import sys
 sys.modules.update(dict.fromkeys(["pybullet", "shapely", "ikpy", "trimesh", "tyro", "numba"]))
-import affordlab, pyarrow as pa, pyarrow.parquet as pq, pathlib
+import affordlab, pyarrow as pa, pyarrow.parquet as pq, importlib, pathlib
+for module, name, value in {settings}:
+    setattr(importlib.import_module(module), name, value)
 for shard in pathlib.Path("data/instances").iterdir():
     table = pq.read_table(shard)
     if shard.name.startswith("test"):
@@ -143,33 +189,21 @@ def test_mistakes(data, trained, model_folder, tmp_path, refused, monkeypatch):
 
 
 def test_evaluating_both_kinds_of_model(data, tmp_path, monkeypatch, capsys):
-    for module, name, value in [
-        (tasmon, "BATCH", 2),
-        (ascent, "STEPS", 20),
-        (careful, "STEPS", 20),
-        (controls, "CATALOGUE", 40),
-    ]:
-        monkeypatch.setattr(module, name, value)
+    set_all(
+        monkeypatch, [(tasmon, "BATCH", 2), (ascent, "STEPS", 5), (careful, "STEPS", 5), (controls, "CATALOGUE", 10)]
+    )
     brief = ToolLearnerConfig("paper", pretraining_steps=1, steps=1)
     train_tools(data, tmp_path / "=<paper>", replace(brief, schedule="paper"), **ONE_CORE)
     # As in version 0.1.0, that folder names no schedule, and a command that names none takes it for its own.
     assert "schedule" not in json.loads(weights(tmp_path / "=<paper>", "config.json"))["config"]
     train_tools(data, tmp_path / "=<paper>", brief, **ONE_CORE)
-    command = [
-        "tools",
-        "evaluate",
-        str(data.path),
-        "default",
-        str(tmp_path / "=<paper>"),
-        "--out",
-        str(run := tmp_path / "run"),
-    ]
+    run = tmp_path / "run"
+    command = ["tools", "evaluate", str(data.path), "default", str(tmp_path / "=<paper>"), "--out", str(run)]
     assert main([*command, "--workers", "1", "--candidates", "2"]) == 0
     assert "published TasMON" in capsys.readouterr().out
     table = pd.read_csv(run / "table.csv")
-    assert list(table.columns) == ["scenario", "method", "metric", "value", "n"] and set(table.scenario) == set(
-        "ABCDEFGH"
-    )
+    assert list(table.columns) == ["scenario", "method", "metric", "value", "n"]
+    assert set(table.scenario) == set("ABCDEFGH")
     snug = {"default", "'=<paper>", "best constant tool", "default, random walk", "default, best of 2"}
     assert snug <= set(table.method[table.metric == "snug"])
     scores = table.set_index(["method", "metric", "scenario"]).value.sort_index()

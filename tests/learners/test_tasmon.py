@@ -79,7 +79,7 @@ def test_the_task_loss_reaches_monet_in_tasmon_alone(network, triplets, frozen, 
 
     assert reached(network.task_encoder) and reached(network.tool_attention) and reached(network.classifier)
     assert reached(network.backbone.attention) == reached(network.backbone.encoder) == (not frozen)
-    assert (network.backbone in stage.rates) == (not frozen)
+    assert (network.backbone in stage.learning_rates) == (not frozen)
 
 
 @torch.no_grad()

@@ -8,7 +8,7 @@ from torch.nn import functional
 from affordlab import ToolLearnerConfig
 from affordlab.learners.devices import one_thread
 from affordlab.learners.imagination import short_schedule, tasmon, warm_start
-from affordlab.learners.imagination.descent import descent
+from affordlab.learners.imagination.descent import make_training_step
 from affordlab.learners.imagination.monet import with_coordinates
 from affordlab.learners.imagination.muon import Muon
 from affordlab.learners.imagination.network import Replayable
@@ -62,8 +62,8 @@ def test_a_batch_has_the_losses_and_gradients_of_the_papers_schedule(network, tr
     ours = network.stages(triplets, config)[stage]
     short = ours.prepare().losses(rows, unchanged, noise, unchanged.bool(), unchanged)
     torch.testing.assert_close(short, plain, rtol=1e-3, atol=0)  # masks that are kept have half precision
-    trained = torch.nn.ModuleList(ours.rates)
-    assert (network.backbone.attention in ours.rates) == (stage == 2 and not frozen)
+    trained = torch.nn.ModuleList(ours.learning_rates)
+    assert (network.backbone.attention in ours.learning_rates) == (stage == 2 and not frozen)
     for found, expected in zip(*(gradients(sum(each.values()), trained) for each in (short, plain)), strict=True):
         assert (found - expected).norm() <= 0.02 * expected.norm() + 1e-7
 
@@ -121,8 +121,8 @@ def test_a_replayed_step_takes_each_new_batch_and_rate():
             lambda random: (random.standard_normal(5, dtype=np.float32),),
             lambda wanted, weights=weights: {"error": (weights - wanted).square().sum()},
         )
-        descend = descent(source, Muon([{"params": [weights]}], weight_decay=0), device)
+        training_step = make_training_step(source, Muon([{"params": [weights]}], weight_decay=0), device)
         for step in range(12):
-            descend([0.01 * step], np.random.default_rng(step))
+            training_step([0.01 * step], np.random.default_rng(step))
         ends.append(weights.detach().cpu())
     torch.testing.assert_close(*ends)
