@@ -55,10 +55,10 @@ def practise_tools(job: PractiseToolsJob) -> Metrics:
             remaining = job.rounds - len(practice.log)
             for _ in with_progress(range(remaining), remaining, "Practising"):
                 practice.next_round()
-            if practice.stock:
+            if practice.archive:
                 network.starts = before.starts = STARTS_ONCE_PRACTISED
             _report(folder, practice, before, job.tasks)
-            learned = known.after(family, practice.stock, make_rng(job.seed, "remembered"))
+            learned = known.after(family, practice.archive, make_rng(job.seed, "remembered"))
             describe(finished=True)  # first, since it is the weights that tell a repeated command to stop
             write_tensors(out / WEIGHTS, network.state_dict(), practised=learned.practised)
         (out / CHECKPOINT).unlink(missing_ok=True)
@@ -77,11 +77,11 @@ def _report(folder: RunFolder, practice: Practice, before: CompactTasMON, tasks:
     examination = Examination.of(*tasks_to_test_on(practice.family, tasks))
     imagined = examination.imagine(practice.network)
     scores = {
-        "before practice": examination.scores(examination.imagine(before) if practice.stock else imagined),
+        "before practice": examination.scores(examination.imagine(before) if practice.archive else imagined),
         "after practice": examination.scores(imagined),
     } | {f"control: {name}": examination.control_scores(found) for name, found in practice.controls.items()}
     summary = f"{practice.log[-1]['tries']:,} tries on the family {name}, and then {tasks:,} test tasks."
-    if not practice.stock:
+    if not practice.archive:
         summary += (
             f" No tool of up to {100 * LONGEST:.0f} cm ever worked, so the model is unchanged. Ease the family, or "
             "practise into a new folder with more --rounds."

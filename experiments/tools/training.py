@@ -4,7 +4,7 @@ from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
-from ...analysis.tools.scoring import validation_scores
+from ...analysis.tools.validation import validation_scores
 from ...core.errors import AffordlabError
 from ...core.progress import with_progress
 from ...core.reaching.task import FAMILIAR
