@@ -8,16 +8,19 @@ from PIL import Image, ImageOps
 from scipy import ndimage
 
 from ..core.errors import AffordlabError
+from ..core.reaching.ink import COARSE
 from ..core.reaching.task import SIDE
 
 LARGEST = 4096
+_LIGHT = 40  # a background whose weakest channel is brighter is no dark one
 _FORMATS = ("PNG", "JPEG", "GIF", "BMP", "TIFF", "WEBP", "PPM")
 
 
-def read_picture(path: Path, allow_black_ink: bool = True) -> np.ndarray:
+def read_picture(path: Path, is_task: bool = False) -> np.ndarray:
     """Bytes (side, side, 3), at the file's own size. What is transparent is black.
 
-    Black drawn on a transparent background is therefore lost, and is refused unless `allow_black_ink`.
+    Nothing may be lost from the picture of a task. If it `is_task`, it is therefore refused for black drawn on a
+    transparent background, and for compression that can erase a dark wall without a trace.
     """
     with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
         try:
@@ -35,9 +38,10 @@ def read_picture(path: Path, allow_black_ink: bool = True) -> np.ndarray:
     picture = np.array(on_black)
     # Pale obstacles may fill most of a task, but hardly the robot's side of the line too.
     paleness = np.minimum.reduce(np.moveaxis(picture, 2, 0))
-    if min(np.median(paleness), np.median(paleness[-len(picture) // 10 :])) > 40:
+    if min(np.median(paleness), np.median(paleness[-len(picture) // 10 :])) > _LIGHT:
         raise AffordlabError(f"{path} has a light background. Draw on black, or on nothing.")
-    if not allow_black_ink:
+    if is_task:
+        _require_no_small_lossy_webp(path, image)
         _require_no_black_ink(path, picture, np.array(colours.getchannel("A")))
     return picture
 
@@ -47,6 +51,15 @@ def to_model_size(picture: np.ndarray) -> np.ndarray:
     # Whole pixels of the source rarely fit a pixel of ours, and a box filter would shift the edges.
     fine = Image.fromarray(picture).resize([16 * SIDE] * 2, Image.Resampling.BOX)
     return np.array(fine.reduce(16))
+
+
+def _require_no_small_lossy_webp(path: Path, image: Image.Image) -> None:
+    """Unlike JPEG, it smooths away what it drops. A lossless WebP holds its pixels in a chunk named VP8L."""
+    if image.format == "WEBP" and image.width <= COARSE and b"VP8L" not in path.read_bytes():
+        raise AffordlabError(
+            f"{path} is a lossy WebP of {image.width} pixels a side, which may open gaps in walls. "
+            f"Save the drawing as PNG, or with over {COARSE} pixels a side."
+        )
 
 
 def _require_no_black_ink(path: Path, picture: np.ndarray, opacity: np.ndarray) -> None:

@@ -14,7 +14,7 @@ def read_task_or_picture(path: Path) -> Task:
     """A file is TOML if its name ends in .toml, and else a picture."""
     if _is_toml(path):
         return read_task(path)
-    return task_in(read_picture(path, allow_black_ink=False), str(path))
+    return task_in(read_picture(path, is_task=True), str(path))
 
 
 def edge_uncertainty(path: Path) -> float:

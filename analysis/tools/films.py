@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...core.reaching.applicability import pose_to_show
+from ...core.reaching.applicability import pose_to_show, pose_to_use
 from ...core.reaching.task import Task
 from ...learners.imagination.ascent import evenly_along
 from ...learners.imagination.choosing import Choice
@@ -22,6 +22,11 @@ def imagination_film(task: Task, proposals: Proposals, choice: Choice | None) ->
     stages: list[np.ndarray | None] = [choice.outline]
     durations: list[float] = [_END_MS]
     if choice.found_by == "imagination":
-        stages[:0] = proposals.trace(evenly_along(proposals.paths[:, choice.number], _FRAMES)[:-1])
-        durations[:0] = [_END_MS / 2, *[_FRAME_MS] * (_FRAMES - 2)]
-    return to_gif(changing(draw_task(task), stages, *pose_to_show(task, choice.outline)), durations)
+        latents = evenly_along(proposals.paths[:, choice.number], _FRAMES)
+        stages = [*proposals.trace(latents[:-1]), choice.outline]
+        durations = [_END_MS / 2, *[_FRAME_MS] * (_FRAMES - 2), _END_MS]
+    pose = pose_to_use(task, choice.outline)
+    works = pose is not None
+    if not works:
+        pose, _ = pose_to_show(task, choice.outline)
+    return to_gif(changing(draw_task(task), stages, pose, works), durations)

@@ -86,7 +86,7 @@ class Ranges:
         at_edge = np.abs(corners - np.tile(np.add(VIEW[:2], VIEW[2:]) / 2, 2)) >= (VIEW[2] - VIEW[0]) / 2 - 1e-9
         side = np.array([random.choice([-1, 1]), 1])
         corners = np.tile(side, 2) * (corners + np.tile(shift, 2) * ~at_edge)
-        return checked_task(Task(side * (target + shift), corners), str(self.path))
+        return checked_task(Task(side * (target + shift), corners), str(self.path), edge_gap=0)
 
 
 Family = Scenario | Ranges

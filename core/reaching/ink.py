@@ -1,14 +1,15 @@
-"""What was drawn in a task's picture, told from what scaling and JPEG add around it. Levels are from 0 to 255."""
+"""What was drawn in a picture, told from what scaling and JPEG add around it. Levels are from 0 to 255."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
+from PIL import Image
 from scipy import ndimage
 
 from .task import SIDE
 
 _FINEST = 1024  # pixels a side; a larger picture is pooled
-_COARSE = 128  # pixels a side; up to this size, JPEG smears colour by a centimetre or more
+COARSE = 128  # pixels a side; up to this size, JPEG smears colour by a centimetre or more
 _CLEAN_NOISE = 2.0  # the noise floor where the background is flat
 _LEAST_NOISE = 8.0  # and where it is not
 _PER_GRAIN = 8  # the floor rises by this many times the median step between neighbouring pixels
@@ -20,6 +21,10 @@ _BLOCK = 16  # pixels; how far those ripples reach
 _FAINTEST_LINE = 11.0  # in luma
 _LONGEST_RIPPLE = 5  # pixels, of those that are so bright
 _DARK = 45  # no ripple of red or green is brighter
+_BRIGHTEST_BACKGROUND = 100  # of a dark theme; what is brighter was drawn
+_FAINTEST_TOOL = 60.0  # a third of the darkest colour that a tool may have
+_DARKEST_WALL = 40.0  # the least blue that JPEG keeps whole
+_FAINTEST_BLUE = 3.0  # by which blue outweighs red and green, beyond the reach of any ripple
 _BRIDGE = 0.75  # the coverage given to a faint pixel that holds a shape together
 # In rows and columns: to a pixel itself, and then round it.
 _STEPS = np.array([(0, 0), (0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1), (-1, 0), (-1, 1)])
@@ -41,13 +46,21 @@ class Ink(NamedTuple):
         return self.ripple > 0
 
 
+def without_enlargement(picture: np.ndarray) -> np.ndarray:
+    """The 64 pixels themselves, if each was only repeated. Enlarged, their soft edges would pass for darker walls."""
+    image = Image.fromarray(picture)
+    small = image.resize((SIDE, SIDE), Image.Resampling.NEAREST)
+    is_enlarged = np.array_equal(np.array(small.resize(image.size, Image.Resampling.NEAREST)), picture)
+    return np.array(small) if is_enlarged else picture
+
+
 def without_background(picture: np.ndarray) -> np.ndarray:
     """Signed levels (side, side, 3) above the background, which is the darkest colour that covers 1% of the picture."""
     stride = max(len(picture) // 256, 1)
     sample = picture[::stride, ::stride].reshape(-1, 3)
     brightness = sample.max(axis=1)
     background = np.median(sample[brightness <= np.percentile(brightness, 1) + 20], axis=0)
-    return picture.astype(np.int16) - np.minimum(background, _DARK).astype(np.int16)
+    return picture.astype(np.int16) - np.minimum(background, _BRIGHTEST_BACKGROUND).astype(np.int16)
 
 
 def ink_in(picture: np.ndarray) -> Ink:
@@ -56,8 +69,9 @@ def ink_in(picture: np.ndarray) -> Ink:
     warm = np.maximum(red, green)
     excess = (warm.clip(0) - blue.clip(0)).clip(0)
     colours = np.array([_pooled(channel).clip(0) for channel in (red, green, blue)])
-    # What is darker than the background was drawn too.
-    other = _pooled(np.maximum(excess, -np.maximum(warm, blue)))
+    # What is darker than the background was drawn too, as was what lacks its red or green and is hardly bluer.
+    darker = np.maximum(-np.maximum(warm, blue), -np.minimum(red, green) - 4 * blue.clip(0))
+    other = _pooled(np.maximum(excess, darker))
     bluish = _pooled(blue - 2 * excess).clip(0)
     # Faint red or green amid darkness shows how noisy the picture is. The ripples of blue are up to four times that.
     ripple = other[_image.maximum_filter(colours[:2].max(axis=0), 5) < _DARK].max(initial=0)
@@ -84,22 +98,45 @@ def coverage_of(blue: np.ndarray, ink: Ink) -> np.ndarray:
     # Luma places an edge less well, so it adds only shapes that stand clear of those already found.
     seeds = (by_luma > 0.5) & ~_image.maximum_filter(coverage > 0.5, 3)
     seeds &= ~_beside_other_ink(ink)
-    if len(blue) > _COARSE:
+    if len(blue) > COARSE:
         seeds &= 3 * _image.white_tophat(blue, 7) > blue  # here hue shows all but the thinnest
     seeds &= _image.convolve(seeds.astype(np.uint8), np.ones((3, 3), np.uint8)) > 1  # a lone pixel is a ripple
     return np.where(_image.maximum_filter(seeds, 5), np.maximum(coverage, by_luma), coverage)
 
 
+def bright_ink_in(picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """What is drawn in bright colours of any hue, as tools are, from signed levels (side, side, 3).
+
+    Returns:
+        The colours (side, side, 3), and the share (side, side) of each pixel that they cover. A side is at most 1,024.
+    """
+    colours = np.dstack([_pooled(channel).clip(0) for channel in np.moveaxis(picture, 2, 0)])
+    brightness = colours.max(axis=2)
+    return colours, _shares(brightness, np.full_like(brightness, _FAINTEST_TOOL), is_noisy=True, smear=2)
+
+
 def faint_line(blue: np.ndarray, ink: Ink, coverage: np.ndarray) -> tuple[int, int] | None:
-    """The row and column of a line that is as faint as JPEG's ripples, but longer than any of them; or None."""
+    """The row and column of a line that is as faint as JPEG's ripples, but cannot be one of them; or None."""
     if not ink.is_noisy:
         return None
-    luma = np.minimum(np.tensordot(_LUMA, ink.colours, axes=1), blue)
     is_explained = _image.maximum_filter(coverage > 0.5, 5) | _beside_other_ink(ink)
-    lines, _ = _image.label((_image.white_tophat(luma, 3) > _FAINTEST_LINE) & ~is_explained, np.ones((3, 3)))
-    for number, (rows, columns) in enumerate(_image.find_objects(lines), start=1):
-        if max(rows.stop - rows.start, columns.stop - columns.start) > _LONGEST_RIPPLE:
-            return _image.maximum_position(luma, lines, number)
+    luma = np.minimum(np.tensordot(_LUMA, ink.colours, axes=1), blue)
+    is_ridge = _image.white_tophat(luma, 3) > _FAINTEST_LINE
+    # A dark blue has next to no luma, and shows in its hue alone.
+    blueness = ink.colours[2] - ink.colours[:2].max(axis=0)
+    is_beyond_ripples = ~_nearby(is_explained) & (ink.noise < _LEAST_NOISE + _PER_GRAIN)
+    # JPEG breaks up a wall this dark, so the pieces that were read are not the whole of it.
+    is_dark_piece = (coverage > 0.5) & (_image.maximum_filter(blue, 5) < _DARKEST_WALL)
+    kinds = (
+        (is_ridge & ~is_explained, _LONGEST_RIPPLE),
+        (is_dark_piece, _LONGEST_RIPPLE),
+        ((blueness > _FAINTEST_BLUE) & is_beyond_ripples, _BLOCK),
+    )
+    for is_faint, longest in kinds:
+        lines, _ = _image.label(is_faint, np.ones((3, 3)))
+        for number, (rows, columns) in enumerate(_image.find_objects(lines), start=1):
+            if max(rows.stop - rows.start, columns.stop - columns.start) > longest:
+                return _image.maximum_position(blue, lines, number)
     return None
 
 
@@ -126,7 +163,7 @@ def _shares(levels: np.ndarray, noise: np.ndarray, is_noisy: bool, smear: int) -
     _extend_shapes(levels, full, inside, ~is_ink & (levels > least), share=0.5, steps=_BLOCK)
     _extend_shapes(levels, full, inside, is_fringe & (levels > least), share=0.6, steps=smear + climb + 1)
     shares = (levels / full.clip(1)).clip(0, 1)
-    if not is_noisy or len(levels) > _COARSE:  # in a coarse JPEG, smeared colour alone may span a gap
+    if not is_noisy or len(levels) > COARSE:  # in a coarse JPEG, smeared colour alone may span a gap
         shares[_bridges(inside, levels > noise)] = _BRIDGE
     return shares[1:-1, 1:-1]
 
@@ -137,7 +174,7 @@ def _lowered_on_hairlines(full: np.ndarray, levels: np.ndarray, noise: np.ndarra
     is_hairline = (2 * ridges > levels) & (levels > noise)
     brightest = _image.maximum_filter(ridges * is_hairline, 3)
     is_hairline &= 2 * brightest > full  # the ragged fringe of a brighter shape is none
-    if len(levels) <= _COARSE:
+    if len(levels) <= COARSE:
         is_hairline &= 2 * levels <= full  # here a wall 2 cm thick is a ridge too, and its edges must not move
     return np.where(is_hairline, np.minimum(full, _HAIRLINE * brightest), full)
 
@@ -153,7 +190,8 @@ def _bridges(inside: np.ndarray, lit: np.ndarray) -> np.ndarray:
     while True:
         # No two pixels of one parity are neighbours, so they can go at once.
         parity = 2 * (faint // side % 2) + faint % side % 2
-        for pixels in (faint[parity == own] for own in range(4)):
+        for wanted in range(4):
+            pixels = faint[parity == wanted]
             empty = ~kept.flat[_neighbours(pixels, side)[:, 1:]]
             passed_over = np.roll(empty, -1, axis=1) & np.roll(empty, -2, axis=1)
             connectivity = (empty & ~passed_over)[:, ::2].sum(axis=1)

@@ -17,12 +17,15 @@ MOST_CORNERS = 10_000  # of a tool, and of all a task's polygons together
 
 SIDE = 64  # pixels
 PIXEL = 0.01
-LEFT, BOTTOM, RIGHT, TOP = VIEW = (-0.32, -0.08, 0.32, 0.56)
+VIEW = (-0.32, -0.08, 0.32, 0.56)  # what a picture shows
+LEFT, BOTTOM, RIGHT, TOP = VIEW
 BEYOND = 2.0  # how far a wall runs on where it leaves the picture
 
 TARGET_RADIUS = 0.015
 LINE = (-BEYOND, -0.01, BEYOND, 0.0)
-LINE_COLOUR, TARGET_COLOUR, OBSTACLE_COLOUR = (255, 0, 0), (0, 128, 0), (0, 0, 255)
+LINE_COLOUR = (255, 0, 0)
+TARGET_COLOUR = (0, 128, 0)
+OBSTACLE_COLOUR = (0, 0, 255)
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -63,9 +66,17 @@ class Placement(NamedTuple):
     y: float
 
     def apply(self, outline: np.ndarray) -> np.ndarray:
-        cosine, sine = np.cos(self.angle), np.sin(self.angle)
+        """The points (..., 2) of a tool, in this pose."""
+        cosine = np.cos(self.angle)
+        sine = np.sin(self.angle)
         flipped = np.asarray(outline) * [-1 if self.mirrored else 1, 1]
         return flipped @ np.array([[cosine, sine], [-sine, cosine]]) + [self.x, self.y]
+
+
+def confined_to_picture(task: Task) -> Task:
+    """The task with walls round the picture on the far side of the line, since nobody knows what lies outside."""
+    frame = [(-BEYOND, 0, LEFT, BEYOND), (RIGHT, 0, BEYOND, BEYOND), (LEFT, TOP, RIGHT, BEYOND)]
+    return Task(task.target, np.vstack([task.obstacles, frame]), task.polygons, task.circles)
 
 
 def to_pixels(points: np.ndarray) -> np.ndarray:
@@ -74,15 +85,18 @@ def to_pixels(points: np.ndarray) -> np.ndarray:
 
 
 def from_pixels(pixels: np.ndarray) -> np.ndarray:
+    """The inverse of `to_pixels`."""
     return np.asarray(pixels) * [PIXEL, -PIXEL] + [LEFT, TOP]
 
 
 def box_outline(box: np.ndarray | tuple[float, ...]) -> np.ndarray:
+    """The corners (4, 2), anticlockwise, of a box x0, y0, x1, y1."""
     x0, y0, x1, y1 = box
     return np.array([[x0, y0], [x1, y0], [x1, y1], [x0, y1]])
 
 
 def longest_chord(outline: np.ndarray) -> float:
+    """A tool's length: the greatest distance between two of its corners (corners, 2)."""
     return float(np.linalg.norm(outline[:, None] - outline, axis=-1).max())
 
 

@@ -22,10 +22,13 @@ from .task import (
     Task,
     circle_outline,
 )
+from .tracing import THINNEST
 
 MOST_OBSTACLES = 1000  # of each kind
 _FARTHEST = 100.0  # metres; a polygon or a circle that reaches further is in the wrong unit
-_RIM = 1e-5  # metres; a polygon or a circle this near the picture's edge meets it
+_ROUNDING = 1e-9  # metres
+_RIM = 1e-5  # metres; the depth of a stub where a polygon or a circle meets the picture's edge
+_TIP = 0.002  # metres; and where it ends just short of the edge
 _OUTWARD = np.array([-1, -1, 1, 1])
 _EXAMPLE = (
     "such as target = [0.05, 0.2], obstacles = [[-0.1, 0.1, 0.1, 0.15]], "
@@ -35,7 +38,7 @@ _EXAMPLE = (
 
 @checked
 def read_task(path: str | Path) -> Task:
-    """The task in a TOML file, in metres. An obstacle that meets the picture's edge goes on beyond it."""
+    """The task in a TOML file, in metres. An obstacle within 1.5 cm of the picture's edge goes on beyond it."""
     path = Path(path)
     entries, per_metre = read_entries(path, ("target",), ("obstacles", "polygons", "circles"), _EXAMPLE)
 
@@ -69,6 +72,7 @@ def write_task(task: Task) -> str:
 
 
 def listed_obstacles(entries: dict[str, Any], key: str, path: Path, example: str) -> list[Any]:
+    """The list that a file's entries hold under `key`, its items still unchecked."""
     listed = entries.get(key, [])
     if not isinstance(listed, list) or len(listed) > MOST_OBSTACLES:
         raise AffordlabError(f"{path}: {key} must be a list of at most {MOST_OBSTACLES:,}, {example}.")
@@ -76,25 +80,32 @@ def listed_obstacles(entries: dict[str, Any], key: str, path: Path, example: str
 
 
 def require_in_picture(target: np.ndarray, what: str) -> None:
+    """Refuse a target (2,) whose disc is not in view beyond the line. The error begins with `what`."""
     x, y = target
     if not (abs(x) <= RIGHT - TARGET_RADIUS and 0 < y <= TOP - TARGET_RADIUS):
+        hint = ' For centimetres, add unit = "cm".' if np.abs(target).max() > 5 else ""
         raise AffordlabError(
             f"{what} at ({x:g}, {y:g}) m, but must be wholly in the picture and beyond the line: x within "
-            f"±{RIGHT - TARGET_RADIUS:g}, y from 0 to {TOP - TARGET_RADIUS:g}."
-            + ' For centimetres, add unit = "cm".'
-            * bool(np.abs(target).max() > 5)
+            f"±{RIGHT - TARGET_RADIUS:g}, y from 0 to {TOP - TARGET_RADIUS:g}.{hint}"
         )
 
 
-def checked_task(task: Task, name: str) -> Task:
-    """A task that fits the picture, with each obstacle that meets the picture's edge carried on beyond it."""
+def checked_task(task: Task, name: str, edge_gap: float = THINNEST) -> Task:
+    """A task that fits the picture, with each obstacle that meets the picture's edge carried on beyond it.
+
+    Args:
+        task: as it was written or drawn.
+        name: what errors call it.
+        edge_gap: an obstacle that ends this near the edge meets it, in metres. No tool fits through the default.
+    """
     require_in_picture(task.target, f"{name}: the target is")
-    if (corners := sum(map(len, task.polygons))) > MOST_CORNERS:
+    corners = sum(map(len, task.polygons))
+    if corners > MOST_CORNERS:
         raise AffordlabError(f"{name}: the polygons have {corners:,} corners, over the limit of {MOST_CORNERS:,}.")
     _require_obstacles_in_picture(task, name)
     _require_free_target(task, name)
-    boxes = _carried_on(task.obstacles, task.target)
-    for stub in _carried_on(_stubs(task), task.target):
+    boxes = _carried_on(task.obstacles, task.target, edge_gap)
+    for stub in _carried_on(_stubs(task, edge_gap), task.target, edge_gap):
         # A task that was written back already holds its stubs, to the rounding of the file.
         if not (_OUTWARD * (boxes - stub) > -_RIM / 2).all(axis=1).any():
             boxes = np.vstack([boxes, stub])
@@ -139,20 +150,30 @@ def _require_free_target(task: Task, name: str) -> None:
             raise AffordlabError(f"{name}: the target lies inside {kind} {np.argmax(covers) + 1}. Move one of them.")
 
 
-def _stubs(task: Task) -> np.ndarray:
-    """Slim boxes (stubs, 4) along the picture's edge, wherever a polygon or a circle meets it."""
+def _stubs(task: Task, edge_gap: float) -> np.ndarray:
+    """Slim boxes (stubs, 4) over the outermost tips of the polygons and circles within `edge_gap` of the edge."""
     if not task.polygons and not len(task.circles):
         return np.empty((0, 4))
     region = region_of([*task.polygons, *map(circle_outline, task.circles)])
     stubs = []
     for side in range(4):
-        rim = np.array(VIEW)
-        rim[side - 2] = VIEW[side] - _OUTWARD[side] * _RIM
-        for part in polygons_in(region & shapely.box(*rim)):
-            # Grown, so that a mere tip gives a box that outlasts rounding.
-            stubs.append(part.bounds + _OUTWARD * _RIM)
+        for near_edge in polygons_in(region & _strip(side, edge_gap + _RIM)):
+            gap = _OUTWARD[side] * (VIEW[side] - near_edge.bounds[side])
+            depth = _RIM if gap < _RIM / 2 else gap + _TIP
+            for tip in polygons_in(near_edge & _strip(side, depth)):
+                # Grown, so that a mere point gives a box that outlasts rounding.
+                stubs.append(tip.bounds + _OUTWARD * _RIM)
     return np.reshape(stubs, (-1, 4))
 
 
-def _carried_on(boxes: np.ndarray, target: np.ndarray) -> np.ndarray:
-    return np.where(_OUTWARD * (boxes - VIEW) > -1e-9, np.tile(target, 2) + _OUTWARD * BEYOND, boxes)
+def _strip(side: int, depth: float) -> shapely.Polygon:
+    """The part of the picture within `depth` metres of one side: 0 is the left, 1 the bottom, and so on."""
+    bounds = np.array(VIEW)
+    opposite = side - 2
+    bounds[opposite] = VIEW[side] - _OUTWARD[side] * depth
+    return shapely.box(*bounds)
+
+
+def _carried_on(boxes: np.ndarray, target: np.ndarray, edge_gap: float) -> np.ndarray:
+    meets_edge = _OUTWARD * (boxes - VIEW) > -edge_gap - _ROUNDING
+    return np.where(meets_edge, np.tile(target, 2) + _OUTWARD * BEYOND, boxes)

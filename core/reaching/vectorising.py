@@ -28,8 +28,9 @@ def vectorise(coverage: np.ndarray, name: str) -> tuple[np.ndarray, list[np.ndar
     boxes = []
     polygons = []
     for shape in shapes:
-        if (own := _as_boxes(shape, blur)) is not None:
-            boxes += own.tolist()
+        as_boxes = _as_boxes(shape, blur)
+        if as_boxes is not None:
+            boxes += as_boxes.tolist()
         else:
             polygons += simple_pieces(_simplified(shape, pixel))
     if max(len(boxes), len(polygons)) > MOST_OBSTACLES or sum(map(len, polygons)) > MOST_CORNERS:
@@ -37,10 +38,16 @@ def vectorise(coverage: np.ndarray, name: str) -> tuple[np.ndarray, list[np.ndar
     return np.reshape(boxes, (-1, 4)), polygons
 
 
+def shapes_in(coverage: np.ndarray, name: str) -> list[Any]:
+    """Shapely polygons in metres, holes and all, from each pixel's covered share (side, side)."""
+    pixel = (RIGHT - LEFT) / len(coverage)
+    return [part for shape in _contours(coverage, pixel, name) for part in polygons_in(_simplified(shape, pixel))]
+
+
 def _too_intricate(name: str) -> AffordlabError:
     return AffordlabError(
-        f"{name} has over {MOST_OBSTACLES:,} patches of blue, or over {MOST_CORNERS:,} corners. "
-        "Draw obstacles in one flat colour."
+        f"{name} has over {MOST_OBSTACLES:,} patches of colour, or over {MOST_CORNERS:,} corners. "
+        "Draw each shape in one flat colour."
     )
 
 

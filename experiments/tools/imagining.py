@@ -15,11 +15,11 @@ from ...learners.devices import one_thread
 from ...learners.imagination.choosing import Choice, choose_tool
 from ...learners.imagination.proposals import Proposals, proposals_for
 from ...learners.imagination.storage import load_tool_model, tool_model_fingerprint
-from ...sim.reaching.tool_files import TOOL_FILES, tool_files
+from ...sim.reaching.tool_files import OUTLINE, TOOL_FILES, tool_files
 from ..configs.tools import ImagineToolsJob
 from ..runtime.jobs import takes_fields_of
 from ..runtime.run_folder import RunFolder
-from .imagined_run import IMAGINATION_FILM, RESULT, TASK, finish_run
+from .imagined_run import IMAGINATION_FILM, REACH, REACH_FILM, RESULT, TASK, finish_run
 from .requests import Request, read_requests
 
 
@@ -53,7 +53,7 @@ def imagine_tools(job: ImagineToolsJob) -> Metrics:
             raise AffordlabError("\n".join(faults))
         with RunFolder.of(job, RUN, model=tool_model_fingerprint(job.model)) as run:
             run.describe()
-            waiting = [request for request in requests if _is_waiting(run.path, request, job.films, faults)]
+            waiting = [request for request in requests if _is_waiting(run.path, request, job, faults)]
             pictures = [request.picture for request in waiting]
             toolkits = [request.toolkit for request in waiting]
             imagined = proposals_for(network, pictures, toolkits, job.candidates, job.seed)
@@ -67,17 +67,22 @@ def imagine_tools(job: ImagineToolsJob) -> Metrics:
     return metrics
 
 
-def _is_waiting(out: Path, request: Request, films: bool, faults: list[str]) -> bool:
+def _is_waiting(out: Path, request: Request, job: ImagineToolsJob, faults: list[str]) -> bool:
+    """Whether a task is still to be done. If its folder is another task's, that is added to `faults`."""
     folder = out / request.source.stem
     if not (folder / RESULT).exists():
         return True
-    if read_json(folder / RESULT).get("input") != request.fingerprint:
+    result = read_json(folder / RESULT)
+    if result.get("input") != request.fingerprint:
         faults.append(
             f"{request.source}: {folder} holds the tool for another task or toolkit. "
             "Delete that folder, rename the task, or choose another --out."
         )
         return False
-    return films and not (folder / IMAGINATION_FILM).exists()
+    # Format version 1 had no `works`, and gave up without trying the kit or the search.
+    gave_up_early = "works" not in result and not result["passes_check"] and job.candidates > 1
+    lacks_film = job.films and not (folder / IMAGINATION_FILM).exists()
+    return gave_up_early or lacks_film
 
 
 def _write_result(folder: Path, request: Request, proposals: Proposals, films: bool) -> str | None:
@@ -94,8 +99,11 @@ def _write_result(folder: Path, request: Request, proposals: Proposals, films: b
         files |= tool_files(choice.outline)
     if films:
         files[IMAGINATION_FILM] = imagination_film(request.task, proposals, choice)
-    for name in {*TOOL_FILES, IMAGINATION_FILM} - files.keys():
-        (folder / name).unlink(missing_ok=True)  # left by an interrupted attempt at another task of this name
+    outdated = {*TOOL_FILES, IMAGINATION_FILM} - files.keys()
+    if (folder / OUTLINE).exists() and (folder / OUTLINE).read_text("utf-8", "replace") != files.get(OUTLINE):
+        outdated |= {REACH, REACH_FILM}
+    for name in outdated:
+        (folder / name).unlink(missing_ok=True)
     for name, content in files.items():
         write_atomically(folder / name, content)
     works = choice is not None and Probe(choice.outline).reaches(request.task)

@@ -10,7 +10,7 @@ from ...analysis.animation import OVERSAMPLING, draw_table
 from ...analysis.gifs import to_gif
 from ...core.command import FRAME_RATE
 from ...core.errors import AffordlabError, UnreachableError
-from ...core.reaching.applicability import working_pose
+from ...core.reaching.applicability import pose_to_use
 from ...core.reaching.outlines import read_outline
 from ...core.reaching.task_file import read_task
 from ...datasets.folder import Metrics, read_json, write_atomically, write_json
@@ -63,7 +63,8 @@ def _try(folder: Path, films: bool) -> tuple[Path, dict[str, Any], bytes | None]
         return folder, {"tried": False, "succeeded": False, "outcome": "not tried: no tool"}, None
     task = read_task(folder / TASK)
     outline = read_outline(folder / OUTLINE)
-    if (pose := working_pose(task, outline)) is None:
+    pose = pose_to_use(task, outline)
+    if pose is None:
         return folder, {"tried": False, "succeeded": False, "outcome": "not tried: no pose works"}, None
     camera = frame_reach(task, pose.apply(outline), _SIZE).enlarged(OVERSAMPLING)
     try:

@@ -8,7 +8,7 @@ import numpy as np
 from ...core.reaching.applicability import Probe
 from ...core.reaching.outlines import as_written
 from ...core.reaching.search import searched_tools
-from ...core.reaching.task import Task
+from ...core.reaching.task import Task, confined_to_picture
 
 _ROOM = 0.002  # metres; PyBullet pads a tool by 1 mm
 
@@ -16,6 +16,8 @@ Source = Literal["toolkit", "imagination", "search"]
 
 
 class Choice(NamedTuple):
+    """A tool to hand over, and where it came from."""
+
     found_by: Source
     number: int  # its place among the tools of that source
     outline: np.ndarray  # (corners, 2), metres
@@ -24,7 +26,7 @@ class Choice(NamedTuple):
 def choose_tool(
     task: Task, kit: Sequence[np.ndarray], imagined: Sequence[np.ndarray | None], uncertainty: float = 0.0
 ) -> Choice | None:
-    """A tool that passes the check, from the first source that has one; or None.
+    """A tool that passes the check without leaving the picture, from the first source that has one; or None.
 
     Args:
         task: what the tool is for.
@@ -38,10 +40,11 @@ def choose_tool(
         "imagination": imagined,
         "search": searched_tools(task),
     }
+    confined = confined_to_picture(task)
     last_resort = None
     for source, outlines in sources.items():
-        choice = _first_that_passes(task, source, outlines, max(_ROOM, uncertainty))
-        if choice is not None and Probe(choice.outline).reaches(task, margin=uncertainty):
+        choice = _first_that_passes(confined, source, outlines, max(_ROOM, uncertainty))
+        if choice is not None and Probe(choice.outline).reaches(confined, margin=uncertainty):
             return choice
         last_resort = last_resort or choice
     return last_resort

@@ -3,21 +3,35 @@
 from pathlib import Path
 
 import numpy as np
+from scipy import ndimage
 
 from ...core.errors import AffordlabError
-from ...core.reaching.task import MOST_TOOLS, longest_chord
-from ...core.reaching.tracing import trace_tool
+from ...core.reaching.task import MOST_TOOLS
+from ...core.reaching.toolkit_picture import tools_in
 from ...datasets.pictures import read_picture, to_model_size
 from .compact import CompactTasMON
 from .repainting import repaint, tool_masks
 
+_BRIGHT = 178  # the least value of a tool's colour, from 0 to 255
+_CURE = f"Draw 1 to {MOST_TOOLS} tools, each at least 1.5 cm thick and in one bright colour, on black."
 
-def read_toolkit(path: Path, counter: CompactTasMON) -> tuple[np.ndarray, list[np.ndarray]]:
-    """The picture that the model sees, and the outlines of its tools. One under 1.5 cm thick has none."""
-    picture, count = repaint(counter, to_model_size(read_picture(path)))
-    if not 1 <= count <= MOST_TOOLS:
-        found = f"more than {MOST_TOOLS} tools" if count else "no tool"
-        raise AffordlabError(f"{path} shows {found}. Draw 1 to {MOST_TOOLS}, each in one bright colour, on black.")
-    traced = (trace_tool(mask - 0.5) for mask in tool_masks(counter, picture))
-    outlines = [outline - outline.mean(axis=0) for outline in traced if outline is not None]
-    return picture, sorted(outlines, key=longest_chord)
+
+def read_toolkit(path: Path, network: CompactTasMON) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The bytes (64, 64, 3) that a model sees, and the tools' outlines as drawn, in metres, the shortest first.
+
+    Args:
+        path: the picture.
+        network: its attention counts the tools, and tells apart those that touch.
+    """
+    drawn = read_picture(path)
+    picture, count = repaint(network, to_model_size(drawn))
+    if count > MOST_TOOLS:
+        raise AffordlabError(f"{path} shows more than {MOST_TOOLS} tools. {_CURE}")
+    outlines = tools_in(drawn, tool_masks(network, picture), str(path))
+    if outlines and not count:
+        # The attention may miss a tool under two of its pixels wide, so it is shown one that is a pixel wider.
+        picture, count = repaint(network, np.asarray(ndimage.maximum_filter(picture, (2, 2, 1))))
+    if not count:
+        found = "only shapes that are too thin or too small for a tool" if drawn.max() >= _BRIGHT else "no tool"
+        raise AffordlabError(f"{path} shows {found}. {_CURE}")
+    return picture, outlines
