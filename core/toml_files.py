@@ -9,6 +9,7 @@ import numpy as np
 from .errors import AffordlabError
 
 MOST_BYTES = 1_000_000
+_LARGEST_NUMBER = 1e9
 _UNITS = {"m": 1, "cm": 100, "mm": 1000}
 
 
@@ -21,7 +22,12 @@ def read_entries(
 ) -> tuple[dict[str, Any], int]:
     """The entries by their keys in lower case, and how many of the file's `unit` make a metre.
 
-    `unsupported` gives the reason for refusing each key that files of a similar kind may have.
+    Args:
+        path: the file.
+        needed: the keys that it must have.
+        optional: those that it may have, besides `unit`.
+        example: ends the errors, and begins with "such as".
+        unsupported: the reason for refusing each key that files of a similar kind may have.
     """
     if path.stat().st_size > MOST_BYTES:
         raise AffordlabError(f"{path} is over {MOST_BYTES:,} bytes, too large for what it describes.")
@@ -29,7 +35,8 @@ def read_entries(
         written = tomllib.loads(path.read_text("utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeError, RecursionError) as error:
         raise AffordlabError(f"{path} is not TOML in UTF-8 ({error}). Write lines {example}.") from error
-    entries, optional = {key.lower(): value for key, value in written.items()}, (*optional, "unit")
+    entries = {key.lower(): value for key, value in written.items()}
+    optional = (*optional, "unit")
     for key, reason in (unsupported or {}).items():
         if key in entries:
             raise AffordlabError(f"{path} has {key}. {reason}")
@@ -45,7 +52,8 @@ def read_entries(
 
 
 def numbers(value: Any, names: str, what: str) -> np.ndarray:
+    """A list as floats, one for each of the `names`, such as "x, y". The error calls it `what`."""
     fits = isinstance(value, list) and len(value) == len(names.split(","))
-    if not (fits and all(type(number) in (int, float) and abs(number) < 1e9 for number in value)):
+    if not (fits and all(type(number) in (int, float) and abs(number) < _LARGEST_NUMBER for number in value)):
         raise AffordlabError(f"{what} is {str(value)[:80]}, but must be the numbers [{names}].")
     return np.array(value, dtype=float)

@@ -17,9 +17,10 @@ def triangles(outline: np.ndarray) -> np.ndarray:
 
 
 def prism(outline: np.ndarray, height: float) -> tuple[np.ndarray, np.ndarray]:
-    """The vertices and outward faces of an outline raised from z = 0."""
+    """The vertices (2 × corners, 3) and outward faces (faces, 3) of an outline (corners, 2) raised from z = 0."""
     outline = outline if shapely.LinearRing(outline).is_ccw else outline[::-1]
-    count, cap = len(outline), triangles(outline)
+    count = len(outline)
+    cap = triangles(outline)
     start = np.arange(count)
     end = (start + 1) % count
     sides = [np.column_stack([start, end, end + count]), np.column_stack([start, end + count, start + count])]
@@ -34,16 +35,20 @@ def convex_parts(polygon: shapely.Polygon) -> list[np.ndarray]:
         return shape.convex_hull.area <= shape.area * (1 + 1e-9)
 
     parts = [polygon] if is_convex(polygon) else list(shapely.constrained_delaunay_triangles(polygon).geoms)
-    while pair := next(((a, b) for a, b in combinations(parts, 2) if is_convex(a | b)), None):
+    while True:
+        pair = next(((a, b) for a, b in combinations(parts, 2) if is_convex(a | b)), None)
+        if pair is None:
+            break
         parts = [part for part in parts if part not in pair] + [pair[0] | pair[1]]
     return [shapely.get_coordinates(part.convex_hull)[:-1] for part in parts if part.area > 0]
 
 
 def to_obj(pieces: Iterable[tuple[np.ndarray, np.ndarray]]) -> str:
     """Each piece's vertices and faces as an object of its own, since PyBullet collides with the hull of each."""
-    lines, before = [], 1
+    lines = []
+    first_vertex = 1  # OBJ counts from 1, through all objects
     for number, (vertices, faces) in enumerate(pieces):
         lines += [f"o piece{number}", *("v {:.7f} {:.7f} {:.7f}".format(*vertex) for vertex in vertices)]
-        lines += ["f {} {} {}".format(*face) for face in faces + before]
-        before += len(vertices)
+        lines += ["f {} {} {}".format(*face) for face in faces + first_vertex]
+        first_vertex += len(vertices)
     return "\n".join(lines) + "\n"

@@ -8,7 +8,10 @@ from PIL import Image, ImageDraw
 from ...core.reaching import task as reaching
 from ...core.reaching.task import SIDE, Placement, Task, box_outline, circle_outline, obstacle_outlines, to_pixels
 
-CHANGING, WORKING, FAILING = (235, 235, 235), (255, 221, 0), (255, 120, 40)
+CHANGING = (235, 235, 235)
+WORKING = (255, 221, 0)
+FAILING = (255, 120, 40)
+_OPACITY = 150  # of a tool, from 0 to 255
 
 
 def draw_task(task: Task, zoom: int = 6) -> np.ndarray:
@@ -28,12 +31,19 @@ def draw_task(task: Task, zoom: int = 6) -> np.ndarray:
 
 
 def overlay(task: np.ndarray, outline: np.ndarray | None, colour: Sequence[int], zoom: int = 6) -> Image.Image:
-    """`outline` is already in its pose. It is drawn translucent, so the target shows through."""
+    """The task's picture with a translucent tool on it, so that the target shows through.
+
+    Args:
+        task: (side, side, 3) bytes.
+        outline: (corners, 2) in metres, already in its pose; None for no tool.
+        colour: red, green and blue, from 0 to 255.
+        zoom: the result's pixels for each centimetre.
+    """
     image = Image.fromarray(task).resize([2 * zoom * SIDE] * 2, Image.Resampling.NEAREST)
     if outline is not None:
         corners = [(x, y) for x, y in (2 * zoom * to_pixels(outline)).tolist()]
         pen = ImageDraw.Draw(image, "RGBA")
-        pen.polygon(corners, fill=(*colour, 150))
+        pen.polygon(corners, fill=(*colour, _OPACITY))
         pen.line([*corners, *corners[:2]], fill=tuple(colour), width=3, joint="curve")
     return image.reduce(2)
 

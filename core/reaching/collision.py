@@ -26,12 +26,16 @@ def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
 
 @_compiled
 def first_interior_points(outline: np.ndarray, count: int) -> np.ndarray:
-    """Evenly spread points inside the outline; fewer than `count` only for a hairline."""
-    xs, ys = outline[:, 0].copy(), outline[:, 1].copy()
-    left, bottom, width, height = xs.min(), ys.min(), np.ptp(xs), np.ptp(ys)
-    points, found = np.empty((count, 2)), 0
+    """Evenly spread points (count, 2) inside an outline (corners, 2); fewer than `count` only for a hairline."""
+    xs = outline[:, 0].copy()
+    ys = outline[:, 1].copy()
+    left, bottom = xs.min(), ys.min()
+    width, height = np.ptp(xs), np.ptp(ys)
+    points = np.empty((count, 2))
+    found = 0
     for number in range(_MOST_TRIES):
-        x, y = left + width * ((0.5 + number * _STRIDE[0]) % 1), bottom + height * ((0.5 + number * _STRIDE[1]) % 1)
+        x = left + width * ((0.5 + number * _STRIDE[0]) % 1)
+        y = bottom + height * ((0.5 + number * _STRIDE[1]) % 1)
         if _contains(xs, ys, x, y):
             points[found] = x, y
             found += 1
@@ -64,7 +68,9 @@ def search_poses(
     """
     corners = len(outline)
     xs, ys = np.empty(corners + 1), np.empty(corners + 1)
-    best, most_clearance, most_reach = (-1, -1, -1), -1.0, 0.0
+    best = (-1, -1, -1)
+    most_clearance = -1.0
+    most_reach = 0.0
     # For each point, the edge and the obstacle that collided last, and so most likely do again a degree later.
     edge_of = np.zeros(len(points), np.int64)
     obstacle_of = np.zeros(len(points), np.int64)
@@ -106,7 +112,9 @@ def search_poses(
                 if len(capsules) and clearance >= most_clearance:
                     clearance = _capsule_clearance(xs, ys, x, y, capsules, clearance, most_clearance)
                 if (clearance, y - low) > (most_clearance, most_reach):
-                    best, most_clearance, most_reach = (point, mirrored, step), clearance, y - low
+                    best = (point, mirrored, step)
+                    most_clearance = clearance
+                    most_reach = y - low
     return best
 
 
@@ -138,6 +146,7 @@ def _first_collision(xs: np.ndarray, ys: np.ndarray, x: float, y: float, boxes: 
 
 @njit
 def _contains(xs: np.ndarray, ys: np.ndarray, x: float, y: float) -> bool:
+    """Whether x, y lies inside the polygon, by the even-odd rule."""
     inside = False
     for end in range(len(xs)):
         start = end - 1
@@ -153,7 +162,8 @@ def _clearance(xs: np.ndarray, ys: np.ndarray, x: float, y: float, boxes: np.nda
     for box in range(len(boxes)):
         left, front, right, back = boxes[box, 0] + x, boxes[box, 1] + y, boxes[box, 2] + x, boxes[box, 3] + y
         for edge in range(len(xs) - 1):
-            x0, y0, dx, dy = xs[edge], ys[edge], xs[edge + 1] - xs[edge], ys[edge + 1] - ys[edge]
+            x0, y0 = xs[edge], ys[edge]
+            dx, dy = xs[edge + 1] - x0, ys[edge + 1] - y0
             least = min(least, np.hypot(max(left - x0, x0 - right, 0.0), max(front - y0, y0 - back, 0.0)))
             for corner_x, corner_y in ((left, front), (right, front), (right, back), (left, back)):
                 share = ((corner_x - x0) * dx + (corner_y - y0) * dy) / max(dx * dx + dy * dy, 1e-30)

@@ -27,24 +27,31 @@ def best_constant_tool(
     It is chosen in hindsight on these very tasks, which favours it.
     """
     kinds = kinds_in(scenario)
-    return best_of((draw_tool(kinds[n % len(kinds)], random) for n in range(CATALOGUE)), tasks, allowed)[1]
+    outlines = (draw_tool(kinds[number % len(kinds)], random) for number in range(CATALOGUE))
+    _, solved = best_of(outlines, tasks, allowed)
+    return solved
 
 
 def best_of(
     outlines: Iterable[np.ndarray], tasks: Sequence[Task], allowed: np.ndarray
 ) -> tuple[np.ndarray | None, np.ndarray]:
     """The one that solves the most tasks within their `allowed` chords, if any solves one; and which those are."""
-    winner, best, failures = None, np.zeros(len(tasks), dtype=bool), np.zeros(len(tasks))
+    winner = None
+    best = np.zeros(len(tasks), dtype=bool)
+    failures = np.zeros(len(tasks))
     for outline in outlines:
-        probe, solved = Probe(outline), longest_chord(outline) <= allowed
+        probe = Probe(outline)
+        solved = longest_chord(outline) <= allowed
         lead = int(solved.sum() - best.sum())
         # The hardest tasks come first, so that most tools are out after a few.
-        for row in (row for row in np.argsort(-failures) if solved[row]):
+        for row in np.argsort(-failures):
             if lead <= 0:
                 break
-            if not probe.reaches(tasks[row]):
-                solved[row], lead = False, lead - 1
+            if solved[row] and not probe.reaches(tasks[row]):
+                solved[row] = False
+                lead -= 1
                 failures[row] += 1
         if lead > 0:
-            winner, best = outline, solved
+            winner = outline
+            best = solved
     return winner, best

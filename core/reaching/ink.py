@@ -23,7 +23,7 @@ _LONGEST_RIPPLE = 5  # pixels, of those that are so bright
 _DARK = 45  # no ripple of red or green is brighter
 _BRIGHTEST_BACKGROUND = 100  # of a dark theme; what is brighter was drawn
 _FAINTEST_TOOL = 60.0  # a third of the darkest colour that a tool may have
-_DARKEST_WALL = 40.0  # the least blue that JPEG keeps whole
+_DARKEST_WALL = 50.0  # the least blue that JPEG keeps whole
 _FAINTEST_BLUE = 3.0  # by which blue outweighs red and green, beyond the reach of any ripple
 _BRIDGE = 0.75  # the coverage given to a faint pixel that holds a shape together
 # In rows and columns: to a pixel itself, and then round it.
@@ -126,7 +126,8 @@ def faint_line(blue: np.ndarray, ink: Ink, coverage: np.ndarray) -> tuple[int, i
     blueness = ink.colours[2] - ink.colours[:2].max(axis=0)
     is_beyond_ripples = ~_nearby(is_explained) & (ink.noise < _LEAST_NOISE + _PER_GRAIN)
     # JPEG breaks up a wall this dark, so the pieces that were read are not the whole of it.
-    is_dark_piece = (coverage > 0.5) & (_image.maximum_filter(blue, 5) < _DARKEST_WALL)
+    pieces, _ = _image.label(coverage > 0.5, np.ones((3, 3)))
+    is_dark_piece = (pieces > 0) & ~np.isin(pieces, pieces[blue > _DARKEST_WALL])
     kinds = (
         (is_ridge & ~is_explained, _LONGEST_RIPPLE),
         (is_dark_piece, _LONGEST_RIPPLE),

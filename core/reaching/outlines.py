@@ -14,10 +14,12 @@ _DIGITS = 9
 
 
 def to_wkt(shape: np.ndarray | shapely.Geometry) -> str:
+    """WKT text to a nanometre, of a geometry or of corners (corners, 2) in metres."""
     return str(shapely.to_wkt(shapely.Polygon(shape) if isinstance(shape, np.ndarray) else shape, _DIGITS))
 
 
 def from_wkt(text: str) -> np.ndarray:
+    """The corners (corners, 2) of a POLYGON, each once."""
     return shapely.get_coordinates(shapely.from_wkt(text))[:-1]
 
 
@@ -27,6 +29,7 @@ def as_written(outline: np.ndarray) -> np.ndarray:
 
 
 def read_outline(path: Path) -> np.ndarray:
+    """The checked corners (corners, 2), in metres, in a user's WKT file."""
     try:
         with np.errstate(invalid="ignore"):
             shape = shapely.from_wkt(path.read_text("utf-8-sig").strip())
@@ -42,6 +45,7 @@ def read_outline(path: Path) -> np.ndarray:
 def checked_outline(outline: ArrayLike, name: str = "The outline") -> np.ndarray:
     """The corners (corners, 2) of a simple polygon of a tool's size, each once."""
     corners = simple_polygon(outline, name)
-    if (size := np.ptp(corners, axis=0).max()) > LONGEST:
+    size = np.ptp(corners, axis=0).max()
+    if size > LONGEST:
         raise AffordlabError(f"{name} is {size:g} m across, over the limit of {LONGEST:g} m. Give it in metres.")
     return corners

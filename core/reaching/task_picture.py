@@ -96,7 +96,7 @@ def _target(small: np.ndarray, tint: float, is_noisy: bool, name: str) -> _Disc:
     red, green, blue = small
     lit = green > _LEAST_GREEN
     lit[_LINE_ROW:] = False
-    patches = _blobs(lit & (green > 1.15 * np.maximum(red, blue)))
+    patches = _blobs(lit & (green > 1.1 * np.maximum(red, blue)))
     if not patches and is_noisy:
         # JPEG may grey a disc this small, or lend it a wall's blue.
         patches = _blobs(lit & (red < 110) & (green - tint * blue > _LEAST_GREEN))

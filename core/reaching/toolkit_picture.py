@@ -23,14 +23,14 @@ _NEIGHBOURS = np.ones((3, 3), dtype=bool)
 _image: Any = ndimage
 
 
-def tools_in(picture: np.ndarray, masks: np.ndarray, name: str) -> list[np.ndarray]:
+def tools_in(picture: np.ndarray, masks: list[np.ndarray], name: str) -> list[np.ndarray]:
     """Outlines (corners, 2) in metres about their middles, the shortest first.
 
     A tool keeps its thin parts, but one that is nowhere 1.5 cm thick is left out.
 
     Args:
         picture: (side, side, 3) bytes.
-        masks: (tools, 64, 64), roughly where each tool is. They serve only to tell the colours of tools that touch.
+        masks: roughly where each tool is, (64, 64). They serve only to tell the colours of tools that touch.
         name: what errors call the picture.
     """
     colours, coverage = bright_ink_in(without_background(without_enlargement(picture)))
@@ -55,9 +55,9 @@ def _split_by_colour(
     """The pixels (side, side) of each of the tools that make up a connected patch."""
     paints: list[np.ndarray] = []
     for mask in masks:
-        core = mask & patch & (coverage > 0.9)
-        if core.sum() > mask.sum() / 4:
-            paint = np.median(colours[core], axis=0)
+        inside = mask & patch
+        if inside.sum() > mask.sum() / 2:
+            paint = np.median(colours[inside] / coverage[inside, None], axis=0)
             if all(np.linalg.norm(paint - other) > _SAME_COLOUR for other in paints):
                 paints.append(paint)
     if len(paints) < 2:

@@ -26,6 +26,7 @@ def scatter(outlines: Sequence[np.ndarray], random: np.random.Generator) -> list
 
 
 def draw_colour(random: np.random.Generator) -> list[int]:
+    """Red, green and blue from 0 to 255, of a bright and saturated colour."""
     hue, saturation, value = random.uniform([0, 0.4, 0.7], 1)
     return [round(255 * share) for share in colorsys.hsv_to_rgb(hue, saturation, value)]
 

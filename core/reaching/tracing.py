@@ -6,8 +6,8 @@ import shapely
 
 from .task import PIXEL
 
-THINNEST = 0.015
-_TOLERANCE = 0.0003
+THINNEST = 0.015  # metres
+_TOLERANCE = 0.0003  # metres, to which an outline is simplified
 
 
 def trace_tool(field: np.ndarray) -> np.ndarray | None:

@@ -114,9 +114,10 @@ def _side_positions(positions: np.ndarray, lengths: np.ndarray, blur: float) -> 
     """Where the sides lie: the median, weighted by length, of each cluster of segments."""
     order = positions.argsort()
     clusters = np.split(order, 1 + np.flatnonzero(np.diff(positions[order]) > blur / 3))
-    medians = [
-        np.quantile(positions[own], 0.5, weights=lengths[own], method="inverted_cdf") for own in clusters if len(own)
-    ]
+    medians = []
+    for cluster in clusters:
+        if len(cluster):
+            medians.append(np.quantile(positions[cluster], 0.5, weights=lengths[cluster], method="inverted_cdf"))
     return np.round(medians, 6)
 
 

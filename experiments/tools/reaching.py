@@ -8,6 +8,7 @@ from PIL import Image
 
 from ...analysis.animation import OVERSAMPLING, draw_table
 from ...analysis.gifs import to_gif
+from ...core.camera import Camera
 from ...core.command import FRAME_RATE
 from ...core.errors import AffordlabError, UnreachableError
 from ...core.reaching.applicability import pose_to_use
@@ -22,7 +23,7 @@ from ..runtime.run_folder import RunFolder
 from ..runtime.workers import count_workers, run_jobs
 from .imagined_run import REACH, REACH_FILM, RESULT, TASK, finish_run, finished_tasks
 
-_SIZE = (560, 420)
+_SIZE = (560, 420)  # of a film, in pixels
 _LAST_FRAME_MS = 1500
 
 
@@ -59,6 +60,7 @@ def _is_done(folder: Path, films: bool) -> bool:
 
 
 def _try(folder: Path, films: bool) -> tuple[Path, dict[str, Any], bytes | None]:
+    """The folder again, what its `reach.json` is to hold, and the film if there is one."""
     if not _has_tool(folder):
         return folder, {"tried": False, "succeeded": False, "outcome": "not tried: no tool"}, None
     task = read_task(folder / TASK)
@@ -72,12 +74,17 @@ def _try(folder: Path, films: bool) -> tuple[Path, dict[str, Any], bytes | None]
     except UnreachableError:
         return folder, {"tried": True, "succeeded": False, "outcome": "the grip is out of the arm's reach"}, None
     result = {"tried": True, "succeeded": reach.succeeded, "outcome": _outcome(reach), "pose": pose._asdict()}
+    return folder, result, _film(reach, camera) if films else None
+
+
+def _film(reach: Reach, camera: Camera) -> bytes:
     table = draw_table(camera).convert("RGBA")
-    frames = [
-        Image.alpha_composite(table, Image.fromarray(f)).convert("RGB").reduce(OVERSAMPLING) for f in reach.frames
-    ]
-    durations = [round(1000 * FILMED_EVERY / FRAME_RATE, -1)] * (len(frames) - 1) + [_LAST_FRAME_MS]
-    return folder, result, to_gif(frames, durations) if films else None
+    frames = []
+    for frame in reach.frames:
+        on_table = Image.alpha_composite(table, Image.fromarray(frame))
+        frames.append(on_table.convert("RGB").reduce(OVERSAMPLING))
+    frame_ms = round(1000 * FILMED_EVERY / FRAME_RATE, -1)  # a GIF counts in hundredths of a second
+    return to_gif(frames, [frame_ms] * (len(frames) - 1) + [_LAST_FRAME_MS])
 
 
 def _outcome(reach: Reach) -> str:

@@ -20,10 +20,12 @@ from ...sim.reaching.photographs import photograph_task, with_thin_walls_widened
 from ...sim.world import World
 
 MOST_TASKS = 10_000
-_THE_RUNS_OWN = (RUN.file, METRICS, "report.html", "figures")
+_RESERVED_NAMES = (RUN.file, METRICS, "report.html", "figures")
 
 
 class Request(NamedTuple):
+    """A task and its toolkit, as they were read."""
+
     source: Path
     task: Task
     picture: np.ndarray  # (64, 64, 3): the task, drawn afresh, so that the model sees none of a file's noise
@@ -32,6 +34,7 @@ class Request(NamedTuple):
 
     @property
     def fingerprint(self) -> str:
+        """Tells whether a stored result is of the same task and toolkit."""
         return hashlib.sha256(write_task(self.task).encode() + self.toolkit.tobytes()).hexdigest()[:16]
 
 
@@ -42,14 +45,17 @@ def read_requests(tasks: Sequence[Path], toolkits: Sequence[Path]) -> tuple[list
         raise AffordlabError(
             f"There are {len(tasks)} tasks and {len(toolkits)} toolkits. Give one for each, or one for all."
         )
-    # Some file systems ignore case.
-    stems, counter = Counter(path.stem.casefold() for path in tasks), load_shipped()
-    toolkit_in = cache(lambda path: read_toolkit(path, counter))
-    requests, faults = [], []
+    if len(toolkits) == 1:
+        toolkits = [toolkits[0]] * len(tasks)
+    stems = Counter(path.stem.casefold() for path in tasks)  # some file systems ignore case
+    network = load_shipped()
+    toolkit_in = cache(lambda path: read_toolkit(path, network))
+    requests = []
+    faults = []
     with World() as world:
-        for path, toolkit in zip(tasks, list(toolkits) * (len(tasks) // len(toolkits)), strict=True):
+        for path, toolkit in zip(tasks, toolkits, strict=True):
             try:
-                _require_own_folder(path, stems)
+                _require_usable_stem(path, stems)
                 task = read_task_or_picture(path)
                 picture = photograph_task(world, with_thin_walls_widened(task))
                 requests.append(Request(path, task, picture, *toolkit_in(toolkit)))
@@ -60,8 +66,8 @@ def read_requests(tasks: Sequence[Path], toolkits: Sequence[Path]) -> tuple[list
     return requests, list(dict.fromkeys(faults))
 
 
-def _require_own_folder(path: Path, stems: Counter[str]) -> None:
+def _require_usable_stem(path: Path, stems: Counter[str]) -> None:
     if stems[path.stem.casefold()] > 1:
         raise AffordlabError(f"{path} shares the stem '{path.stem}' with another task. Rename one of them.")
-    if path.stem.casefold() in _THE_RUNS_OWN or path.stem.startswith("."):
+    if path.stem.casefold() in _RESERVED_NAMES or path.stem.startswith("."):
         raise AffordlabError(f"{path} has the stem '{path.stem}', which cannot name its folder. Rename it.")

@@ -24,10 +24,11 @@ def read_toolkit(path: Path, network: CompactTasMON) -> tuple[np.ndarray, list[n
         network: its attention counts the tools, and tells apart those that touch.
     """
     drawn = read_picture(path)
-    picture, count = repaint(network, to_model_size(drawn))
-    if count > MOST_TOOLS:
+    small = to_model_size(drawn)
+    picture, count = repaint(network, small)
+    outlines = tools_in(drawn, tool_masks(network, small), str(path))
+    if min(count, len(outlines)) > MOST_TOOLS:
         raise AffordlabError(f"{path} shows more than {MOST_TOOLS} tools. {_CURE}")
-    outlines = tools_in(drawn, tool_masks(network, picture), str(path))
     if outlines and not count:
         # The attention may miss a tool under two of its pixels wide, so it is shown one that is a pixel wider.
         picture, count = repaint(network, np.asarray(ndimage.maximum_filter(picture, (2, 2, 1))))

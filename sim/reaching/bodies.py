@@ -9,6 +9,7 @@ from ...core.reaching.task import Task, box_outline, obstacle_outlines
 from ..prisms import prism
 from ..world import World
 
+# Lengths are in metres.
 TOOL_THICKNESS = 0.008
 TARGET_HEIGHT = 0.004
 OBSTACLE_HEIGHT = 0.02
@@ -18,10 +19,12 @@ _DISC = reaching.TARGET_RADIUS * np.column_stack([np.cos(_AROUND), np.sin(_AROUN
 
 
 def show_line(world: World) -> None:
+    """Add the red line, for cameras only."""
     world.add_scenery(*prism(box_outline(reaching.LINE), _LINE_HEIGHT), reaching.LINE_COLOUR)
 
 
 def show_task(world: World, task: Task) -> None:
+    """Add the line, the target and the obstacles, for cameras only."""
     show_line(world)
     world.add_scenery(*prism(_DISC + task.target, TARGET_HEIGHT), reaching.TARGET_COLOUR)
     for outline in obstacle_outlines(task):
@@ -29,4 +32,5 @@ def show_task(world: World, task: Task) -> None:
 
 
 def show_tool(world: World, outline: np.ndarray, colour: Sequence[int]) -> int:
+    """Add an outline (corners, 2) in a colour from 0 to 255, for cameras only, and return its body."""
     return world.add_scenery(*prism(outline, TOOL_THICKNESS), colour)

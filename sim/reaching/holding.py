@@ -26,12 +26,16 @@ from ..world import BUNDLED_MODELS, World
 from .bodies import OBSTACLE_HEIGHT, TARGET_HEIGHT, TOOL_THICKNESS, show_line
 from .tool_files import URDF, tool_files
 
-BASE = np.array([0.0, -0.62, 0.0])
-FRAMES, FILMED_EVERY = 48, 2
-_START_HEIGHT, _END_HEIGHT = 0.15, TARGET_HEIGHT - 0.002  # of the tool's underside
+# Lengths are in metres.
+BASE = np.array([0.0, -0.62, 0.0])  # of the arm
+FRAMES = 48  # of the descent
+FILMED_EVERY = 2  # frames
+_START_HEIGHT = 0.15  # of the tool's underside
+_END_HEIGHT = TARGET_HEIGHT - 0.002
 _HOME = np.array([0.0, 0.55, 0.2])  # of the flange, from the base
 _HULL_MARGIN = 0.001  # by which PyBullet pads a mesh, but not a box
 _VIEWED_FROM = np.array([0.9, 1.0, 1.1])
+_SURROUNDINGS = (-0.16, -0.06, 0.16, 0.08)  # the box about the target that a film shows
 
 
 class Reach(NamedTuple):
@@ -48,26 +52,39 @@ class Reach(NamedTuple):
 
 
 def frame_reach(task: Task, placed: np.ndarray, size: tuple[int, int]) -> Camera:
-    """A camera that sees the target's surroundings, the tool, and the whole arm."""
-    grip = placed[placed[:, 1].argmin()]
-    ground = np.vstack([placed, task.target + box_outline((-0.16, -0.06, 0.16, 0.08))])
+    """A camera that sees the target's surroundings, the tool, and the whole arm.
+
+    Args:
+        task: what is filmed.
+        placed: (corners, 2) in metres, the tool in its pose.
+        size: the film's width and height in pixels.
+    """
+    ground = np.vstack([placed, task.target + box_outline(_SURROUNDINGS)])
     arm, home = _arm()
     postures = [home]
     with suppress(UnreachableError):  # lower_tool reports it
-        postures = _descent(grip)[[0, -1]]
+        postures = _descent(_grip(placed))[[0, -1]]
     around = BASE + np.concatenate([arm.outline_at(angles) for angles in postures])
     return Camera.close_to(np.column_stack([ground, np.zeros(len(ground))]), around, _VIEWED_FROM, size)
 
 
 def lower_tool(task: Task, outline: np.ndarray, pose: Placement, camera: Camera | None = None) -> Reach:
-    """Fix the tool to the flange at its rearmost point in `pose`, and bring it straight down onto the target."""
-    arm, placed = _arm()[0], pose.apply(outline)
-    path = _descent(placed[placed[:, 1].argmin()])
+    """Fix the tool to the flange at its rearmost point, and bring it straight down until it touches something.
+
+    Args:
+        task: the target and the obstacles.
+        outline: (corners, 2) in metres.
+        pose: where the tool is to end.
+        camera: films the descent, if given.
+    """
+    arm, _ = _arm()
+    path = _descent(_grip(pose.apply(outline)))
     with World() as world, tempfile.TemporaryDirectory(prefix="affordlab-") as folder:
         for name, content in tool_files(outline).items():
             Path(folder, name).write_bytes(content.encode() if isinstance(content, str) else content)
         target, obstacles = _add_task(world, task, Path(folder))
-        robot, tool = world.load_quietly(arm.drawn_urdf), world.load(Path(folder, URDF), fixed=False)
+        robot = world.load_quietly(arm.drawn_urdf)
+        tool = world.load(Path(folder, URDF), fixed=False)
         joints = world.indices(robot, arm.joint_names)
         world.set_pose(robot, [*BASE, 0, 0, 0, 1])
         world.set_joint_angles(robot, joints, path[0])
@@ -75,18 +92,25 @@ def lower_tool(task: Task, outline: np.ndarray, pose: Placement, camera: Camera 
         turn = Rotation.from_euler("yz", [np.pi * pose.mirrored, pose.angle]).as_quat()
         world.set_pose(tool, [pose.x, pose.y, _START_HEIGHT + TOOL_THICKNESS * pose.mirrored, *turn])
         world.weld(robot, joints[-1], tool)
-        reach = Reach(False, False, False, [])
+        frames = []
         for frame, angles in enumerate(path):
-            world.drive(robot, joints, (angles - world.joint_states(robot, joints)[0]) * FRAME_RATE, arm.max_torque)
+            velocities = (angles - world.joint_states(robot, joints)[0]) * FRAME_RATE
+            world.drive(robot, joints, velocities, arm.max_torque)
             world.advance_frame()
-            hits = (any(world.touching(body, obstacle) for obstacle in obstacles) for body in (tool, robot))
-            reach = Reach(world.touching(tool, target), *hits, frames=reach.frames)  # pyright: ignore
-            is_over = any(reach[:3])
-            if camera is not None and (is_over or frame % FILMED_EVERY == 0):
-                reach.frames.append(world.render(camera))
-            if is_over:
-                break
-        return reach
+            on_target = world.touching(tool, target)
+            tool_hit = any(world.touching(tool, obstacle) for obstacle in obstacles)
+            arm_hit = any(world.touching(robot, obstacle) for obstacle in obstacles)
+            has_contact = on_target or tool_hit or arm_hit
+            if camera is not None and (has_contact or frame % FILMED_EVERY == 0):
+                frames.append(world.render(camera))
+            if has_contact:
+                return Reach(on_target, tool_hit, arm_hit, frames)
+        return Reach(False, False, False, frames)
+
+
+def _grip(placed: np.ndarray) -> np.ndarray:
+    """The rearmost corner (2,) of a tool in its pose."""
+    return placed[placed[:, 1].argmin()]
 
 
 @cache
@@ -101,16 +125,20 @@ def _descent(grip: np.ndarray) -> np.ndarray:
     arm, angles = _arm()
     eased = (1 + np.cos(np.linspace(0, np.pi, FRAMES))) / 2
     heights = TOOL_THICKNESS + _END_HEIGHT + (_START_HEIGHT - _END_HEIGHT) * eased
-    path, heading = [], None
+    path = []
+    first_yaw = None
     for height in heights:
         try:
             angles = solve(arm, np.array([*grip, height]) - BASE, angles)
         except UnreachableError:
             raise UnreachableError(f"The arm cannot bring its flange to the grip at {grip.round(3)} m.") from None
         frames = arm.frames(angles)
-        yaw, last_axis = np.arctan2(frames[-1, 1, 0], frames[-1, 0, 0]), frames[-2, :3, :3] @ arm.axes[-1]
-        heading = yaw if heading is None else heading
-        angles[-1] += np.sign(last_axis[2]) * ((heading - yaw + np.pi) % (2 * np.pi) - np.pi)
+        yaw = np.arctan2(frames[-1, 1, 0], frames[-1, 0, 0])
+        if first_yaw is None:
+            first_yaw = yaw
+        # The last joint turns about the vertical, so it alone can undo the change of yaw.
+        last_axis = frames[-2, :3, :3] @ arm.axes[-1]
+        angles[-1] += np.sign(last_axis[2]) * ((first_yaw - yaw + np.pi) % (2 * np.pi) - np.pi)
         path.append(angles)
     return np.array(path)
 

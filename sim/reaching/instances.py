@@ -18,7 +18,8 @@ from ..world import World
 from .photographs import photograph_task, photograph_tasks, photograph_toolkit
 
 TOOLS_TRIED = 50
-FEWEST_APPLICABLE, MOST_APPLICABLE = 5, 40
+FEWEST_APPLICABLE = 5  # of those tried, for a task to be kept
+MOST_APPLICABLE = 40
 
 
 class _Tool(NamedTuple):
@@ -34,7 +35,8 @@ def random_instances(seed: int, split: str, scenario: str, numbers: range) -> li
         for number in numbers:
             random = make_rng(seed, f"{split} {scenario}", number)
             task, picture, tools = _fair_task(world, split, scenario, random)
-            working, failing = ([tool for tool in tools if tool.applicable == wanted] for wanted in (True, False))
+            working = [tool for tool in tools if tool.applicable]
+            failing = [tool for tool in tools if not tool.applicable]
             about_task = {
                 "split": split,
                 "scenario": scenario,
@@ -44,11 +46,14 @@ def random_instances(seed: int, split: str, scenario: str, numbers: range) -> li
                 "obstacles": to_wkt(shapely.union_all(shapely.box(*task.obstacles.T))),
                 "boxes": task.obstacles.tolist(),
                 "applicable_of_50": len(working),
-                "shortest": to_wkt(min((tool.outline for tool in working), key=longest_chord)),
+                "shortest": to_wkt(_shortest_applicable(tools)),
             }
-            first, second = random.integers(1, MOST_TOOLS + 1, size=2)
-            for kit in ([working[0], *failing[: first - 1]], failing[-second:]):
-                rows.append(about_task | _toolkit(world, [kit[i] for i in random.permutation(len(kit))], random))
+            feasible_size, infeasible_size = random.integers(1, MOST_TOOLS + 1, size=2)
+            feasible_kit = [working[0], *failing[: feasible_size - 1]]
+            infeasible_kit = failing[-infeasible_size:]
+            for kit in (feasible_kit, infeasible_kit):
+                shuffled = [kit[index] for index in random.permutation(len(kit))]
+                rows.append(about_task | _toolkit(world, shuffled, random))
     return rows
 
 
@@ -62,26 +67,39 @@ def tasks_to_test_on(family: Family, count: int) -> tuple[list[Task], np.ndarray
     if not isinstance(family, Scenario):
         drawn = [family.draw(make_rng(0, "test family", number)) for number in range(count)]
         return drawn, photograph_tasks(drawn), None
+    tasks = []
+    pictures = []
+    lengths = []
     with World() as world:
-        each = [task_to_test_on(world, family.name, number) for number in range(count)]
-    tasks, pictures, tools = zip(*each, strict=True)
-    return list(tasks), np.array(pictures), np.array(list(map(longest_chord, tools)))
+        for number in range(count):
+            task, picture, shortest = task_to_test_on(world, family.name, number)
+            tasks.append(task)
+            pictures.append(picture)
+            lengths.append(longest_chord(shortest))
+    return tasks, np.array(pictures), np.array(lengths)
 
 
 def task_to_test_on(world: World, scenario: str, number: int) -> tuple[Task, np.ndarray, np.ndarray]:
     """That of the test split of seed 0, with its picture and its shortest applicable tool."""
     task, picture, tools = _fair_task(world, "test", scenario, make_rng(0, f"test {scenario}", number))
-    return task, picture, min((tool.outline for tool in tools if tool.applicable), key=longest_chord)
+    return task, picture, _shortest_applicable(tools)
+
+
+def _shortest_applicable(tools: list[_Tool]) -> np.ndarray:
+    return min((tool.outline for tool in tools if tool.applicable), key=longest_chord)
 
 
 def _fair_task(
     world: World, split: str, scenario: str, random: np.random.Generator
 ) -> tuple[Task, np.ndarray, list[_Tool]]:
+    """A task that some but not most of 50 random tools solve; its picture; and those tools."""
     kinds = kinds_in(scenario)
     while True:
-        task, tools = draw_task(scenario, random), []
+        task = draw_task(scenario, random)
+        tools = []
         for turn in random.integers(len(kinds)) + random.permutation(TOOLS_TRIED):
-            outline = draw_tool(kind := kinds[turn % len(kinds)], random)
+            kind = kinds[turn % len(kinds)]
+            outline = draw_tool(kind, random)
             tools.append(_Tool(kind, outline, Probe(outline).reaches(task)))
         if not FEWEST_APPLICABLE <= sum(tool.applicable for tool in tools) <= MOST_APPLICABLE:
             continue

@@ -14,6 +14,7 @@ _SAMPLES = 5  # along a pixel's side; odd, so that one lies on its centre
 
 
 def photograph_task(world: World, task: Task) -> np.ndarray:
+    """Bytes (64, 64, 3). The world is emptied first."""
     world.reset()
     show_task(world, task)
     return _photograph(world)[0]

@@ -9,9 +9,12 @@ from ..prisms import prism, to_obj, triangles
 from ..urdfs import inertial, one_link
 from .bodies import TOOL_THICKNESS
 
-OUTLINE, STL, URDF, PIECES = "tool.wkt", "tool.stl", "tool.urdf", "tool-pieces.obj"
+OUTLINE = "tool.wkt"
+STL = "tool.stl"
+URDF = "tool.urdf"
+PIECES = "tool-pieces.obj"
 TOOL_FILES = (OUTLINE, STL, URDF, PIECES)
-_DENSITY = 1240.0  # of PLA
+_DENSITY = 1240.0  # of PLA, in kg/m³
 
 
 def tool_files(outline: np.ndarray) -> dict[str, bytes | str]:

@@ -22,6 +22,7 @@ from affordlab.learners.imagination import proposals
 from affordlab.learners.imagination.config import SHIPPED_FOLDER
 from affordlab.learners.imagination.judging import judge
 from affordlab.learners.imagination.repainting import repaint
+from affordlab.learners.imagination.toolkit_file import read_toolkit
 from affordlab.sim.reaching.photographs import photograph_task
 
 TASKS = {
@@ -104,6 +105,59 @@ def test_the_kits_tool_is_the_one_that_was_drawn(run):
     assert (right - left, back - front) == pytest.approx((0.0425, 0.1525), abs=0.003)
 
 
+@pytest.mark.parametrize("side", [64, 512])
+@pytest.mark.parametrize(
+    "shapes",
+    [
+        [shapely.box(19, 10, 22, 45) | shapely.box(10, 27, 30, 28.25)],
+        [shapely.box(19.75, 10, 21.25, 45)],
+        [shapely.box(19.625, 10, 21.375, 45)],
+        [shapely.box(10, 10, 30, 30) - shapely.box(13, 13, 27, 27)],
+        [shapely.box(19, 30, 22, 45), shapely.box(19, 10, 22, 30)],
+    ],
+    ids=["thin crossbar", "1.5 cm", "1.75 cm", "ring", "touching"],
+)
+def test_a_kit_is_traced_as_drawn(shipped, shapes, side, tmp_path):
+    centres = (np.arange(512) + 0.5) / 8
+    picture = np.zeros((512, 512, 3), np.uint8)
+    for shape, colour in zip(shapes, [(255, 165, 0), (255, 0, 255)], strict=False):
+        picture[shapely.contains_xy(shape, centres, centres[:, None])] = colour
+    Image.fromarray(picture).reduce(512 // side).save(tmp_path / "kit.png")
+    _, outlines = read_toolkit(tmp_path / "kit.png", shipped)
+    error = 0.5 if side == 64 else 0.1  # centimetres
+    for shape, outline in zip(shapes, outlines, strict=True):
+        traced = shapely.Polygon(100 * outline)
+        assert np.ptp(100 * outline, axis=0) == pytest.approx(
+            np.subtract(shape.bounds[2:], shape.bounds[:2]), abs=error
+        )
+        assert traced.is_valid and abs(traced.area - shape.area) < error * shape.length / 2
+
+
+def test_a_kit_that_is_too_thin_is_called_so(shipped, tmp_path):
+    image = Image.new("RGB", (256, 256))
+    image.paste("orange", (80, 40, 84, 180))
+    image.save(tmp_path / "kit.png")
+    with pytest.raises(affordlab.AffordlabError, match="too thin"):
+        read_toolkit(tmp_path / "kit.png", shipped)
+
+
+@pytest.mark.parametrize(("candidates", "is_redone"), [(4, True), (1, False)])
+def test_a_failure_in_format_version_1_is_tried_again(folder, candidates, is_redone, tmp_path):
+    def imagine():
+        run = affordlab.imagine_tools(
+            folder / "near.toml", folder / "kit.png", tmp_path, candidates=candidates, films=False
+        )
+        return run["tools"]["near"]
+
+    result = imagine() | {"passes_check": False}
+    del result["works"], result["found_by"]
+    (tmp_path / "near/result.json").write_text(json.dumps(result))
+    (tmp_path / "near/tool.wkt").write_text("POLYGON ((0 0, 0.02 0, 0.02 0.02, 0 0))")
+    (tmp_path / "near/reach.json").write_text(json.dumps({"tried": False, "outcome": "not tried: no pose works"}))
+    result = imagine()
+    assert result["passes_check"] == is_redone and ("reach" not in result) == is_redone
+
+
 def test_the_verdict_is_the_checks_whatever_the_model_believes(folder, tmp_path, capsys):
     tasks = {
         "wall": 'unit = "cm"\ntarget = [0, 22]\nobstacles = [[-32, 10, 32, 12]]',
@@ -147,13 +201,15 @@ def test_check_takes_a_picture_and_answers_in_json(folder, run, world, tmp_path,
     assert answers["aside"]["works"] and shapely.Polygon(placed).distance(shapely.Point(0.06, 0.17)) < 0.001
 
 
-def test_the_arm_uses_them(run, capsys):
+def test_the_arm_uses_them(run, capsys, monkeypatch):
+    monkeypatch.setattr("affordlab.experiments.tools.reaching._SIZE", (112, 84))
     assert main(["tools", "reach", str(run), "--workers", "1"]) == 0
     assert "3 of 3 succeed" in capsys.readouterr().out
     assert Image.open(run / "aside/reach.gif").n_frames > 10 and not (run / "sealed/reach.gif").exists()
 
 
-def test_the_demos_second_act(tmp_path):
+def test_the_demos_second_act(tmp_path, monkeypatch):
+    monkeypatch.setattr("affordlab.experiments.tools.reaching._SIZE", (112, 84))
     (own,) = demonstrate_tools(tmp_path, seed=0, device="cpu")["tools"].values()
     assert own["belief_in_kit"] < 0.5 and own["found_by"] == "imagination" and own["reach"]["succeeded"]
 

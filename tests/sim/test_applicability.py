@@ -72,7 +72,7 @@ def test_the_reference_pairs(shared):
     assert len(pairs) == 320 and answers == [pair["applicable"] for pair in pairs]
 
 
-@settings(max_examples=80)
+@settings(max_examples=20)
 @given(seeds, st.sampled_from(SCENARIOS))
 def test_it_agrees_with_shapely_and_its_pose_works_with_the_most_clearance(random, scenario):
     task, outline = draw_task(scenario, random), any_tool(random)

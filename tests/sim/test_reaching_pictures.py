@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 import shapely
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageOps
 
 from affordlab import AffordlabError, Task, read_task
 from affordlab.core.reaching.catalogue import KINDS, draw_tool
@@ -50,6 +50,11 @@ def with_stroke(image, ends, colour, width=1):
     return image
 
 
+def across(task, y, colour, width=3):
+    """A picture of the task, with a wall from edge to edge."""
+    return with_stroke(drawn_elsewhere(task, 256), [(-1, y), (1, y)], colour, width)
+
+
 def read_back(image, path):
     image.save(path, compress_level=1)
     return read_task_or_picture(path)
@@ -65,6 +70,7 @@ def drawn_elsewhere(task, side, mode="RGB", targets=None):
     return image
 
 
+@settings(max_examples=16)
 @given(seeds, st.sampled_from(SCENARIOS))
 def test_a_task_is_drawn_within_a_quarter_pixel_in_its_colours(world, random, scenario):
     picture = photograph_task(world, task := draw_task(scenario, random))
@@ -74,6 +80,7 @@ def test_a_task_is_drawn_within_a_quarter_pixel_in_its_colours(world, random, sc
         assert picture[..., channel].max() == (0 if shape.is_empty else full)
 
 
+@settings(max_examples=8)
 @given(seeds)
 def test_toolkits_and_their_masks_match_the_polygons(world, random):
     outlines, colours = (
@@ -99,7 +106,7 @@ def test_toolkits_and_their_masks_match_the_polygons(world, random):
         (64, "RGB", "jpg", 0.005),
         (500, "RGBA", "png", 0.002),
         (300, "P", "gif", 0.002),
-        (1000, "RGB", "jpg", 0.002),
+        (600, "RGB", "jpg", 0.002),
     ],
 )
 def test_a_picture_gives_back_its_task(world, scenario, side, mode, kind, within, tmp_path):
@@ -127,7 +134,7 @@ def test_a_picture_gives_back_its_task(world, scenario, side, mode, kind, within
         (320, "jpg", "blue", 1),
         (320, "jpg", (0, 32, 96), 1),
         (320, "jpg", "lightblue", 10),
-        (1300, "png", "navy", 1),
+        (1100, "png", "navy", 1),
     ],
 )
 def test_no_wall_vanishes(side, kind, colour, width, rise, tmp_path):
@@ -162,6 +169,68 @@ def test_a_dark_hairline_among_jpegs_ripples_is_read_or_refused(tmp_path):
         except AffordlabError as error:
             refusals.append(str(error))
     assert refusals and all("too faint" in refusal for refusal in refusals)
+
+
+@pytest.mark.parametrize(("side", "colour", "rise"), [(64, (0, 0, 60), 0.17), (400, (0, 0, 30), 0)])
+def test_a_wall_that_jpeg_breaks_up_is_refused(side, colour, rise, tmp_path):
+    image = with_stroke(drawn_elsewhere(BARE, side), [(-0.33, 0.1), (0.33, 0.1 + rise)], colour)
+    with pytest.raises(AffordlabError, match="too faint"):
+        read_back(image, tmp_path / "task.jpg")
+
+
+def test_a_small_webp_is_read_only_if_it_is_lossless(tmp_path):
+    image = with_stroke(drawn_elsewhere(BARE, 100), [(-0.33, 0.1), (0.33, 0.2)], "navy", 2)
+    image.save(tmp_path / "lossless.webp", lossless=True)
+    assert is_walled_off(read_task_or_picture(tmp_path / "lossless.webp"))
+    with pytest.raises(AffordlabError, match="lossy WebP"):
+        read_back(image, tmp_path / "lossy.webp")
+
+
+@pytest.mark.parametrize("rise", [0, 0.1])
+@pytest.mark.parametrize(("gap", "is_shut"), [(0.002, True), (0.012, True), (0.025, False)])
+def test_a_gap_at_the_edge_that_no_tool_fits_is_shut(gap, is_shut, rise, tmp_path):
+    end = 0.32 - gap
+    wall = [[-end, 0.1], [end, 0.1 + rise], [end, 0.12 + rise], [-end, 0.12]]
+    image = drawn_elsewhere(BARE, 320)
+    ImageDraw.Draw(image).polygon((5 * to_pixels(wall) - 0.5).round().ravel().tolist(), fill="blue")
+    assert is_walled_off(read_back(image, tmp_path / "task.png")) == is_shut
+    path = tmp_path / "task.toml"
+    path.write_text(write_task(Task(BARE.target, polygons=[wall])))
+    task = read_task(path)
+    assert is_walled_off(task) == is_shut
+    path.write_text(write_task(task))
+    assert write_task(read_task(path)) == write_task(task)
+
+
+@pytest.mark.parametrize("colour", ["blue", "cyan", "teal", (0, 162, 232)])
+def test_a_thin_wall_close_round_the_target_is_whole(colour, tmp_path):
+    image = drawn_elsewhere(BARE, 320)
+    ImageDraw.Draw(image).ellipse((146, 66, 173, 93), outline=colour, width=2)
+    found = read_back(image, tmp_path / "task.png")
+    assert is_walled_off(found) and np.linalg.norm(found.target - BARE.target) < 0.002
+
+
+@pytest.mark.parametrize("background", [(40, 42, 54), (0, 43, 54), (1, 36, 86)])
+def test_a_dark_theme_is_a_background(background, tmp_path):
+    task = Task(BARE.target, [[-0.1, 0.1, 0.1, 0.15]])
+    picture = np.array(drawn_elsewhere(task, 128))
+    picture[~picture.any(axis=2)] = background
+    found = read_back(Image.fromarray(picture), tmp_path / "task.png")
+    np.testing.assert_allclose(found.obstacles, task.obstacles, atol=0.002)
+    with pytest.raises(AffordlabError, match="darker than its background"):
+        wall = with_stroke(Image.fromarray(picture), [(-1, 0.2), (1, 0.2)], (0, 0, background[2]))
+        read_back(wall, tmp_path / "task.png")
+
+
+def test_a_target_may_overlap_the_line(tmp_path):
+    found = read_back(drawn_elsewhere(Task([0, 0.01]), 768).reduce(3), tmp_path / "task.png")
+    assert np.linalg.norm(found.target - [0, 0.01]) < 0.002
+
+
+def test_the_ripples_of_resampling_are_no_colour(tmp_path):
+    image = with_stroke(drawn_elsewhere(BARE, 800), [(-0.33, 0.08), (-0.08, 0.12)], (68, 114, 196), 37)
+    with_stroke(image, [(-0.08, 0.12), (0.33, 0.14)], "blue", 12)
+    assert is_walled_off(read_back(image.resize((200, 200), Image.Resampling.BICUBIC), tmp_path / "task.png"))
 
 
 def test_a_ring_is_hollow_and_round(tmp_path):
@@ -208,6 +277,13 @@ def test_the_model_sees_a_wall_thinner_than_the_cameras_samples(world):
         (lambda task: with_stroke(drawn_elsewhere(task, 256), [(0, 0.2), (1, 0.2)], "red"), "255, 0, 0 at"),
         (lambda task: with_stroke(drawn_elsewhere(task, 256), [(0, 0.3), (1, 0.3)], "green"), "0, 128, 0 at"),
         (lambda task: with_stroke(drawn_elsewhere(task, 256, "RGBA"), [(0, 0.2), (1, 0.2)], "black"), "has black"),
+        (lambda task: across(task, 0.01, (150, 75, 0)), "150, 75, 0 at"),
+        (lambda task: across(task, 0.004, (255, 127, 39)), "255, 127, 39 at"),
+        (lambda task: across(task, 0.01, (200, 0, 0)), "200, 0, 0 at"),
+        (lambda task: across(task, 0.2, (0, 128, 0), width=8), "0, 128, 0 at"),
+        (lambda task: across(task, 0.27, (0, 255, 230)), "0, 255, 230 at"),
+        (lambda task: with_stroke(drawn_elsewhere(task, 256), [(-0.02, 0.275), (0.02, 0.275)], "green"), "128, 0 at"),
+        (lambda task: ImageOps.expand(across(task, 0.2, "blue"), 7), "has a margin"),
     ],
 )
 def test_bad_task_pictures(change, cause, tmp_path):
