@@ -17,8 +17,11 @@ demo: install
 
 # Not `python -m pytest`, under which this folder's datasets/ would shadow an installed package of that name.
 # One thread for each process, since they already share the cores.
+# Bytecode is cached whatever the environment says, since the tests start Python dozens of times.
+# tests/conftest.py orders the files.
 test: install
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest \
+		--numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
 lint: install
 	$(BIN)/ruff check .

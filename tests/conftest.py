@@ -1,11 +1,18 @@
+import gc
+import os
+import re
+import runpy
+import shlex
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 import affordlab
+from affordlab.cli.commands import COMMANDS
 from affordlab.cli.main import main
 from affordlab.sim.pushing.building import build_scene
 from affordlab.sim.world import World
@@ -13,10 +20,57 @@ from affordlab.sim.world import World
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
+ROOT = Path(__file__).parents[1]
+PAGES_THAT_RUN = ("api.md", "arms.md", "affordances.md", "exploring.md", "tools.md")
+# The first two build different fixtures side by side, and only one of them compiles numba's loops.
+# The other long files follow, so that no process ends alone on one.
+FIRST_FILES = (
+    "test_generation.py",
+    "test_exploration.py",
+    "test_cluster.py",
+    "test_learning_runs.py",
+    "test_tool_training.py",
+    "test_imagining.py",
+    "test_affordances.py",
+    "test_applicability.py",
+    "test_tasmon_learns.py",
+    "test_any_arm.py",
+    "test_package.py",
+)
+
+
+def pytest_collection_modifyitems(items):
+    place = {name: index for index, name in enumerate(FIRST_FILES)}
+    items.sort(key=lambda item: place.get(item.path.name, len(FIRST_FILES)))
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every full garbage collection would walk through all that torch and pandas import
+
+
+@pytest.fixture(scope="session")
+def built_once(tmp_path_factory):
+    """Returns this process's own copy of the folder `name`, which `build(folder)` writes once for all processes."""
+    base = tmp_path_factory.getbasetemp()
+    originals = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "originals"
+    originals.mkdir(exist_ok=True)
+
+    def copy_of(name, build):
+        folder = base / "fixtures" / name
+        with FileLock(originals / f"{name}.lock"):
+            if (originals / name).exists():
+                shutil.copytree(originals / name, folder)
+            else:
+                build(folder)
+                shutil.copytree(folder, originals / name)
+        return folder
+
+    return copy_of
+
 
 @pytest.fixture(scope="session")
 def shared():
-    folder = Path(__file__).parents[2] / "shared"
+    folder = ROOT.parent / "shared"
     if not folder.is_dir():
         pytest.skip("the reference data in ../shared is absent")
     return folder
@@ -28,8 +82,8 @@ def scene():
 
 
 @pytest.fixture(scope="session")
-def dataset(tmp_path_factory):
-    return affordlab.collect(tmp_path_factory.mktemp("data") / "pushes", 120, seed=1, workers=2)
+def dataset(built_once):
+    return affordlab.PushDataset(built_once("pushes", lambda out: affordlab.collect(out, 120, seed=1, workers=2)))
 
 
 @pytest.fixture(scope="session")
@@ -43,10 +97,47 @@ def dataset_copy(dataset, tmp_path):
 
 
 @pytest.fixture(scope="session")
-def model_folder(dataset, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("models") / "model"
-    affordlab.train(dataset, folder, affordlab.LearnerConfig(epochs=4), workers=1, device="cpu")
-    return folder
+def model_folder(dataset, built_once):
+    learner = affordlab.LearnerConfig(epochs=4)
+    return built_once("model", lambda out: affordlab.train(dataset, out, learner, workers=1, device="cpu"))
+
+
+@pytest.fixture(scope="session")
+def skilled_model_folder(dataset, built_once):
+    """A model that is trained long enough to plan with."""
+    learner = affordlab.LearnerConfig(epochs=40)
+    return built_once("skilled", lambda out: affordlab.train(dataset, out, learner, workers=1, device="cpu"))
+
+
+@pytest.fixture
+def blank_reports(monkeypatch):
+    """Reports keep their text and tables, but their plots and films of pushes, which take seconds, are empty.
+
+    Each kind of report needs one test without this.
+    """
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)
+    for module in ("categories", "planning", "prediction_report"):
+        monkeypatch.setattr(f"affordlab.analysis.{module}.sketch", lambda *_, **__: b"")
+
+
+@pytest.fixture(scope="session")
+def manual_snippets():
+    """The manual's Python, in order. A snippet may use the names and the files of those before it."""
+    text = "".join((ROOT / "docs" / name).read_text() for name in PAGES_THAT_RUN)
+    return re.findall(r"```python\n(.*?)```", text, re.DOTALL)
+
+
+@pytest.fixture
+def run_script(tmp_path_factory, monkeypatch):
+    """Runs snippets as one script, in an empty folder."""
+
+    def run(snippets):
+        monkeypatch.chdir(tmp_path_factory.mktemp("script"))
+        script = Path("script.py").resolve()
+        script.write_text("\n".join(snippets))
+        runpy.run_path(str(script), run_name="__main__")
+
+    return run
 
 
 @pytest.fixture
@@ -60,6 +151,20 @@ def refused(capsys):
         return message
 
     return run
+
+
+@pytest.fixture
+def parses(monkeypatch):
+    """Tells whether the command line accepts what follows `affordlab` in a shell. No job runs."""
+    jobs = []
+    for name, command in COMMANDS.items():
+        monkeypatch.setitem(COMMANDS, name, command._replace(run=lambda **fields: jobs.append(fields)))
+
+    def parse(line):
+        jobs.clear()
+        return main(shlex.split(line, comments=True)) == 0 and len(jobs) == 1
+
+    return parse
 
 
 @pytest.fixture
@@ -79,8 +184,9 @@ def planar_episodes():
 
 
 @pytest.fixture(scope="session")
-def reaching(tmp_path_factory):
-    return affordlab.generate_tools(tmp_path_factory.mktemp("data") / "reaching", 416, seed=1, workers=1)
+def reaching(built_once):
+    folder = built_once("reaching", lambda out: affordlab.generate_tools(out, 416, seed=1, workers=1))
+    return affordlab.ReachingDataset(folder)
 
 
 @pytest.fixture(scope="session")
@@ -95,6 +201,6 @@ def shipped():
 
 
 @pytest.fixture(scope="session")
-def varied(tmp_path_factory):
+def varied(built_once):
     scene = affordlab.SceneConfig(polyflap="random", start="random")
-    return affordlab.collect(tmp_path_factory.mktemp("data") / "varied", 100, scene, workers=1)
+    return affordlab.PushDataset(built_once("varied", lambda out: affordlab.collect(out, 100, scene, workers=1)))

@@ -1,11 +1,14 @@
 import ast
-import re
+import graphlib
 import shutil
 import subprocess
 import sys
 import tomllib
 import zipfile
+from importlib.util import resolve_name
 from pathlib import Path
+
+import pytest
 
 import affordlab
 
@@ -40,6 +43,48 @@ def test_imports_point_only_down():
             assert {node.module.split(".")[0] for node in nodes if node.level == depth} <= allowed, path
 
 
+def imports_that_run(node):
+    """The import statements below a node, those inside functions too, but none that only a type checker reads."""
+    if isinstance(node, ast.Import | ast.ImportFrom):
+        yield node
+    is_for_types = isinstance(node, ast.If) and ast.unparse(node.test) in ("TYPE_CHECKING", "typing.TYPE_CHECKING")
+    for child in node.orelse if is_for_types else ast.iter_child_nodes(node):
+        yield from imports_that_run(child)
+
+
+def source_files():
+    """By the name of their module."""
+    files = {}
+    for package, folder in PROJECT["tool"]["setuptools"]["package-dir"].items():
+        for path in (ROOT / folder).rglob("*.py"):
+            parts = path.relative_to(ROOT / folder).with_suffix("").parts
+            files[".".join([package, *parts]).removesuffix(".__init__")] = path
+    return files
+
+
+def modules_imported_by(module, files):
+    path = files[module]
+    package = module if path.name == "__init__.py" else module.rpartition(".")[0]
+    for node in imports_that_run(ast.parse(path.read_text())):
+        for alias in node.names:
+            if isinstance(node, ast.Import):
+                yield alias.name
+                continue
+            parent = resolve_name("." * node.level + (node.module or ""), package)
+            child = f"{parent}.{alias.name}"
+            yield child if child in files else parent
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    files = source_files()
+    graph = {module: set(modules_imported_by(module, files)) for module in files}
+    assert "affordlab.cli.parsing" in graph["affordlab.cli.main"]  # an import inside a function
+    try:
+        graphlib.TopologicalSorter(graph).prepare()
+    except graphlib.CycleError as error:
+        pytest.fail(" imports ".join(reversed(error.args[1])))
+
+
 def test_training_needs_no_simulator(dataset, tmp_path):
     program = f"""
 import sys
@@ -64,9 +109,6 @@ def test_the_wheel_holds_every_source_file(tmp_path):
     assert {"affordlab/" + name.removeprefix("api/") for name in sources} <= set(zipfile.ZipFile(wheel).namelist())
 
 
-def test_the_manuals_python_runs(tmp_path):
-    pages = "".join((ROOT / "docs" / name).read_text() for name in ("api.md", "arms.md", "affordances.md", "tools.md"))
-    program = "\n".join(re.findall(r"```python\n(.*?)```", pages, re.DOTALL))
-    (tmp_path / "guide.py").write_text(program)
-    result = subprocess.run([sys.executable, "guide.py"], cwd=tmp_path, check=True, capture_output=True, text=True)
-    assert "flip" in result.stdout
+def test_the_manuals_python_runs(manual_snippets, run_script, blank_reports, capsys):
+    run_script(manual_snippets)
+    assert "flip" in capsys.readouterr().out

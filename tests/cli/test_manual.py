@@ -1,11 +1,7 @@
 import re
-import shlex
 from pathlib import Path
 
 import pytest
-
-from affordlab.cli.commands import COMMANDS
-from affordlab.cli.main import main
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -26,10 +22,9 @@ def test_links_and_named_files_exist(page):
         assert (ROOT / file).is_file(), file
 
 
-def test_every_command_in_the_manual_parses(monkeypatch):
-    ran = []
-    for name, command in COMMANDS.items():
-        monkeypatch.setitem(COMMANDS, name, command._replace(run=lambda **fields: ran.append(fields)))
+def test_every_command_in_the_manual_parses(parses):
     text = "".join(page.read_text() for page in PAGES).replace("\\\n", "")
     lines = re.findall(r"^affordlab ((?!is ).*)", text, re.MULTILINE)
-    assert [main(shlex.split(line, comments=True)) for line in lines] == [0] * len(ran) and len(ran) > 30
+    assert len(lines) > 30
+    for line in lines:
+        assert parses(line), line

@@ -16,7 +16,8 @@ INTERRUPTED = "affordlab: Interrupted. Finished work is kept; repeat the command
 def run(arguments, folder, prelude="", **options):
     """`prelude` runs as every Python process starts, workers too. The command has a process group of its own."""
     (folder / "sitecustomize.py").write_text(f"import os, signal, sys, time\n{prelude}")
-    environment = os.environ | {"PYTHONPATH": str(folder), "PYTHONUNBUFFERED": ""}
+    search_path = os.pathsep.join(filter(None, [str(folder), os.environ.get("PYTHONPATH")]))
+    environment = os.environ | {"PYTHONPATH": search_path, "PYTHONUNBUFFERED": ""}
     return subprocess.run(
         [sys.executable, "-c", PROGRAM, *arguments],
         cwd=folder,

@@ -21,7 +21,7 @@ from affordlab import (
     push,
     train,
 )
-from affordlab.core.episodes import Episodes
+from affordlab.core.episodes import Episodes, Prediction
 from affordlab.core.goals import is_near, pose_on_table
 from affordlab.core.polyflap import STANDARD_POLYFLAP
 from affordlab.core.pose import angle_between
@@ -32,23 +32,16 @@ from affordlab.learners.planning.rules import rule_for_outcome
 from affordlab.sim.pushing.building import build_scene
 
 
-@pytest.fixture(scope="module")
-def trained(dataset, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("models") / "trained"
-    train(dataset, folder, LearnerConfig(epochs=40), workers=1, device="cpu")
-    return folder
-
-
-def test_planned_slides_beat_random_ones_and_a_run_extends(trained, tmp_path):
-    plan(trained, "slide", tmp_path, 2, workers=1)
+def test_planned_slides_beat_random_ones_and_a_run_extends(skilled_model_folder, tmp_path, blank_reports):
+    plan(skilled_model_folder, "slide", tmp_path, 2, workers=1)
     first = pd.read_csv(tmp_path / "trials.csv")
-    metrics = plan(trained, "slide", tmp_path, 8, workers=1)["methods"]
+    metrics = plan(skilled_model_folder, "slide", tmp_path, 8, workers=1)["methods"]
     trials, pushes = pd.read_csv(tmp_path / "trials.csv"), PushDataset(tmp_path / "pushes").load()
     pd.testing.assert_frame_equal(trials[:6], first)
     assert list(pushes.group) == list(trials.method) and list(pushes.outcome == "slide") == list(trials.success)
     assert metrics["model"]["successes"] >= 7 and metrics["random"]["successes"] <= 5
     assert (pushes.pose[0::3, 0] == pushes.pose[1::3, 0]).all() and np.ptp(pushes.pose[:, 0, :2], axis=0).min() > 0.03
-    assert plan(trained, "slide", tmp_path, 2, workers=1)["methods"] == metrics
+    assert plan(skilled_model_folder, "slide", tmp_path, 2, workers=1)["methods"] == metrics
 
 
 @pytest.mark.parametrize("outcome", ["flip", "tilt", "slide"])
@@ -57,7 +50,7 @@ def test_the_rule_is_a_fair_rival(scene, outcome):
 
 
 def test_each_push_towards_a_pose_starts_where_the_last_one_left_off(tmp_path):
-    data = collect(tmp_path / "data", 60, SceneConfig(start="random"), workers=1)
+    data = collect(tmp_path / "data", 20, SceneConfig(start="random"), workers=1)
     train(data, tmp_path / "model", LearnerConfig(epochs=5), workers=1)
     plan(tmp_path / "model", "pose", tmp_path / "run", 1, (0.55, 0.05, 1.0), workers=1)
     pushes, goal = PushDataset(tmp_path / "run/pushes").load(), pose_on_table(0.55, 0.05, 1.0)
@@ -88,7 +81,7 @@ class Cart:
         end = pose[0] + 1j * pose[1] + np.exp(1j * yaw) * (np.exp(1j * bend * way) - 1) / (1j * bend)
         half = (yaw + bend * way) / 2
         poses = np.dstack([end.real, end.imag, 0 * way, 0 * way, 0 * way, np.sin(half), np.cos(half)])
-        return replace(planned, pose=poses, radius=0.001 + 0 * way, probability=np.eye(4)[[1] * len(way)])
+        return Prediction.of(planned, pose=poses, radius=0.001 + 0 * way, probability=np.eye(4)[[1] * len(way)])
 
 
 def test_the_planner_looks_ahead_to_park_a_cart_sideways():
@@ -104,33 +97,37 @@ def test_the_planner_looks_ahead_to_park_a_cart_sideways():
     assert is_near(pose, goal)
 
 
-def test_what_cannot_be_planned_is_named(trained, planar_episodes, tmp_path, refused):
+def test_what_cannot_be_planned_is_named(skilled_model_folder, planar_episodes, tmp_path, refused):
     logs = planar_episodes(*np.random.default_rng(0).normal(size=(2, 10, 20, 2)))
     save_model(Model.untrained(logs), tmp_path / "logs", {})
     out = ["--out", tmp_path / "run"]
     assert "without commands" in refused("plan", tmp_path / "logs", "--goal", "flip", *out)
     assert "without commands" in refused("map", tmp_path / "logs", *out)
-    assert "out of reach" in refused("plan", trained, "--goal", "pose", "--pose", 1.5, 0, 0, *out)
-    assert "--start random" in refused("plan", trained, "--goal", "pose", *out)
-    assert "with --goal pose" in refused("plan", trained, "--goal", "flip", "--pose", 0.6, 0, 0, *out)
+    assert "out of reach" in refused("plan", skilled_model_folder, "--goal", "pose", "--pose", 1.5, 0, 0, *out)
+    assert "--start random" in refused("plan", skilled_model_folder, "--goal", "pose", *out)
+    assert "with --goal pose" in refused("plan", skilled_model_folder, "--goal", "flip", "--pose", 0.6, 0, 0, *out)
     assert not (tmp_path / "run").exists()
 
 
-def test_a_map_sets_the_models_belief_beside_the_simulator(trained, tmp_path, monkeypatch):
+def test_a_map_sets_the_models_belief_beside_the_simulator(skilled_model_folder, tmp_path, monkeypatch):
     monkeypatch.setattr("affordlab.analysis.maps._BEARINGS", 6)
     monkeypatch.setattr("affordlab.analysis.maps._HEIGHTS", 3)
-    metrics = map_outcomes(trained, tmp_path, workers=1)["map"]
+    metrics = map_outcomes(skilled_model_folder, tmp_path, workers=1)["map"]
     grid, pushes = pd.read_csv(tmp_path / "map.csv"), PushDataset(tmp_path / "pushes").load()
     assert list(grid.simulator) == list(pushes.outcome)
-    np.testing.assert_allclose(grid.filter(regex="^p_"), load_model(trained).roll_out(pushes).probability, atol=1e-3)
+    np.testing.assert_allclose(
+        grid.filter(regex="^p_"), load_model(skilled_model_folder).roll_out(pushes).probability, atol=1e-3
+    )
     # Pushed head on, it tips from inside when high, and slides when low.
     assert list(grid.query("aim_deg == 0 and bearing_deg == 0").simulator[:2]) == ["slide", "flip"]
     assert metrics["agreement"] > metrics["commonest_share"]
 
 
 @pytest.mark.parametrize("source", ["hidden", "sensorimotor"])
-def test_categories_follow_the_outcomes(trained, dataset, episodes, tmp_path, source):
-    categorise(trained, dataset, tmp_path, source, states=6)
+def test_categories_follow_the_outcomes(skilled_model_folder, dataset, episodes, tmp_path, source, request):
+    if source == "sensorimotor":  # the other draws this kind of report
+        request.getfixturevalue("blank_reports")
+    categorise(skilled_model_folder, dataset, tmp_path, source, states=6)
     categories, machine = (
         pd.read_csv(tmp_path / "categories.csv").category,
         json.loads((tmp_path / "machine.json").read_text()),
@@ -144,7 +141,7 @@ def test_categories_follow_the_outcomes(trained, dataset, episodes, tmp_path, so
     assert len(machine["states"]) <= 6 and (tmp_path / "machine.dot").read_text().count("->") == len(transitions)
 
 
-def test_neither_the_lstm_nor_the_machine_sees_an_outcome(dataset, model_folder, tmp_path):
+def test_neither_the_lstm_nor_the_machine_sees_an_outcome(dataset, model_folder, tmp_path, blank_reports):
     relabelled = PushDataset(shutil.copytree(dataset.path, tmp_path / "data"))
     for shard in dataset.shards():
         relabelled.write(replace(shard, outcome=shard.outcome[::-1]))

@@ -20,6 +20,8 @@ from affordlab import AffordlabError, ExploreConfig, LearnerConfig, collect, cro
 from affordlab.experiments.runtime.cluster import connect
 from affordlab.experiments.runtime.paused_workers import PausedWorkerWatch
 
+pytestmark = pytest.mark.usefixtures("blank_reports")
+
 DASK = Path(sys.executable).with_name("dask")
 HERE = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 

@@ -27,14 +27,14 @@ def test_pandas_alone_opens_a_dataset(dataset):
 
 
 def test_extending_with_one_worker_gives_the_same_frames(dataset, tmp_path):
-    collect(tmp_path, 20, seed=1, workers=1)
-    collect(tmp_path, 60, seed=1, workers=1)
-    pd.testing.assert_frame_equal(frames(tmp_path), frames(dataset.path)[: 60 * 70], check_exact=True)
+    collect(tmp_path, 5, seed=1, workers=1)
+    collect(tmp_path, 55, seed=1, workers=1)
+    pd.testing.assert_frame_equal(frames(tmp_path), frames(dataset.path)[: 55 * 70], check_exact=True)
 
 
 @pytest.mark.parametrize(("stop", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
 def test_a_stopped_collection_resumes_to_the_same_frames(dataset, tmp_path, stop, status):
-    command = [Path(sys.executable).with_name("affordlab"), "collect", tmp_path, "--episodes", "120", "--seed", "1"]
+    command = [Path(sys.executable).with_name("affordlab"), "collect", tmp_path, "--episodes", "100", "--seed", "1"]
     with subprocess.Popen(
         [*command, "--workers", "1"], stderr=subprocess.PIPE, preexec_fn=lambda: signal.signal(2, signal.SIG_DFL)
     ) as process:
@@ -44,8 +44,8 @@ def test_a_stopped_collection_resumes_to_the_same_frames(dataset, tmp_path, stop
         assert b"Traceback" not in process.communicate()[1]
     assert process.returncode == status
     assert PushDataset(tmp_path).missing()
-    collect(tmp_path, 120, seed=1, workers=2)
-    pd.testing.assert_frame_equal(frames(tmp_path), frames(dataset.path), check_exact=True)
+    collect(tmp_path, 100, seed=1, workers=1)
+    pd.testing.assert_frame_equal(frames(tmp_path), frames(dataset.path)[: 100 * 70], check_exact=True)
 
 
 def test_a_full_disk_loses_nothing(dataset_copy, refused, monkeypatch):

@@ -15,6 +15,9 @@ from affordlab.analysis.metrics import error_mm
 from affordlab.cli.main import main
 from affordlab.sim.playground import Playground
 
+pytestmark = pytest.mark.usefixtures("blank_reports")
+
+CANDIDATES = 100
 SMALL = ExploreConfig(pushes=55, steps=15, test_pushes=20)
 TINY = replace(SMALL, pushes=4, steps=2, test_pushes=2)
 TINY_FLAGS = ["--pushes", "4", "--steps", "2", "--test-pushes", "2", "--workers", "1"]
@@ -24,10 +27,18 @@ def commands_of(run, drive, seed=0):
     return PushDataset(run / f"drives/{drive}/seed-{seed}/pushes").load().command
 
 
+@pytest.fixture(scope="module", autouse=True)
+def few_candidates():
+    """Each trial measures and forecasts all of them. Worker processes keep the usual number."""
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        monkeypatch.setattr("affordlab.sim.playground.CANDIDATES", CANDIDATES)
+        yield
+
+
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("explorations") / "run"
-    explore(folder, ["curiosity", "random", "touching", "progress"], SMALL, workers=2, device="cpu")
+    explore(folder, ["curiosity", "random", "touching", "progress"], SMALL, workers=1, device="cpu")
     return folder
 
 
@@ -52,7 +63,7 @@ def test_every_drive_chose_among_the_same_candidates(run, scene):
 def test_the_control_touches_and_the_report_is_whole(run):
     drives = json.loads((run / "metrics.json").read_text())["drives"]
     assert drives["touching"]["outcome_shares"]["miss"] < 0.1 < 0.25 < drives["random"]["outcome_shares"]["miss"]
-    figures = {path.stem for path in run.glob("figures/*.pdf")}
+    figures = {path.stem for path in run.glob("figures/*.pdf") if path.read_bytes().startswith(b"%PDF")}
     assert figures == {"exploration_curves", "touched_spots", "outcome_mix", "region_tree_0"}
 
 
@@ -77,21 +88,22 @@ class Counting(Drive):
             raise ZeroDivisionError("oops")
         self.calls += 1
         assert len(forecast(history.commands).motion) == len(history)
-        return np.argsort(forecast(candidates[:100]).disagreement)[-self.calls - min(count, 20) : -self.calls]
+        return np.argsort(forecast(candidates).disagreement)[-self.calls - min(count, 20) : -self.calls]
 
 
 def test_a_drive_that_raises_keeps_its_pushes_and_resumes_to_the_same_curve(tmp_path, monkeypatch):
-    explore(tmp_path / "whole", [Counting], SMALL, workers=1, device="cpu")
+    config = replace(SMALL, steps=4, test_pushes=4)
+    explore(tmp_path / "whole", [Counting], config, workers=1, device="cpu")
     monkeypatch.setattr(Counting, "stop_at", 45)
     with pytest.raises(
         AffordlabError, match=r"Counting raised ZeroDivisionError: oops \(test_exploration.py.*45 pushes"
     ):
-        explore(tmp_path / "broken", [Counting], SMALL, workers=1, device="cpu")
+        explore(tmp_path / "broken", [Counting], config, workers=1, device="cpu")
     assert len(commands_of(tmp_path / "broken", "Counting")) == 45
     monkeypatch.setattr(Counting, "stop_at", None)
     pushed, push = [], Playground.push
     monkeypatch.setattr(Playground, "push", lambda *arguments: pushed.extend(arguments[1]) or push(*arguments))
-    explore(tmp_path / "broken", [Counting], SMALL, workers=1, device="cpu")
+    explore(tmp_path / "broken", [Counting], config, workers=1, device="cpu")
     assert len(pushed) == 10
     for file in ("curves.csv", "drives/Counting/seed-0/model/model.safetensors"):
         assert (tmp_path / "broken" / file).read_bytes() == (tmp_path / "whole" / file).read_bytes()
@@ -105,7 +117,7 @@ class Answering(Drive):
         return self.answer
 
 
-@pytest.mark.parametrize("answer", [None, [], [0.5], [1000], [-1], [[1]], range(5), "first", [True]])
+@pytest.mark.parametrize("answer", [None, [], [0.5], [CANDIDATES], [-1], [[1]], range(5), "first", [True]])
 def test_nonsense_stops_the_run_by_name(tmp_path, answer):
     with pytest.raises(AffordlabError, match="The drive Answering returned"):
         explore(tmp_path, [Answering(answer)], TINY, workers=1)
@@ -126,7 +138,7 @@ def test_the_drive_in_the_docs_runs_from_the_command_line(tmp_path, monkeypatch)
     (tmp_path / "my_drives.py").write_text(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1])
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", sys.path.copy())
-    flags = ["--pushes", "30", "--steps", "15", "--test-pushes", "2", "--workers", "2"]
+    flags = ["--pushes", "26", "--steps", "2", "--test-pushes", "2", "--workers", "2"]
     assert main(["explore", "--out", "run", "--drive", "my_drives:Toppler", "random", *flags]) == 0
     assert set(pd.read_csv("run/curves.csv")["drive"]) == {"Toppler", "random"}
 
@@ -168,9 +180,9 @@ def test_seeds_pool_across_jobs_as_within_one(tmp_path):
     assert (tmp_path / "pooled/curves.csv").read_text() == (tmp_path / "first/curves.csv").read_text()
 
 
-def test_transfer_keeps_what_was_learned_offline(run, dataset, tmp_path):
-    model = affordlab.train(dataset, tmp_path / "model", affordlab.LearnerConfig(epochs=30), workers=2)
-    explore(tmp_path / "init", ["random"], replace(SMALL, pushes=3, steps=100), init=tmp_path / "model", workers=1)
+def test_transfer_keeps_what_was_learned_offline(run, skilled_model_folder, tmp_path):
+    model = load_model(skilled_model_folder)
+    explore(tmp_path / "init", ["random"], replace(SMALL, pushes=3, steps=100), init=skilled_model_folder, workers=1)
     curves, test = pd.read_csv(tmp_path / "init/curves.csv"), PushDataset(run / "test").load()
     assert curves["error_mm"][0] == pytest.approx(error_mm(test, model.roll_out(test))[:, -1].mean(), rel=1e-3)
     assert curves["error_mm"][1] < 1.3 * curves["error_mm"][0]

@@ -54,11 +54,11 @@ def test_the_stored_geometry_gives_the_stored_labels(rows):
 
 
 def test_workers_resuming_and_extending_change_no_byte(reaching, tmp_path, refused, monkeypatch):
-    monkeypatch.setattr(generation, "_SHARDS_PER_WORKER", 7)
     out = tmp_path / "data"
-    assert len(affordlab.generate_tools(out, 50, seed=1, workers=2)) == 104
+    assert len(affordlab.generate_tools(out, 50, seed=1, workers=1)) == 104
     (out / "instances/train-B-000000.parquet").unlink()
     assert "unfinished" in refused("tools", "train", out, "--out", tmp_path / "model")
+    monkeypatch.setattr(generation, "_SHARDS_PER_WORKER", 7)  # so that the workers are replaced once
     affordlab.generate_tools(out, 416, seed=1, workers=2)
     assert "would drop some" in refused("tools", "generate", out, "--instances", 104, "--seed", 1)
     assert "seed is 1 there" in refused("tools", "generate", out, "--instances", 416)

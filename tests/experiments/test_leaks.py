@@ -27,6 +27,8 @@ from affordlab import (
     train,
 )
 
+pytestmark = pytest.mark.usefixtures("blank_reports")
+
 BRIEF = LearnerConfig(epochs=1)
 
 

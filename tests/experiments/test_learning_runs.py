@@ -14,6 +14,8 @@ from affordlab.core.polyflap import STANDARD_POLYFLAP
 from affordlab.core.pose import corner_distance
 from affordlab.datasets.features import frame_features
 
+pytestmark = pytest.mark.usefixtures("blank_reports")
+
 BRIEF = LearnerConfig(epochs=4)
 
 
@@ -56,7 +58,7 @@ def test_the_report_is_self_contained(run):
     sources = re.findall(r'(?:src|href)="([^"]{0,14})', (run / "report.html").read_text())
     assert all(source.startswith("data:") for source in sources)
     assert sources.count("data:image/gif") == 6
-    assert {path.stem for path in run.glob("figures/*.pdf")} == {
+    assert {path.stem for path in run.glob("figures/*.pdf") if path.read_bytes().startswith(b"%PDF")} == {
         "error_over_frames",
         "learning_curves",
         "confusion_matrix",

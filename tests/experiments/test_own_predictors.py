@@ -7,6 +7,8 @@ from affordlab import AffordlabError, LearnerConfig, crossval, report, train
 from affordlab.analysis.run_tables import run_tables
 from affordlab.experiments import training
 
+pytestmark = pytest.mark.usefixtures("blank_reports")
+
 
 class Cheat:
     """It gives back whatever it is shown, and would be perfect if that were the truth."""

@@ -21,6 +21,8 @@ from affordlab import (
     train,
 )
 
+pytestmark = pytest.mark.usefixtures("blank_reports")
+
 
 class Unreliable(SimulatedRobot):
     def __init__(self, failing=0.2, stops=(), **scene):
@@ -67,7 +69,12 @@ def test_collecting_loses_and_repeats_no_push(tmp_path):
         collect(tmp_path / "real", 20)
 
 
-def test_exploring_loses_and_repeats_no_push(tmp_path):
+@pytest.fixture
+def few_candidates(monkeypatch):
+    monkeypatch.setattr("affordlab.sim.playground.CANDIDATES", 100)
+
+
+def test_exploring_loses_and_repeats_no_push(tmp_path, few_candidates):
     robot, config = Unreliable(stops=[2, 12, 32]), ExploreConfig(30, steps=2, test_pushes=4)
     to_the_end(robot, lambda: explore(tmp_path, ["random"], config, robot=robot))
     assert commands_in(tmp_path / "test", tmp_path / "drives/random/seed-0/pushes") == robot.made
@@ -83,7 +90,7 @@ def test_planning_loses_and_repeats_no_push(varied, tmp_path):
     assert pd.read_csv(tmp_path / "run/trials.csv").pushes.sum() == len(robot.made)
 
 
-def test_a_push_that_is_refused_gives_way_to_another(tmp_path):
+def test_a_push_that_is_refused_gives_way_to_another(tmp_path, few_candidates):
     class Short(SimulatedRobot):
         def execute(self, command):
             if command.x > 0.6:

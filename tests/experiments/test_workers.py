@@ -84,7 +84,8 @@ def job():
     time.sleep(600)
 list(run_in_processes(job, [()], 1))
 """
-    environment = os.environ | {"PYTHONPATH": str(tmp_path)}
+    search_path = os.pathsep.join(filter(None, [str(tmp_path), os.environ.get("PYTHONPATH")]))
+    environment = os.environ | {"PYTHONPATH": search_path}
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     with subprocess.Popen([sys.executable, "-c", program], env=environment, **pipes) as parent:
         worker = psutil.Process(int(parent.stdout.readline()))

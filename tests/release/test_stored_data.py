@@ -47,13 +47,13 @@ def test_every_folder_can_be_inspected_and_every_run_reported():
     for folder in FOLDERS:
         assert "format version 1" in affordlab.inspect(folder)[0].title
     together = affordlab.report(["crossval", "explore", "imagined"], "report")
-    assert together["runs"]["crossval"] == stored_metrics("crossval")
+    assert together["runs"]["crossval"] == {"command": "crossval", **stored_metrics("crossval")}
     assert together["drives"]["curiosity"]["final_error_mm"]["by_seed"] == [
         stored_metrics("explore")["drives"]["curiosity"]["final_error_mm"]["mean"]
     ]
 
 
-def test_the_commands_that_wrote_them_find_them_finished():
+def test_the_commands_that_wrote_them_find_them_finished(blank_reports):
     weights = {path: path.read_bytes() for path in Path().rglob("*.safetensors")}
     before = stored_metrics("crossval")["rollout"]["model"]["final_error_mm"]["by_fold"]
     brief = affordlab.LearnerConfig(epochs=20)
