@@ -49,7 +49,8 @@ def test_the_rule_is_a_fair_rival(scene, outcome):
     assert push(Command(*rule_for_outcome(scene.fixed, scene.strokes, outcome)[0])).outcome == [outcome]
 
 
-def test_each_push_towards_a_pose_starts_where_the_last_one_left_off(tmp_path):
+def test_each_push_towards_a_pose_starts_where_the_last_one_left_off(tmp_path, monkeypatch):
+    monkeypatch.setattr("affordlab.experiments.planning.trials._CANDIDATES", 40)
     data = collect(tmp_path / "data", 20, SceneConfig(start="random"), workers=1)
     train(data, tmp_path / "model", LearnerConfig(epochs=5), workers=1)
     plan(tmp_path / "model", "pose", tmp_path / "run", 1, (0.55, 0.05, 1.0), workers=1)

@@ -107,7 +107,10 @@ def test_inspect_summarises_each_kind_of_folder(dataset, model_folder, run, caps
         assert fact in capsys.readouterr().out
 
 
-def test_a_replay_moves_at_true_speed_and_overwrites_nothing(dataset, episodes, model_folder, tmp_path, refused):
+def test_a_replay_moves_at_true_speed_and_overwrites_nothing(
+    dataset, episodes, model_folder, tmp_path, refused, monkeypatch
+):
+    monkeypatch.setattr("affordlab.experiments.replaying._SIZE", (200, 150))
     out = tmp_path / "push.gif"
     replay(dataset, int(np.argmax(episodes.outcome == "flip")), out, model_folder)
     gif, frames, duration = Image.open(io.BytesIO(out.read_bytes())), [], 0

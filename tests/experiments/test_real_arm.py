@@ -72,6 +72,7 @@ def test_collecting_loses_and_repeats_no_push(tmp_path):
 @pytest.fixture
 def few_candidates(monkeypatch):
     monkeypatch.setattr("affordlab.sim.playground.CANDIDATES", 100)
+    monkeypatch.setattr("affordlab.experiments.planning.trials._CANDIDATES", 40)
 
 
 def test_exploring_loses_and_repeats_no_push(tmp_path, few_candidates):
@@ -82,7 +83,7 @@ def test_exploring_loses_and_repeats_no_push(tmp_path, few_candidates):
         explore(tmp_path, ["novelty"], config, robot=Unreliable(start="random"))
 
 
-def test_planning_loses_and_repeats_no_push(varied, tmp_path):
+def test_planning_loses_and_repeats_no_push(varied, tmp_path, few_candidates):
     train(varied, tmp_path / "model", LearnerConfig(epochs=1), workers=1)
     robot = Unreliable(stops=[2, 8])
     to_the_end(robot, lambda: plan(tmp_path / "model", "pose", tmp_path / "run", 1, robot=robot))

@@ -2,6 +2,7 @@
 
 import json
 import runpy
+import shutil
 import tarfile
 from pathlib import Path
 
@@ -19,10 +20,17 @@ FOLDERS = [
 ]
 
 
-@pytest.fixture(autouse=True)
-def in_the_releases_folder(tmp_path, monkeypatch):
+@pytest.fixture(scope="module")
+def unpacked(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("release")
     with tarfile.open(HERE / "version-1.tar.xz") as archive:
-        archive.extractall(tmp_path, filter="data")
+        archive.extractall(folder, filter="data")
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def in_the_releases_folder(unpacked, tmp_path, monkeypatch):
+    shutil.copytree(unpacked, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
 
 
