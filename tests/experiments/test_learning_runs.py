@@ -14,6 +14,8 @@ from affordlab.core.polyflap import STANDARD_POLYFLAP
 from affordlab.core.pose import corner_distance
 from affordlab.datasets.features import frame_features
 
+pytestmark = pytest.mark.usefixtures("blank_reports")
+
 BRIEF = LearnerConfig(epochs=4)
 
 
@@ -56,7 +58,7 @@ def test_the_report_is_self_contained(run):
     sources = re.findall(r'(?:src|href)="([^"]{0,14})', (run / "report.html").read_text())
     assert all(source.startswith("data:") for source in sources)
     assert sources.count("data:image/gif") == 6
-    assert {path.stem for path in run.glob("figures/*.pdf")} == {
+    assert {path.stem for path in run.glob("figures/*.pdf") if path.read_bytes().startswith(b"%PDF")} == {
         "error_over_frames",
         "learning_curves",
         "confusion_matrix",
@@ -105,7 +107,10 @@ def test_inspect_summarises_each_kind_of_folder(dataset, model_folder, run, caps
         assert fact in capsys.readouterr().out
 
 
-def test_a_replay_moves_at_true_speed_and_overwrites_nothing(dataset, episodes, model_folder, tmp_path, refused):
+def test_a_replay_moves_at_true_speed_and_overwrites_nothing(
+    dataset, episodes, model_folder, tmp_path, refused, monkeypatch
+):
+    monkeypatch.setattr("affordlab.experiments.replaying._SIZE", (200, 150))
     out = tmp_path / "push.gif"
     replay(dataset, int(np.argmax(episodes.outcome == "flip")), out, model_folder)
     gif, frames, duration = Image.open(io.BytesIO(out.read_bytes())), [], 0
