@@ -14,65 +14,97 @@ from ..devices import one_thread
 from ..dynamics.model import Model
 from ..dynamics.motion import Body, push_axes
 
-INPUT_SYMBOLS, OUTPUT_SYMBOLS = 3, 5
-SIZES = ("level shift", "rise", "tipping", "turning")
-_STEPS, _COMPONENTS = 15, 24
+INPUT_SYMBOLS = 3
+OUTPUT_SYMBOLS = 5
+MOTION_PARTS = {"level shift": [0, 1], "rise": [2], "tipping": [3, 4], "turning": [5]}  # components of a motion
+
+_STEPS = 15
+_PRINCIPAL_COMPONENTS = 24  # of the hidden states
+_K_MEANS_RESTARTS = 4
 
 
 class Sequences(NamedTuple):
+    """N pushes at T steps, as `extract_machine` takes them."""
+
     frames: np.ndarray  # (T,), at which the episodes are read
-    points: np.ndarray  # (N, T, D)
+    points: np.ndarray  # (N, T, D), standardised
     inputs: np.ndarray  # (N, T − 1): the pusher's stride, quantised
-    outputs: np.ndarray  # (N, T): the sizes of the motion, now and at their largest so far, quantised
+    outputs: np.ndarray  # (N, T): the sizes of MOTION_PARTS, now and at their largest so far, quantised
     strides: np.ndarray  # (input symbols,), each one's mean in metres
     sizes: np.ndarray  # (output symbols, 8), likewise
 
 
+class _Reading(NamedTuple):
+    states: np.ndarray  # (N, T, D)
+    sizes: np.ndarray  # (N, T, 8), in metres
+
+
 def sequences_of(episodes: Episodes, model: Model | None, seed: int) -> Sequences:
-    """The model's hidden states and predicted motions or, without a model, what was sensed."""
+    """Read pushes as sequences.
+
+    Args:
+        episodes: N pushes.
+        model: gives the states, which are its hidden ones, and predicts the motions. Without one, both are as sensed.
+        seed: for the k-means that find the symbols.
+    """
     frames = np.unique(np.linspace(0, episodes.frames - 1, _STEPS).round().astype(int))
-    parts = [_read(chunk, model, frames) for chunk in episodes.chunks()]
-    points, sizes = map(np.concatenate, zip(*parts, strict=True))
-    flat = points.reshape(-1, points.shape[-1])
+    readings = [
+        _sensed(chunk, frames) if model is None else _predicted(chunk, model, frames) for chunk in episodes.chunks()
+    ]
+    states = np.concatenate([reading.states for reading in readings])
+    sizes = np.concatenate([reading.sizes for reading in readings])
+
+    features = states.reshape(-1, states.shape[-1])
     if model is not None:
-        flat = PCA(min(_COMPONENTS, *flat.shape), random_state=0).fit_transform(flat)
+        features = PCA(min(_PRINCIPAL_COMPONENTS, *features.shape), random_state=0).fit_transform(features)
     # The motion so far is part of a rollout's state too, whether or not its cells keep it.
-    flat = np.hstack([np.sqrt(sizes.reshape(len(flat), -1)), flat])
-    flat = Normaliser.fit(flat).apply(flat)
+    features = np.hstack([np.sqrt(sizes.reshape(len(features), -1)), features])
+    points = Normaliser.fit(features).apply(features).reshape(len(episodes), len(frames), -1)
+
     strides = np.linalg.norm(np.diff(episodes.pusher_path()[:, frames], axis=1), axis=-1, keepdims=True)
-    (inputs, typical_strides), (outputs, typical_sizes) = (
-        _symbols(values, count, seed) for values, count in ((strides, INPUT_SYMBOLS), (sizes, OUTPUT_SYMBOLS))
-    )
-    return Sequences(frames, flat.reshape(*outputs.shape, -1), inputs, outputs, typical_strides[:, 0], typical_sizes)
+    inputs, mean_strides = _quantise(strides, INPUT_SYMBOLS, seed)
+    outputs, mean_sizes = _quantise(sizes, OUTPUT_SYMBOLS, seed)
+    return Sequences(frames, points, inputs, outputs, strides=mean_strides[:, 0], sizes=mean_sizes)
 
 
 def clusters(points: np.ndarray, count: int, seed: int) -> np.ndarray:
-    """k-means on rows."""
+    """The labels (N,) of at most `count` k-means clusters of points (N, D), numbered without gaps."""
+    k_means = KMeans(min(count, len(points)), n_init=_K_MEANS_RESTARTS, random_state=seed)  # pyright: ignore[reportArgumentType]
     with warnings.catch_warnings(action="ignore"):  # of fewer distinct rows than clusters, which is no fault
-        found = KMeans(min(count, len(points)), n_init=4, random_state=seed).fit_predict(points)  # pyright: ignore[reportArgumentType]
-    return np.unique(found, return_inverse=True)[1]
+        labels = k_means.fit_predict(points)
+    return np.unique(labels, return_inverse=True)[1]
 
 
-def _read(episodes: Episodes, model: Model | None, frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    body, axes = Body.of(episodes.shapes), push_axes(episodes)
+def _sensed(episodes: Episodes, frames: np.ndarray) -> _Reading:
+    """The states are the object's motion, and where the pusher is from its centre."""
+    body = Body.of(episodes.shapes)
+    axes = push_axes(episodes)
+    motion = body.motion(episodes.pose[:, :1], episodes.pose, axes)
+    tip = unrotate(axes, episodes.pusher_path() - body.centre_at(episodes.pose))
+    return _Reading(np.dstack([motion, tip])[:, frames], _motion_sizes(motion)[:, frames])
+
+
+def _predicted(episodes: Episodes, model: Model, frames: np.ndarray) -> _Reading:
+    """The states are the hidden states of all the ensemble's networks."""
     with one_thread():
-        rollout = None if model is None else model.rollouts.roll_out(episodes.opening())
-    pose = episodes.pose if rollout is None else rollout.pose
-    motion = body.motion(episodes.pose[:, :1], pose, axes)
-    now = np.dstack([np.linalg.norm(motion[..., part], axis=-1) for part in ([0, 1], [2], [3, 4], [5])])
-    sizes = np.dstack([now, np.maximum.accumulate(now, axis=1)])[:, frames]
-    if model is None or rollout is None:
-        tip = unrotate(axes, episodes.pusher_path() - body.centre_at(pose))
-        return np.dstack([motion, tip])[:, frames], sizes
-    members = rollout.opinions[: len(model.rollouts.networks)]
-    return np.dstack([opinion.states(frames) for opinion in members]), sizes
+        rollout = model.rollouts.roll_out(episodes.opening())
+    motion = Body.of(episodes.shapes).motion(episodes.pose[:, :1], rollout.pose, push_axes(episodes))
+    members = rollout.opinions[: len(model.rollouts.networks)]  # the rest are their mirror images
+    return _Reading(np.dstack([member.states(frames) for member in members]), _motion_sizes(motion)[:, frames])
 
 
-def _symbols(values: np.ndarray, count: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Symbols, numbered by size, and each one's mean. A root lets small motions count beside large ones."""
-    flat = values.reshape(-1, values.shape[-1])
-    roots = np.cbrt(flat)
-    found = clusters(Normaliser.fit(roots).apply(roots), count, seed)
-    means = np.array([flat[found == symbol].mean(axis=0) for symbol in range(found.max() + 1)])
+def _motion_sizes(motion: np.ndarray) -> np.ndarray:
+    """The sizes (N, F, 8) of the parts of motions (N, F, 6): now, and at their largest so far."""
+    now = np.dstack([np.linalg.norm(motion[..., components], axis=-1) for components in MOTION_PARTS.values()])
+    return np.dstack([now, np.maximum.accumulate(now, axis=1)])
+
+
+def _quantise(values: np.ndarray, count: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """The symbols (N, T) of values (N, T, D), numbered by size, and each symbol's mean (symbols, D)."""
+    rows = values.reshape(-1, values.shape[-1])
+    roots = np.cbrt(rows)  # so that small motions count beside large ones
+    labels = clusters(Normaliser.fit(roots).apply(roots), count, seed)
+    means = np.array([rows[labels == label].mean(axis=0) for label in range(labels.max() + 1)])
     order = means.sum(axis=1).argsort()
-    return order.argsort()[found].reshape(values.shape[:-1]), means[order]
+    symbol_of_label = order.argsort()
+    return symbol_of_label[labels].reshape(values.shape[:-1]), means[order]

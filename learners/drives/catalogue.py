@@ -1,4 +1,4 @@
-"""From a drive as the user names it to a fresh one."""
+"""The built-in drives, and finding a drive by what the user calls it."""
 
 import copy
 import pkgutil
@@ -13,42 +13,68 @@ from .progress import Progress
 from .simple import Interactive, Mastery, Novelty, Random, Surprise
 from .versions import version_of_object
 
-# Not a drive: a random one whose candidates the loop, which knows the shape, has narrowed to those that touch.
+# The control chooses at random, after the loop, which knows the shape, has kept only the candidates that touch.
 CONTROL = "touching"
-_DRIVES = (Random, Progress, Curiosity, Mastery, Novelty, Surprise, Interactive)
-BUILT_IN: dict[str, type[Drive]] = {**{drive.__name__.lower(): drive for drive in _DRIVES}, CONTROL: Random}
+BUILT_IN: dict[str, type[Drive]] = {
+    "random": Random,
+    "progress": Progress,
+    "curiosity": Curiosity,
+    "mastery": Mastery,
+    "novelty": Novelty,
+    "surprise": Surprise,
+    "interactive": Interactive,
+    CONTROL: Random,
+}
 
 
 class NamedDrive(NamedTuple):
+    """A drive before its first push, with the name under which its trials are stored."""
+
     name: str
     original: Drive
     version: str | None  # of a user's drive: a fingerprint of its code and its settings
 
     @property
     def asks(self) -> bool:
+        """Whether it needs a teacher."""
         return self.original.asks_for_rewards
 
     def fresh(self) -> Drive:
+        """A copy for one trial, so that no state passes from seed to seed."""
         return copy.deepcopy(self.original)
 
 
 def find_drive(wanted: "str | type[Drive] | Drive") -> NamedDrive:
-    """By a built-in name, as 'module:Class', or from a class or an instance. A user's is named after its class."""
+    """Find a drive by its built-in name, as 'module:Class', or from a class or an instance.
+
+    A user's drive is named after its class, unless it has a `name` attribute.
+    """
     if isinstance(wanted, str) and ":" not in wanted:
-        if wanted.lower() not in BUILT_IN:
-            raise AffordlabError(
-                f"There is no drive '{wanted}'. Choose from {', '.join(BUILT_IN)}, or give your own as module:Class."
-            )
-        return NamedDrive(wanted.lower(), BUILT_IN[wanted.lower()](), None)
+        return _built_in_drive(wanted)
+    return _user_drive(wanted)
+
+
+def _built_in_drive(wanted: str) -> NamedDrive:
+    name = wanted.lower()
+    if name not in BUILT_IN:
+        raise AffordlabError(
+            f"There is no drive '{wanted}'. Choose from {', '.join(BUILT_IN)}, or give your own as module:Class."
+        )
+    return NamedDrive(name, BUILT_IN[name](), version=None)
+
+
+def _user_drive(wanted: "str | type[Drive] | Drive") -> NamedDrive:
     try:
-        found = _imported(wanted) if isinstance(wanted, str) else wanted
+        found = _import(wanted) if isinstance(wanted, str) else wanted
         drive: Any = found() if isinstance(found, type) else found
     except Exception as error:
         raise AffordlabError(f"The drive {wanted} cannot be loaded: {type(error).__name__}: {error}") from error
-    name = getattr(drive, "name", type(drive).__name__)
     if not isinstance(drive, Drive):
         raise AffordlabError(f"The drive {wanted} must be a subclass of affordlab.Drive.")
-    if not (isinstance(name, str) and name.isidentifier()) or name.lower() in BUILT_IN:
+
+    name = getattr(drive, "name", type(drive).__name__)
+    is_identifier = isinstance(name, str) and name.isidentifier()
+    if not is_identifier or name.lower() in BUILT_IN:
         raise AffordlabError(f"A drive of your own needs a name of its own, in letters, digits and '_', not {name!r}.")
     try:
         return NamedDrive(name, copy.deepcopy(drive), version_of_object(drive))
@@ -58,8 +84,8 @@ def find_drive(wanted: "str | type[Drive] | Drive") -> NamedDrive:
         ) from error
 
 
-def _imported(reference: str) -> Any:
-    # Last, so that the working folder shadows no installed package. Workers inherit the path.
+def _import(reference: str) -> Any:
+    # The working folder comes last, so that it shadows no installed package. Workers inherit the path.
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
     return pkgutil.resolve_name(reference)

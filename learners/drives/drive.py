@@ -17,32 +17,35 @@ class Forecast(NamedTuple):
     along the push. The distance between two motions is about the mean distance between the corners.
     """
 
-    opinions: np.ndarray  # (opinions, N, 6): the final motion, by each member of the ensemble
+    opinions: np.ndarray  # (members, N, 6): the final motion, by each member of the ensemble
     embedding: np.ndarray  # (images, N, D): the last hidden layers, for the push and its mirror image
 
     @property
     def motion(self) -> np.ndarray:
-        """The prediction: (N, 6)."""
+        """The predicted final motion (N, 6): the median of the members'."""
         return np.median(self.opinions, axis=0)
 
     @property
     def disagreement(self) -> np.ndarray:
-        """The mean distance of the opinions from the prediction: (N,)."""
+        """The ensemble's uncertainty (N,): the mean distance of its members from the prediction, in metres."""
         return np.linalg.norm(self.opinions - self.motion, axis=-1).mean(axis=0)
 
 
-Forecaster = Callable[[np.ndarray], Forecast]
+Forecaster = Callable[[np.ndarray], Forecast]  # from commands (N, 6)
 
 
 @dataclass(frozen=True, eq=False)
 class History:
-    """The N pushes so far, oldest first. Errors are those of the learner before it trained on the push."""
+    """The N pushes so far, oldest first and read-only.
+
+    Errors are in metres, and are those of the learner before it trained on the push.
+    """
 
     commands: np.ndarray  # (N, 6), the fields of Command
     motion: np.ndarray  # (N, frames, 6), from the first frame
     error: np.ndarray  # (N,), of the predicted final motion
-    unexplained: np.ndarray  # (N,), the mean error over the frames of whichever opinion came nearest
-    disagreement: np.ndarray  # (N,)
+    unexplained: np.ndarray  # (N,), the mean error over the frames of whichever member came nearest
+    disagreement: np.ndarray  # (N,), as in Forecast
     reward: np.ndarray  # (N,), from −1 to 1; 0 unless the drive asks for rewards
 
     def __post_init__(self) -> None:
@@ -53,21 +56,39 @@ class History:
         return len(self.commands)
 
     def __add__(self, later: "History") -> "History":
-        return History(*(np.concatenate([getattr(self, f.name), getattr(later, f.name)]) for f in fields(self)))
+        names = [field.name for field in fields(self)]
+        return History(**{name: np.concatenate([getattr(self, name), getattr(later, name)]) for name in names})
 
     @staticmethod
     def empty() -> "History":
-        return History(np.empty((0, 6)), np.empty((0, FRAMES, 6)), *np.empty((4, 0)))
+        return History(
+            commands=np.empty((0, 6)),
+            motion=np.empty((0, FRAMES, 6)),
+            error=np.empty(0),
+            unexplained=np.empty(0),
+            disagreement=np.empty(0),
+            reward=np.empty(0),
+        )
 
 
 class Drive(ABC):
-    asks_for_rewards = False
+    """Chooses the robot's next pushes. Each trial gets a fresh copy, which may keep any state."""
+
+    asks_for_rewards = False  # if true, a teacher rates every push
 
     @abstractmethod
     def choose(
         self, candidates: np.ndarray, count: int, history: History, forecast: Forecaster, rng: np.random.Generator
     ) -> np.ndarray | Sequence[int]:
-        """The indices of up to `count` of the candidates (C, 6). With fewer, it is asked again after those."""
+        """The indices of the candidates to push next.
+
+        Args:
+            candidates: commands (C, 6), with the fields of Command.
+            count: the most that it may choose. If it chooses fewer, it is asked again after those.
+            history: the pushes so far.
+            forecast: gives the learner's Forecast of any commands (N, 6).
+            rng: the only source of randomness with which a trial can be repeated and resumed.
+        """
 
     def describe(self, history: History) -> dict[str, Any]:
         """Called once at the end: anything worth keeping of its state, as JSON."""

@@ -1,4 +1,4 @@
-"""A region's own small LSTM, which knows commands but no shape."""
+"""The small LSTM of one region, which knows commands but no shape."""
 
 import numpy as np
 import torch
@@ -9,30 +9,38 @@ from ..dynamics.layers import SequenceNetwork, mean_distance, tensors_for
 from ..dynamics.motion import MOTION
 from ..dynamics.training import Schedule, practise
 
-_MOMENTS = np.linspace(0, 1, 8)[1:]  # of an episode, at which the motion is predicted
-_MOTION_SCALE = 0.05
-_STEPS = 40
+_PHASES = np.linspace(0, 1, 8)[1:]  # shares of an episode, at which the motion is predicted
+_MOTION_SCALE = 0.05  # m
+_CELLS = 32
+_GRADIENT_STEPS = 40  # in each call of `learn`
 _SCHEDULE = Schedule(epochs=1, batch=32, learning_rate=1e-2, weight_decay=0.05)
 
 
 class Expert:
+    """Predicts motions (N, frames, 6), in metres, from commands as points (N, `inputs`) of a CommandSpace."""
+
     def __init__(self, inputs: int, seed: int) -> None:
         with seeded_weights(seed):
-            self.network = SequenceNetwork(inputs + 1, MOTION, cells=32)
+            self.network = SequenceNetwork(inputs + 1, MOTION, cells=_CELLS)  # the phase is an input too
 
     @torch.no_grad()
     def errors(self, points: np.ndarray, motion: np.ndarray) -> np.ndarray:
-        """Of the final motion, in metres, for commands as points (N, D) and their motions (N, frames, 6)."""
-        inputs, targets = tensors_for(self.network, *self._examples(points, motion))
-        return _MOTION_SCALE * (self.network(inputs) - targets)[:, -1].norm(dim=-1).numpy()
+        """Its errors (N,) on the final motion, in metres."""
+        inputs, targets = tensors_for(self.network, *_examples(points, motion))
+        final_residuals = (self.network(inputs) - targets)[:, -1]
+        return _MOTION_SCALE * final_residuals.norm(dim=-1).numpy()
 
     def learn(self, points: np.ndarray, motion: np.ndarray, rng: np.random.Generator) -> None:
-        practise(self.network, _loss, self._examples(points, motion), _STEPS, _SCHEDULE, rng)
+        """Take a fixed number of gradient steps, on batches that `rng` draws."""
+        practise(self.network, _loss, _examples(points, motion), _GRADIENT_STEPS, _SCHEDULE, rng)
 
-    def _examples(self, points: np.ndarray, motion: np.ndarray) -> list[np.ndarray]:
-        inputs = np.dstack([np.repeat(points[:, None], len(_MOMENTS), axis=1), np.tile(_MOMENTS, (len(points), 1))])
-        frames = np.round(_MOMENTS * (motion.shape[1] - 1)).astype(int)
-        return [inputs, motion[:, frames] / _MOTION_SCALE]
+
+def _examples(points: np.ndarray, motion: np.ndarray) -> list[np.ndarray]:
+    """The network's inputs (N, phases, D + 1) and targets (N, phases, 6)."""
+    repeated_points = np.repeat(points[:, None], len(_PHASES), axis=1)
+    phases = np.tile(_PHASES, (len(points), 1))
+    frames = np.round(_PHASES * (motion.shape[1] - 1)).astype(int)
+    return [np.dstack([repeated_points, phases]), motion[:, frames] / _MOTION_SCALE]
 
 
 def _loss(network: nn.Module, inputs: Tensor, targets: Tensor) -> Tensor:

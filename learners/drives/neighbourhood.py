@@ -1,32 +1,47 @@
 """Which commands are alike."""
 
-from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import KDTree
 
-_DURATION_WEIGHT = 0.3
+_FEATURE_WEIGHTS = (1, 1, 1, 1, 1, 1, 0.3)  # x, y, z, the heading's cosine and sine, length, duration
+_MIN_DEVIATION = 1e-9  # a feature that varies less is left out
 
 
-def command_space(candidates: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-    """A map from commands to points, in which the candidates' start, heading and length vary about equally."""
+class CommandSpace:
+    """Commands as points, standardised so that the start, heading and length of candidates (C, 6) vary equally."""
 
-    def features(commands: np.ndarray) -> np.ndarray:
-        return np.column_stack([commands[:, :3], np.cos(commands[:, 3]), np.sin(commands[:, 3]), commands[:, 4:]])
+    dimensions = len(_FEATURE_WEIGHTS)
 
-    sample = features(candidates)
-    mean, deviation = sample.mean(axis=0), sample.std(axis=0)
-    scale = np.divide([1, 1, 1, 1, 1, 1, _DURATION_WEIGHT], deviation, out=0 * mean, where=deviation > 1e-9)
-    return lambda commands: (features(commands) - mean) * scale
+    def __init__(self, candidates: np.ndarray) -> None:
+        features = _features(candidates)
+        deviation = features.std(axis=0)
+        self._mean = features.mean(axis=0)
+        self._scale = np.divide(
+            _FEATURE_WEIGHTS, deviation, out=np.zeros_like(deviation), where=deviation > _MIN_DEVIATION
+        )
+
+    def points(self, commands: np.ndarray) -> np.ndarray:
+        """The points (N, 7) of commands (N, 6)."""
+        return (_features(commands) - self._mean) * self._scale
 
 
-def nearest(candidates: np.ndarray, commands: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """For each candidate, the distances and indices (C, count) of the nearest `commands`, or of all if fewer."""
-    space = command_space(candidates)
-    distances, indices = KDTree(space(commands)).query(space(candidates), min(count, len(commands)))
-    return np.reshape(distances, (len(candidates), -1)), np.reshape(indices, (len(candidates), -1))
+class Neighbours(NamedTuple):
+    """The K nearest commands of each candidate, nearest first."""
+
+    distances: np.ndarray  # (C, K), in standard deviations of the candidates
+    indices: np.ndarray  # (C, K)
 
 
-def draw(log_weights: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Distinct indices, each drawn in proportion to its weight."""
-    return np.argsort(-(log_weights + rng.gumbel(size=len(log_weights))))[:count]
+def nearest_neighbours(candidates: np.ndarray, commands: np.ndarray, count: int) -> Neighbours:
+    """For each of the candidates (C, 6), the `count` nearest of the commands (N, 6), or all if there are fewer."""
+    space = CommandSpace(candidates)
+    distances, indices = KDTree(space.points(commands)).query(space.points(candidates), min(count, len(commands)))
+    shape = (len(candidates), -1)
+    return Neighbours(np.reshape(distances, shape), np.reshape(indices, shape))
+
+
+def _features(commands: np.ndarray) -> np.ndarray:
+    heading = commands[:, 3]
+    return np.column_stack([commands[:, :3], np.cos(heading), np.sin(heading), commands[:, 4:]])

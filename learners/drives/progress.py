@@ -1,52 +1,58 @@
 """Oudeyer, Kaplan and Hafner's Intelligent Adaptive Curiosity."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from .drive import Drive, Forecaster, History
 from .expert import Expert
-from .neighbourhood import command_space
+from .neighbourhood import CommandSpace
 from .regions import Region
 
-RANDOM_SHARE = 0.3
+RANDOM_SHARE = 0.3  # the ε of ε-greedy
 
 
 class Progress(Drive):
-    """Pushes in the region whose expert's error is falling fastest."""
+    """Pushes in the region whose expert's error is falling fastest, and sometimes at random."""
 
     def __init__(self) -> None:
-        self.root = Region(None)
-        self._space: Callable[[np.ndarray], np.ndarray] | None = None
-        self._absorbed = 0
+        self.root = Region(expert=None)
+        self._space: CommandSpace | None = None  # fixed by the first candidates
+        self._pushes_seen = 0
 
     def choose(
         self, candidates: np.ndarray, count: int, history: History, forecast: Forecaster, rng: np.random.Generator
     ) -> np.ndarray:
         if self._space is None:
-            self._space = command_space(candidates)
-            self.root.expert = Expert(self._space(candidates).shape[1], int(rng.integers(2**32)))
-        self._absorb(history, rng)
+            self._space = CommandSpace(candidates)
+            self.root.expert = Expert(CommandSpace.dimensions, seed=int(rng.integers(2**32)))
+        self._update_regions(history, rng)
+
+        indices = np.arange(len(candidates))
         progress = np.empty(len(candidates))
-        for region, rows in self.root.sort(candidates, np.arange(len(candidates))):
+        for region, rows in self.root.assign_to_leaves(candidates, indices):
             progress[rows] = region.progress
-        best = np.lexsort([rng.random(len(candidates)), -progress])[: rng.binomial(count, 1 - RANDOM_SHARE)]
-        others = np.setdiff1d(np.arange(len(candidates)), best)
-        return rng.permutation(np.concatenate([best, rng.choice(others, count - len(best), replace=False)]))
+
+        tie_breaks = rng.random(len(candidates))
+        greedy_count = rng.binomial(count, 1 - RANDOM_SHARE)
+        greedy = np.lexsort([tie_breaks, -progress])[:greedy_count]
+        at_random = rng.choice(np.setdiff1d(indices, greedy), count - len(greedy), replace=False)
+        return rng.permutation(np.concatenate([greedy, at_random]))
 
     def describe(self, history: History) -> dict[str, Any]:
-        self._absorb(history, np.random.default_rng(0))
+        self._update_regions(history, np.random.default_rng(0))
         return {"regions": self.root.to_json()}
 
-    def _absorb(self, history: History, rng: np.random.Generator) -> None:
+    def _update_regions(self, history: History, rng: np.random.Generator) -> None:
         """Each expert is tested on its new pushes, and only then learns from them."""
         assert self._space is not None
-        points = self._space(history.commands)
-        for region, rows in list(self.root.sort(history.commands, np.arange(self._absorbed, len(history)))):
+        points = self._space.points(history.commands)
+        new_rows = np.arange(self._pushes_seen, len(history))
+        # As a list, since the loop splits leaves.
+        for region, rows in list(self.root.assign_to_leaves(history.commands, new_rows)):
             assert region.expert is not None
             region.errors += region.expert.errors(points[rows], history.motion[rows]).tolist()
             region.pushes += rows.tolist()
             region.expert.learn(points[region.pushes], history.motion[region.pushes], rng)
             region.split_if_full(history.commands, history.motion[:, -1])
-        self._absorbed = len(history)
+        self._pushes_seen = len(history)

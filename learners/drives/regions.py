@@ -3,16 +3,41 @@
 import copy
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 
 from ...core.command import Command
 from .expert import Expert
 
-CAPACITY = 80
-SMALLEST = 20
-WINDOW, LAG = 25, 15
+# All in pushes.
+CAPACITY = 80  # a leaf with more is split
+MIN_LEAF_SIZE = 20
+WINDOW = 25  # over which errors are averaged
+LAG = 15  # between the two windows that give the progress
+
+_SAME_VALUE = 1e-12  # no cut passes between commands that differ by less
+
+
+class Cut(NamedTuple):
+    axis: int  # a field of Command
+    value: float  # the first child lies below it
+
+
+class LeafRecord(TypedDict):
+    pushes: int
+    error: float  # m, over the last window
+    progress: float  # m
+
+
+class BranchRecord(TypedDict):
+    field: str  # of Command
+    value: float
+    below: "RegionRecord"
+    above: "RegionRecord"
+
+
+RegionRecord = LeafRecord | BranchRecord
 
 
 @dataclass(eq=False)
@@ -20,57 +45,87 @@ class Region:
     """A leaf has an expert, and its pushes with the expert's errors on them. A branch has a cut and two children."""
 
     expert: Expert | None
-    pushes: list[int] = field(default_factory=list)
-    errors: list[float] = field(default_factory=list)
-    cut: tuple[int, float] = (0, 0.0)  # a field of the command, and the value below which the first child lies
+    pushes: list[int] = field(default_factory=list)  # rows of the history
+    errors: list[float] = field(default_factory=list)  # m, for each of them
+    cut: Cut = Cut(0, 0.0)
     children: tuple["Region", ...] = ()
 
     @property
     def progress(self) -> float:
-        """The fall in mean error between two windows. Both shrink in a region too young for them."""
+        """The fall in mean error between two windows, in metres. Both shrink in a region too young for them."""
         shrink = min(1, len(self.errors) / (WINDOW + LAG))
-        window, lag = int(WINDOW * shrink), int(LAG * shrink)
-        if not lag:
+        window = int(WINDOW * shrink)
+        lag = int(LAG * shrink)
+        if lag == 0:
             return 0.0
-        return float(np.mean(self.errors[-window - lag : -lag]) - np.mean(self.errors[-window:]))
+        earlier = np.mean(self.errors[-window - lag : -lag])
+        recent = np.mean(self.errors[-window:])
+        return float(earlier - recent)
 
-    def sort(self, commands: np.ndarray, rows: np.ndarray) -> Iterator[tuple["Region", np.ndarray]]:
-        """Each leaf that holds some of these rows of `commands`, with those rows."""
+    def assign_to_leaves(self, commands: np.ndarray, rows: np.ndarray) -> Iterator[tuple["Region", np.ndarray]]:
+        """Each leaf that holds some of these `rows` of the commands (N, 6), with the rows that it holds."""
         if self.children:
-            below = commands[rows, self.cut[0]] < self.cut[1]
-            yield from self.children[0].sort(commands, rows[below])
-            yield from self.children[1].sort(commands, rows[~below])
+            is_below = commands[rows, self.cut.axis] < self.cut.value
+            yield from self.children[0].assign_to_leaves(commands, rows[is_below])
+            yield from self.children[1].assign_to_leaves(commands, rows[~is_below])
         elif len(rows):
             yield self, rows
 
     def split_if_full(self, commands: np.ndarray, outcomes: np.ndarray) -> None:
-        """Each child takes its own pushes and errors, and a copy of the expert."""
-        if len(self.pushes) <= CAPACITY or (cut := best_cut(commands[self.pushes], outcomes[self.pushes])) is None:
-            return
-        below, pushes, errors = commands[self.pushes, cut[0]] < cut[1], np.array(self.pushes), np.array(self.errors)
-        self.children = tuple(
-            Region(copy.deepcopy(self.expert), pushes[side].tolist(), errors[side].tolist()) for side in (below, ~below)
-        )
-        self.cut, self.expert, self.pushes, self.errors = cut, None, [], []
+        """Turn a full leaf into a branch. Each child takes its pushes and errors, and a copy of the expert.
 
-    def to_json(self) -> dict[str, Any]:
+        Args:
+            commands: (N, 6), of the whole history.
+            outcomes: (N, D), their final motions.
+        """
+        if len(self.pushes) <= CAPACITY:
+            return
+        cut = best_cut(commands[self.pushes], outcomes[self.pushes])
+        if cut is None:
+            return
+        is_below = commands[self.pushes, cut.axis] < cut.value
+        self.children = (self._child(is_below), self._child(~is_below))
+        self.cut = cut
+        self.expert = None
+        self.pushes = []
+        self.errors = []
+
+    def to_json(self) -> RegionRecord:
         if not self.children:
             error = float(np.mean(self.errors[-WINDOW:])) if self.errors else 0.0
-            return {"pushes": len(self.pushes), "error": error, "progress": self.progress}
-        below, above = (child.to_json() for child in self.children)
-        return {"field": Command._fields[self.cut[0]], "value": self.cut[1], "below": below, "above": above}
+            return LeafRecord(pushes=len(self.pushes), error=error, progress=self.progress)
+        below, above = self.children
+        return BranchRecord(
+            field=Command._fields[self.cut.axis], value=self.cut.value, below=below.to_json(), above=above.to_json()
+        )
+
+    def _child(self, is_kept: np.ndarray) -> "Region":
+        pushes = np.array(self.pushes)[is_kept]
+        errors = np.array(self.errors)[is_kept]
+        return Region(copy.deepcopy(self.expert), pushes.tolist(), errors.tolist())
 
 
-def best_cut(commands: np.ndarray, outcomes: np.ndarray) -> tuple[int, float] | None:
-    """The axis and value that leave the least variance of outcomes (N, D) within the two sides."""
-    count, best, most = len(commands), None, -np.inf
-    sizes = np.arange(1, count)
+def best_cut(commands: np.ndarray, outcomes: np.ndarray) -> Cut | None:
+    """The cut of commands (N, 6) that leaves the least variance of outcomes (N, D) within its two sides.
+
+    With k pushes below a cut, whose centred outcomes sum to s, it explains the sum of squares |s|² N / (k (N − k)).
+    There is none if every cut would leave a side with fewer than MIN_LEAF_SIZE pushes.
+    """
+    count = len(commands)
+    count_below = np.arange(1, count)
+    count_above = count - count_below
+    is_too_small = np.minimum(count_below, count_above) < MIN_LEAF_SIZE
+
+    best = None
+    most_explained = -np.inf
     for axis, values in enumerate(commands.T):
         order = np.argsort(values)
-        sums = np.cumsum(outcomes[order] - outcomes.mean(axis=0), axis=0)[:-1]
-        explained = np.square(sums).sum(axis=1) * count / (sizes * (count - sizes))
-        explained[(np.diff(values[order]) <= 1e-12) | (np.minimum(sizes, count - sizes) < SMALLEST)] = -np.inf
-        if explained.max() > most:
-            at = explained.argmax()
-            best, most = (axis, float(values[order[at : at + 2]].mean())), explained[at]
+        sums_below = np.cumsum(outcomes[order] - outcomes.mean(axis=0), axis=0)[:-1]
+        explained = np.square(sums_below).sum(axis=1) * count / (count_below * count_above)
+        is_tied = np.diff(values[order]) <= _SAME_VALUE
+        explained[is_tied | is_too_small] = -np.inf
+        gap = explained.argmax()
+        if explained[gap] > most_explained:
+            most_explained = explained[gap]
+            best = Cut(axis, float(values[order[gap : gap + 2]].mean()))
     return best

@@ -8,25 +8,40 @@ from ...core.polyflap import Polyflap
 from ..dynamics.model import Model
 
 _FINALISTS = 8
-# Each finalist is tried a little aside, higher and lower: in x, y, z and heading.
-_NUDGES = np.pad(np.vstack([sign * np.diag([0.006, 0.006, 0.006, 0.07]) for sign in (-1, 1)]), ((0, 0), (0, 2)))
+# Each finalist is tried again with its x, y and z (m) and its heading (rad) changed, one at a time and both ways.
+_NUDGE_SIZES = np.diag([0.006, 0.006, 0.006, 0.07, 0, 0])[:4]
+_NUDGES = np.vstack([-_NUDGE_SIZES, _NUDGE_SIZES])
+_ROLLOUT_BONUS = 0.5  # added to the probability, where the rollout itself has the outcome
+_FINALIST_WEIGHT = 0.5  # of a finalist's score, beside the mean score of its neighbours
 
 
 def towards_outcome(
     model: Model, polyflap: Polyflap, pose: np.ndarray, candidates: np.ndarray, outcome: str
 ) -> Prediction:
-    """The rollouts of the candidate commands, best first.
+    """The rollouts of the candidates, best first.
 
     The best of many predictions is often a lucky error, so the winner is the one whose neighbours work too.
+
+    Args:
+        model: one that predicts commands.
+        polyflap: what is pushed.
+        pose: (7,), where it lies.
+        candidates: commands (N, 6).
+        outcome: one of OUTCOMES.
     """
-
-    def merit(predicted: Prediction) -> np.ndarray:
-        # The rollout counts too, since probabilities say little after few pushes, or on unfamiliar shapes.
-        return np.asarray(predicted.probability)[:, OUTCOMES.index(outcome)] + (predicted.outcome == outcome) / 2
-
     predicted = model.predict_pushes(candidates, pose, polyflap)
-    order = np.argsort(-merit(predicted), kind="stable")
+    scores = _scores(predicted, outcome)
+    order = np.argsort(-scores, kind="stable")
     finalists = order[:_FINALISTS]
-    nudged = model.predict_pushes((candidates[finalists, None] + _NUDGES).reshape(-1, 6), pose, polyflap)
-    around = merit(nudged).reshape(len(finalists), -1).mean(axis=1) + merit(predicted)[finalists] / 2
-    return predicted[np.r_[finalists[np.argsort(-around, kind="stable")], order[_FINALISTS:]]]
+
+    neighbours = (candidates[finalists, None] + _NUDGES).reshape(-1, 6)
+    neighbour_scores = _scores(model.predict_pushes(neighbours, pose, polyflap), outcome).reshape(len(finalists), -1)
+    robust_scores = neighbour_scores.mean(axis=1) + _FINALIST_WEIGHT * scores[finalists]
+    order[:_FINALISTS] = finalists[np.argsort(-robust_scores, kind="stable")]
+    return predicted[order]
+
+
+def _scores(predicted: Prediction, outcome: str) -> np.ndarray:
+    probability = np.asarray(predicted.probability)[:, OUTCOMES.index(outcome)]
+    # The rollout counts too, since probabilities say little after few pushes, or out of distribution.
+    return probability + _ROLLOUT_BONUS * (predicted.outcome == outcome)

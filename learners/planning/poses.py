@@ -1,10 +1,11 @@
 """The push that best begins the way to a pose.
 
 A push does the same wherever the polyflap lies, so one batch of rollouts also tells what later pushes can do.
-A move is a change of x, y and yaw.
+A move is a change of x and y, in metres, and of yaw, in radians.
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -16,12 +17,29 @@ from ...core.polyflap import Polyflap
 from ...core.pose import rotation_of, wrapped
 from ..dynamics.model import Model
 
-_UNITS = np.array([NEAR_ENOUGH[0], NEAR_ENOUGH[0], NEAR_ENOUGH[1]])
-# Costs are in these units too.
-_PER_PUSH, _PER_LAST_RADIUS, _PER_RADIUS, _PER_FLIP = 0.6, 50.0, 25.0, 20.0
-_FIRST_MOVES, _MIDDLE_MOVES = 300, 60
-_KEPT, _VARIANTS = 8, 5
-_SHORTEST = 0.02
+# Moves are compared, and costs are counted, in units of the goal's tolerance.
+_TOLERANCES = np.array([NEAR_ENOUGH[0], NEAR_ENOUGH[0], NEAR_ENOUGH[1]])
+_PUSH_COST = 0.6  # for each later push
+_LAST_RADIUS_COST = 50.0  # per metre of the last push's uncertainty radius
+_RADIUS_COST = 25.0  # the same for an earlier push, whose error a later one can mend
+_FLIP_COST = 20.0  # per unit of a flip's probability, and per radian of lean
+
+_MOVE_SPACING = 0.3  # tolerances, between the moves that are taken from one rollout
+_MIN_LENGTH = 0.02  # m, of a push
+_RANDOM_FIRST_MOVES = 300
+_DIRECT_FIRST_MOVES = 75  # those that end nearest the goal
+_MIDDLE_MOVES = 60  # tried as the second of three pushes
+_FINALISTS = 16  # rolled out again at their true length
+_VARIED_FINALISTS = 8
+_VARIANTS = 5  # of each of those
+
+
+class _Moves(NamedTuple):
+    """What M pushes are predicted to do."""
+
+    commands: np.ndarray  # (M, 6)
+    moves: np.ndarray  # (M, 3)
+    radii: np.ndarray  # (M,), the uncertainty in metres
 
 
 def towards_pose(
@@ -34,67 +52,106 @@ def towards_pose(
     vary: Callable[[np.ndarray], np.ndarray],
     rng: np.random.Generator,
 ) -> Prediction:
-    """Rollouts, best first. The candidates are long pushes; `vary` gives commands near others."""
-    long = model.predict_pushes(candidates, pose, polyflap)
-    assert long.shapes is not None and long.radius is not None
-    # Stopping a push early leaves the polyflap about where the longer one carries it past.
-    travel = np.linalg.norm(long.pusher_path() - candidates[:, None, :3], axis=-1)
-    upright = np.maximum.accumulate(lean(vertical_of(long.pose), vertical_of(pose)), axis=1) < TILT_LEAN
-    moves = moves_between(pose, long.pose)
-    fresh = np.diff(
-        np.linalg.norm(np.diff(moves / _UNITS, axis=1, prepend=0), axis=-1).cumsum(axis=1) // 0.3, prepend=0
-    )
-    rows, frames = np.nonzero(upright & (fresh > 0) & (travel >= _SHORTEST))
-    if lean(vertical_of(pose), vertical_of(goal)) > TILT_LEAN or not len(rows):
-        return long[lean(topple(long.shapes, long.pose[:, -1]), vertical_of(goal)).round(1).argsort(kind="stable")]
+    """The rollouts of the pushes that best begin the way to a goal, best first.
 
-    outlook = _Outlook(moves[rows, frames], long.radius[rows, frames], moves_between(pose, goal), pushes_left - 1, rng)
-    direct = np.linalg.norm((outlook.moves - outlook.wanted) / _UNITS, axis=1).argsort()[: _FIRST_MOVES // 4]
-    tried = np.union1d(direct, rng.permutation(len(rows))[:_FIRST_MOVES])
-    best = tried[outlook.cost(outlook.moves[tried], outlook.radii[tried]).argsort()]
-    commands = candidates[rows[best]]
-    commands[:, 4] = travel[rows[best], frames[best]]
+    Args:
+        model: one that predicts commands.
+        polyflap: what is pushed.
+        pose: (7,), where it lies.
+        candidates: commands (N, 6) of long pushes, which may be cut short.
+        goal: (7,), where it should lie.
+        pushes_left: with this one.
+        vary: gives a command near each of some commands (K, 6).
+        rng: for the moves that are tried.
+    """
+    long_pushes = model.predict_pushes(candidates, pose, polyflap)
+    known = _moves_along(long_pushes, candidates, pose)
+    must_topple = lean(vertical_of(pose), vertical_of(goal)) > TILT_LEAN
+    if must_topple or not len(known.moves):
+        return _by_resting_side(long_pushes, goal)
 
-    commands = np.vstack([commands[: 2 * _KEPT], vary(commands[:_KEPT].repeat(_VARIANTS, axis=0))])
-    exact = model.predict_pushes(commands, pose, polyflap)
-    assert exact.radius is not None and exact.probability is not None
-    leaning = np.maximum(lean(vertical_of(exact.pose[:, -1]), vertical_of(pose)) - TILT_LEAN / 2, 0)
-    risk = _PER_FLIP * (exact.probability[:, OUTCOMES.index("flip")] + leaning)
-    return exact[(outlook.cost(moves_between(pose, exact.pose[:, -1]), exact.radius[:, -1]) + risk).argsort()]
+    wanted = moves_between(pose, goal)
+    lookahead = _Lookahead(known, wanted, pushes_left - 1, rng)
+    direct = np.linalg.norm((known.moves - wanted) / _TOLERANCES, axis=1).argsort()[:_DIRECT_FIRST_MOVES]
+    tried = np.union1d(direct, rng.permutation(len(known.moves))[:_RANDOM_FIRST_MOVES])
+    best = known.commands[tried[lookahead.cost(known.moves[tried], known.radii[tried]).argsort()]]
 
-
-class _Outlook:
-    """How far the goal still is after a move, allowing for up to two more."""
-
-    def __init__(
-        self, moves: np.ndarray, radii: np.ndarray, wanted: np.ndarray, later: int, rng: np.random.Generator
-    ) -> None:
-        self.moves, self.radii, self.wanted, self._later = moves, radii, wanted, later
-        self._last = KDTree(np.column_stack([moves / _UNITS, _PER_LAST_RADIUS * radii]))
-        self._middle = rng.permutation(np.flatnonzero(radii <= np.median(radii)))[:_MIDDLE_MOVES]
-
-    def cost(self, moves: np.ndarray, radii: np.ndarray) -> np.ndarray:
-        left = _remaining(self.wanted, moves)
-        costs = [np.hypot(np.linalg.norm(left / _UNITS, axis=-1), _PER_LAST_RADIUS * radii)]
-        if self._later >= 1:
-            costs.append(_PER_RADIUS * radii + self._after_one(left))
-        if self._later >= 2:
-            then = self._after_one(_remaining(left[:, None], self.moves[self._middle]))
-            costs.append(_PER_RADIUS * radii + _PER_PUSH + (then + _PER_RADIUS * self.radii[self._middle]).min(axis=1))
-        return np.min(costs, axis=0)
-
-    def _after_one(self, wanted: np.ndarray) -> np.ndarray:
-        return _PER_PUSH + self._last.query(np.concatenate([wanted / _UNITS, 0 * wanted[..., :1]], axis=-1))[0]
+    variants = vary(best[:_VARIED_FINALISTS].repeat(_VARIANTS, axis=0))
+    finalists = model.predict_pushes(np.vstack([best[:_FINALISTS], variants]), pose, polyflap)
+    assert finalists.radius is not None and finalists.probability is not None
+    final_poses = finalists.pose[:, -1]
+    excess_lean = np.maximum(lean(vertical_of(final_poses), vertical_of(pose)) - TILT_LEAN / 2, 0)
+    risk = _FLIP_COST * (finalists.probability[:, OUTCOMES.index("flip")] + excess_lean)
+    cost = lookahead.cost(moves_between(pose, final_poses), finalists.radius[:, -1])
+    return finalists[(cost + risk).argsort()]
 
 
 def moves_between(start: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """The moves (..., 3) from a pose (7,) to poses (..., 7), in the table's axes."""
     turn = rotation_of(ends) @ rotation_of(start).T
     yaw = np.arctan2(turn[..., 1, 0] - turn[..., 0, 1], turn[..., 0, 0] + turn[..., 1, 1])
     return np.concatenate([(ends - start)[..., :2], yaw[..., None]], axis=-1)
 
 
-def _remaining(wanted: np.ndarray, moves: np.ndarray) -> np.ndarray:
+def _moves_along(long_pushes: Prediction, candidates: np.ndarray, pose: np.ndarray) -> _Moves:
+    """The candidates cut short, at frames where the polyflap has moved on and has not yet tilted.
+
+    Stopping a push early leaves the polyflap about where the longer one carries it past.
+    """
+    assert long_pushes.radius is not None
+    travel = np.linalg.norm(long_pushes.pusher_path() - candidates[:, None, :3], axis=-1)
+    largest_lean = np.maximum.accumulate(lean(vertical_of(long_pushes.pose), vertical_of(pose)), axis=1)
+    moves = moves_between(pose, long_pushes.pose)
+    path_length = np.linalg.norm(np.diff(moves / _TOLERANCES, axis=1, prepend=0), axis=-1).cumsum(axis=1)
+    has_moved_on = np.diff(path_length // _MOVE_SPACING, prepend=0) > 0
+
+    rows, frames = np.nonzero((largest_lean < TILT_LEAN) & has_moved_on & (travel >= _MIN_LENGTH))
+    commands = candidates[rows]
+    commands[:, 4] = travel[rows, frames]
+    return _Moves(commands, moves[rows, frames], long_pushes.radius[rows, frames])
+
+
+def _by_resting_side(pushes: Prediction, goal: np.ndarray) -> Prediction:
+    """Those first after which the polyflap comes to rest the same way up as at the goal."""
+    assert pushes.shapes is not None
+    lean_from_goal = lean(topple(pushes.shapes, pushes.pose[:, -1]), vertical_of(goal))
+    return pushes[lean_from_goal.round(1).argsort(kind="stable")]
+
+
+class _Lookahead:
+    """The cost that is left after a move, when up to two of the `known` moves may follow on the way to `wanted`."""
+
+    def __init__(self, known: _Moves, wanted: np.ndarray, later_pushes: int, rng: np.random.Generator) -> None:
+        self._wanted = wanted
+        self._later_pushes = later_pushes
+        # With the uncertainty as a fourth axis, the distance to a last move is its cost.
+        self._last_moves = KDTree(np.column_stack([known.moves / _TOLERANCES, _LAST_RADIUS_COST * known.radii]))
+        surer_half = np.flatnonzero(known.radii <= np.median(known.radii))
+        middle = rng.permutation(surer_half)[:_MIDDLE_MOVES]
+        self._middle_moves = known.moves[middle]
+        self._middle_radii = known.radii[middle]
+
+    def cost(self, moves: np.ndarray, radii: np.ndarray) -> np.ndarray:
+        """The least cost (K,) of a plan that begins with each of the moves (K, 3), of uncertainty `radii` (K,)."""
+        after_first = _remaining_move(self._wanted, moves)
+        costs = [np.hypot(np.linalg.norm(after_first / _TOLERANCES, axis=-1), _LAST_RADIUS_COST * radii)]
+        if self._later_pushes >= 1:
+            costs.append(_RADIUS_COST * radii + self._last_push_cost(after_first))
+        if self._later_pushes >= 2:
+            after_middle = _remaining_move(after_first[:, None], self._middle_moves)
+            by_middle_move = self._last_push_cost(after_middle) + _RADIUS_COST * self._middle_radii
+            costs.append(_RADIUS_COST * radii + _PUSH_COST + by_middle_move.min(axis=1))
+        return np.min(costs, axis=0)
+
+    def _last_push_cost(self, wanted: np.ndarray) -> np.ndarray:
+        no_uncertainty = np.zeros_like(wanted[..., :1])
+        distances, _ = self._last_moves.query(np.concatenate([wanted / _TOLERANCES, no_uncertainty], axis=-1))
+        return _PUSH_COST + np.asarray(distances)
+
+
+def _remaining_move(wanted: np.ndarray, moves: np.ndarray) -> np.ndarray:
     """The move that is still wanted after another, in axes that have turned with the polyflap."""
     x, y, yaw = np.moveaxis(wanted - moves, -1, 0)
-    cos, sin = np.cos(moves[..., 2]), np.sin(moves[..., 2])
+    cos = np.cos(moves[..., 2])
+    sin = np.sin(moves[..., 2])
     return np.stack([cos * x + sin * y, cos * y - sin * x, wrapped(yaw)], axis=-1)

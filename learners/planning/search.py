@@ -12,6 +12,8 @@ from ..dynamics.model import Model
 from .outcomes import towards_outcome
 from .poses import towards_pose
 
+_LOW_PUSH_EXPONENT = 6  # of a uniform draw, which gives a candidate's height
+
 
 def search_pushes(
     model: Model,
@@ -40,10 +42,10 @@ def search_pushes(
     if goal in ("flip", "pose"):
         candidates[:, 4] = strokes.lengths[1]  # few short pushes flip, and a long one shows what shorter ones do
     if goal != "pose":
-        return towards_outcome(model, *state, candidates, goal)
+        return towards_outcome(model, state.polyflap, state.pose, candidates, goal)
     # Low pushes seldom tip it, so most candidates are low.
     ring = state.ring
     lowest, highest = ring.heights
-    candidates[:, 2] = lowest + (highest - lowest) * rng.random(len(candidates)) ** 6
+    candidates[:, 2] = lowest + (highest - lowest) * rng.random(len(candidates)) ** _LOW_PUSH_EXPONENT
     vary = partial(vary_commands, ring=ring, strokes=strokes, rng=rng)
-    return towards_pose(model, *state, candidates, goal_pose, pushes_left, vary, rng)
+    return towards_pose(model, state.polyflap, state.pose, candidates, goal_pose, pushes_left, vary, rng)
