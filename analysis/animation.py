@@ -13,47 +13,69 @@ from .gifs import to_gif
 
 OVERSAMPLING = 2  # neither renderer antialiases, so frames are drawn large and reduced
 
-_BACKGROUND, _GRID, _TRAIL, _FINGER = (246, 246, 242), (214, 214, 208), (150, 150, 154), (70, 70, 76)
-_TRUE, _TRUE_EDGE, _GHOST = np.array([242, 178, 64]), (140, 92, 16), (0, 114, 178)
-_GRID_STEP = 0.05
+_BACKGROUND_COLOUR = (246, 246, 242)
+_GRID_COLOUR = (214, 214, 208)
+_TRAIL_COLOUR = (150, 150, 154)
+_FINGER_COLOUR = (70, 70, 76)
+_PLATE_COLOUR = np.array([242, 178, 64])
+_EDGE_COLOUR = (140, 92, 16)
+_GHOST_COLOUR = (0, 114, 178)
+_GHOST_FILL = (*_GHOST_COLOUR, 28)
+
+_FROM_ABOVE = np.array([0, -0.01, 1])  # directions to the camera
+_FROM_THE_SIDE = np.array([0.55, -1, 0.7])
+_GRID_STEP = 0.05  # m
 _MOST_GRID_STEPS = 30  # to either side; beyond that, the step is ten times as long
 # Stands for an object of unknown shape, and points along its x axis.
 _MARKER = 0.001 * np.array([[-20, -15, 0], [10, -15, 0], [24, 0, 0], [10, 15, 0], [-20, 15, 0]])
-_LAST_FRAME_MS = 1000
+_SHORTEST_FRAME_MS = 20  # browsers slow down anything shorter
+_LONGEST_FRAME_MS = 1000  # as the last frame lasts
 
 
 def sketch(truth: Episodes, ghost: Episodes | None, size: tuple[int, int], ghost_is: str = "predicted") -> bytes:
-    """A GIF of one episode: a polyflap from the side, and any other object from above."""
-    shown = [place(each.pose[0], np.concatenate(_faces(each))) for each in (truth, ghost) if each is not None]
-    points = np.concatenate([*(corners.reshape(-1, 3) for corners in shown), _tip_path(truth)])
-    direction = np.array([0, -0.01, 1]) if truth.shapes is None else np.array([0.55, -1, 0.7])
-    camera = Camera.framing(points, direction, size).enlarged(OVERSAMPLING)
+    """A GIF of one episode: a polyflap from the side, and any other object from above.
+
+    Args:
+        truth: the episode.
+        ghost: other poses at the same frames, drawn translucent.
+        size: the width and height in pixels.
+        ghost_is: the ghost's label.
+    """
+    shown = [truth] if ghost is None else [truth, ghost]
+    corners = [place(episode.pose[0], np.concatenate(_faces(episode))).reshape(-1, 3) for episode in shown]
+    direction = _FROM_ABOVE if truth.shapes is None else _FROM_THE_SIDE
+    camera = Camera.framing(np.concatenate([*corners, _tip_path(truth)]), direction, size).enlarged(OVERSAMPLING)
     return film(_sketched_frames(truth, camera), camera, truth, ghost, ghost_is)
 
 
 def film(
     frames: Iterable[Image.Image], camera: Camera, truth: Episodes, ghost: Episodes | None, ghost_is: str = "predicted"
 ) -> bytes:
-    """A GIF at true speed, from oversampled RGBA frames taken by `camera`, which are set on a table."""
-    finished, font = [], ImageFont.load_default(13 * OVERSAMPLING)
+    """A GIF at true speed, from oversampled RGBA frames taken by `camera`, which are set on a table.
+
+    The other arguments are those of `sketch`.
+    """
+    font = ImageFont.load_default(13 * OVERSAMPLING)
+    width, height = camera.size
     table = draw_table(camera)
+    finished = []
     for frame, bodies in enumerate(frames):
         image = table.copy()
         image.paste(bodies, mask=bodies)
         pen = ImageDraw.Draw(image, "RGBA")
-        right, bottom = camera.size[0] - 16, camera.size[1] - 12
-        pen.text((16, bottom), f"{truth.time[0, frame]:.2f} s", fill=_FINGER, font=font, anchor="ld")
+        pen.text((16, height - 12), f"{truth.time[0, frame]:.2f} s", fill=_FINGER_COLOUR, font=font, anchor="ld")
         if ghost is not None:
-            pen.text((right, bottom), ghost_is, fill=_GHOST, font=font, anchor="rd")
+            pen.text((width - 16, height - 12), ghost_is, fill=_GHOST_COLOUR, font=font, anchor="rd")
             for face in _faces(ghost):
-                _polygon(pen, camera, place(ghost.pose[0, frame], face), (*_GHOST, 28), _GHOST)
+                _polygon(pen, camera, place(ghost.pose[0, frame], face), _GHOST_FILL, _GHOST_COLOUR)
         finished.append(image.reduce(OVERSAMPLING))
-    # A GIF counts in hundredths of a second, and browsers slow down anything under two.
-    durations = np.clip(np.diff(10 * np.round(100 * truth.time[0])), 20, 1000).tolist()
-    return to_gif(finished, [*durations, _LAST_FRAME_MS])
+    times_ms = 10 * np.round(100 * truth.time[0])  # a GIF counts in hundredths of a second
+    durations = np.clip(np.diff(times_ms), _SHORTEST_FRAME_MS, _LONGEST_FRAME_MS).tolist()
+    return to_gif(finished, [*durations, _LONGEST_FRAME_MS])
 
 
 def _sketched_frames(truth: Episodes, camera: Camera) -> Iterator[Image.Image]:
+    """By the painter's algorithm: the farthest face is drawn first."""
     path = _tip_path(truth)
     for frame, pose in enumerate(truth.pose[0]):
         image = Image.new("RGBA", camera.size)
@@ -63,19 +85,27 @@ def _sketched_frames(truth: Episodes, camera: Camera) -> Iterator[Image.Image]:
         for face in faces:
             _plate(pen, camera, face)
         if len(path):
-            pen.line(_pixels(camera, path[: frame + 1]), fill=_TRAIL, width=2)
+            pen.line(_pixels(camera, path[: frame + 1]), fill=_TRAIL_COLOUR, width=2)
             _finger(pen, camera, path[frame], with_rod=truth.shapes is not None)
-            hiding = [
-                _normal(face) @ (camera.eye - face[0]) * (_normal(face) @ (path[frame] - face[0])) < 0 for face in faces
-            ]
-            for face in faces[hiding.index(True) :] if any(hiding) else []:
+            for face in _faces_over(path[frame], faces, camera):
                 _plate(pen, camera, face)
         yield image
 
 
+def _faces_over(point: np.ndarray, faces: list[np.ndarray], camera: Camera) -> list[np.ndarray]:
+    """The first of the faces whose plane parts the point from the camera, and all after it."""
+    for index, face in enumerate(faces):
+        normal = _normal(face)
+        camera_side = normal @ (camera.eye - face[0])
+        point_side = normal @ (point - face[0])
+        if camera_side * point_side < 0:
+            return faces[index:]
+    return []
+
+
 def _plate(pen: ImageDraw.ImageDraw, camera: Camera, face: np.ndarray) -> None:
-    light = 0.85 + 0.15 * abs(_normal(face)[2])
-    _polygon(pen, camera, face, (light * _TRUE).astype(int).tolist(), _TRUE_EDGE)
+    brightness = 0.85 + 0.15 * abs(_normal(face)[2])
+    _polygon(pen, camera, face, (brightness * _PLATE_COLOUR).astype(int).tolist(), _EDGE_COLOUR)
 
 
 def _normal(face: np.ndarray) -> np.ndarray:
@@ -84,23 +114,26 @@ def _normal(face: np.ndarray) -> np.ndarray:
 
 
 def draw_table(camera: Camera) -> Image.Image:
-    image = Image.new("RGB", camera.size, _BACKGROUND)
+    """An RGB image of the empty table, with a grid."""
+    image = Image.new("RGB", camera.size, _BACKGROUND_COLOUR)
+    pen = ImageDraw.Draw(image)
     # Far enough to lie under all that a wide-angle camera shows.
     reach = float(np.linalg.norm(camera.eye - camera.target) * max(0.4, 1.6 * np.tan(camera.field_of_view / 2)))
     step = _GRID_STEP * 10 ** max(0, np.ceil(np.log10(reach / (_MOST_GRID_STEPS * _GRID_STEP))))
     centre = np.array([*(step * np.round(camera.target[:2] / step)), 0])
     for offset in step * np.arange(-(reach // step), reach // step + 1):
         for ends in ([[offset, -reach, 0], [offset, reach, 0]], [[-reach, offset, 0], [reach, offset, 0]]):
-            ImageDraw.Draw(image).line(_pixels(camera, camera.in_front(centre + ends)), fill=_GRID, width=2)
+            pen.line(_pixels(camera, camera.in_front(centre + ends)), fill=_GRID_COLOUR, width=2)
     return image
 
 
 def _finger(pen: ImageDraw.ImageDraw, camera: Camera, tip: np.ndarray, with_rod: bool) -> None:
     ball, top = _pixels(camera, tip + np.array([[0, 0, 0], [0, 0, ROD_LENGTH]]))
-    per_metre = camera.size[1] / 2 / np.tan(camera.field_of_view / 2) / np.linalg.norm(tip - camera.eye)
+    pixels_per_metre = camera.size[1] / 2 / np.tan(camera.field_of_view / 2) / np.linalg.norm(tip - camera.eye)
     if with_rod:
-        pen.line([ball, top], fill=_FINGER, width=round(2 * ROD_RADIUS * per_metre))
-    pen.circle(ball, float((BALL_RADIUS if with_rod else ROD_RADIUS) * per_metre), fill=_FINGER)
+        pen.line([ball, top], fill=_FINGER_COLOUR, width=round(2 * ROD_RADIUS * pixels_per_metre))
+    radius = BALL_RADIUS if with_rod else ROD_RADIUS
+    pen.circle(ball, float(radius * pixels_per_metre), fill=_FINGER_COLOUR)
 
 
 def _faces(episodes: Episodes) -> list[np.ndarray]:

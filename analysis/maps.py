@@ -1,7 +1,6 @@
 """A grid of pushes, and pictures of where they have which outcome."""
 
 from itertools import product
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,9 +13,11 @@ from ..core.polyflap import Polyflap
 from ..core.pose import place, wrapped
 from ..core.pushing.actions import Ring, Strokes
 from ..datasets.columns import COMMAND_COLUMNS, PROBABILITY_COLUMNS
+from ..datasets.folder import Metrics
 from .metrics import confusion
-from .plots import OUTCOME_COLOURS, confusion_matrix, panels, with_outcome_legend
+from .plots import OUTCOME_COLOURS, confusion_matrix, panels, unfolded_outlines, with_outcome_legend
 from .report import Section
+from .schema import MapMetrics, Spot
 from .tables import map_table
 
 _SOURCES = ("model", "simulator")
@@ -26,7 +27,9 @@ _AIMS = (-20, 0, 20)  # degrees to the left of the centre
 _BEARINGS = 36
 _HEIGHTS = 10
 
-Spot = list[float] | None
+# The picture from above.
+_ARC_SEGMENTS = 4  # in each cell
+_OUTER_RADIUS = 2.2  # in radii of the ring
 
 
 def command_grid(ring: Ring, strokes: Strokes) -> pd.DataFrame:
@@ -40,7 +43,7 @@ def command_grid(ring: Ring, strokes: Strokes) -> pd.DataFrame:
 
 
 def with_outcomes(grid: pd.DataFrame, simulated: Episodes, predicted: Prediction) -> pd.DataFrame:
-    """The model's outcome is its likeliest or, where it knows no probabilities, that of its rollout."""
+    """The grid with each push's outcomes. The model's is its likeliest or, out of distribution, its rollout's."""
     probability = np.asarray(predicted.probability)
     likeliest = np.array(OUTCOMES)[probability.argmax(axis=1)]
     believed = np.where(np.asarray(predicted.familiar), likeliest, np.asarray(predicted.outcome))
@@ -49,29 +52,39 @@ def with_outcomes(grid: pd.DataFrame, simulated: Episodes, predicted: Prediction
     return grid
 
 
-def map_metrics(grid: pd.DataFrame) -> dict[str, Any]:
-    return {
-        "pushes": len(grid),
-        "agreement": float((grid["model"] == grid["simulator"]).mean()),
-        "commonest_share": float(grid["simulator"].value_counts(normalize=True).max()),
-        "counts": confusion(grid["simulator"].to_numpy(), grid["model"].to_numpy()),
-    }
+def map_metrics(grid: pd.DataFrame) -> MapMetrics:
+    """From a grid with its outcomes."""
+    return MapMetrics(
+        pushes=len(grid),
+        agreement=float((grid["model"] == grid["simulator"]).mean()),
+        commonest_share=float(grid["simulator"].value_counts(normalize=True).max()),
+        counts=confusion(grid["simulator"].to_numpy(), grid["model"].to_numpy()),
+    )
 
 
 def map_sections(
-    metrics: dict[str, Any], grid: pd.DataFrame, setup: tuple[Polyflap, np.ndarray], spots: list[Spot]
+    metrics: Metrics, grid: pd.DataFrame, setup: tuple[Polyflap, np.ndarray], spots: list[Spot]
 ) -> list[Section]:
+    """The report on a map.
+
+    Args:
+        metrics: the run's, with those of `map_metrics` under "map".
+        grid: with its outcomes.
+        setup: the polyflap and its pose (7,).
+        spots: where each push of the grid touches.
+    """
+    polyflap, pose = setup
     return [
         Section(
             "Where a push starts",
             "The polyflap from above, with its raised plate darker. Each cell is a push from that side, and the outer "
             "cells are the higher ones. The model's colours are mixed by its probabilities.",
-            plots=[("map_from_above", _from_above(grid, *setup))],
+            plots=[("map_from_above", _from_above(grid, polyflap, pose))],
         ),
         Section(
             "Where a push touches",
             "The polyflap unfolded, with the raised plate on top. Each dot is where a commanded line first meets it.",
-            plots=[("map_unfolded", _unfolded(grid, setup[0], spots))],
+            plots=[("map_unfolded", _unfolded(grid, polyflap, spots))],
         ),
         Section(
             "Agreement",
@@ -83,41 +96,48 @@ def map_sections(
 
 
 def _colours(grid: pd.DataFrame, source: str) -> np.ndarray:
-    named = one_hot(grid[source].to_numpy())
+    """The RGB (N, 3) of each push. The model's is mixed by its probabilities, or pale if out of distribution."""
+    pure = one_hot(grid[source].to_numpy()) @ _COLOURS
     if source == "simulator":
-        return named @ _COLOURS
-    # A guess far outside its training is shown pale.
-    sure = grid[PROBABILITY_COLUMNS].to_numpy() @ _COLOURS
-    return np.where(grid[["familiar"]], sure, (1 + named @ _COLOURS) / 2).clip(0, 1)
+        return pure
+    mixed = grid[PROBABILITY_COLUMNS].to_numpy() @ _COLOURS
+    pale = (1 + pure) / 2
+    return np.where(grid[["familiar"]], mixed, pale).clip(0, 1)
 
 
 def _from_above(grid: pd.DataFrame, polyflap: Polyflap, pose: np.ndarray) -> Figure:
-    aims, starts = list(map(int, grid["aim_deg"].unique())), grid[["command_x", "command_y"]].to_numpy()
-    centre, heights, bearings = starts.mean(axis=0), np.unique(grid["command_z"]), grid["bearing_deg"].nunique()
-    around = 2 * np.pi * (np.arange(4 * bearings + 1) / 4 - 0.5) / bearings
-    radii = np.linalg.norm(starts[0] - centre) * np.linspace(1, 2.2, len(heights) + 1)[:, None]
-    figure, axes = panels(len(aims), len(_SOURCES), 3.1, 3.2)
-    for panel, (source, aim) in zip(axes, [(source, aim) for source in _SOURCES for aim in aims], strict=True):
-        cells = _colours(grid[grid["aim_deg"] == aim], source).reshape(-1, bearings, 3).repeat(4, axis=1)
-        panel.pcolormesh(radii * np.cos(around), radii * np.sin(around), cells, rasterized=True)
+    aims = [int(aim) for aim in grid["aim_deg"].unique()]
+    heights = np.unique(grid["command_z"])
+    bearings = grid["bearing_deg"].nunique()
+    starts = grid[["command_x", "command_y"]].to_numpy()
+    centre = starts.mean(axis=0)
+    # The edges of the cells, each of which is centred on its bearing.
+    angles = 2 * np.pi * (np.arange(_ARC_SEGMENTS * bearings + 1) / _ARC_SEGMENTS - 0.5) / bearings
+    radii = np.linalg.norm(starts[0] - centre) * np.linspace(1, _OUTER_RADIUS, len(heights) + 1)[:, None]
+
+    figure, axes = panels(len(aims), len(_SOURCES), width=3.1, height=3.2)
+    for panel, (source, aim) in zip(axes, product(_SOURCES, aims), strict=True):
+        cells = _colours(grid[grid["aim_deg"] == aim], source).reshape(-1, bearings, 3).repeat(_ARC_SEGMENTS, axis=1)
+        panel.pcolormesh(radii * np.cos(angles), radii * np.sin(angles), cells, rasterized=True)
         for plate, shade in zip(polyflap.plates, ("#e8e2d4", "#7a705c"), strict=True):
-            panel.fill(*(place(pose, plate.face())[:, :2] - centre).T, color=shade, linewidth=2, alpha=0.85)
+            x, y = (place(pose, plate.face())[:, :2] - centre).T
+            panel.fill(x, y, color=shade, linewidth=2, alpha=0.85)
         side = "at the centre" if aim == 0 else f"{abs(aim)}° {'left' if aim > 0 else 'right'}"
         panel.set(title=f"{source}, aimed {side}", aspect="equal")
         panel.axis("off")
-    return with_outcome_legend(
-        figure, f"from {1000 * heights[0]:.0f} mm high (inner) to {1000 * heights[-1]:.0f} mm (outer)"
-    )
+    title = f"from {1000 * heights[0]:.0f} mm high (inner) to {1000 * heights[-1]:.0f} mm (outer)"
+    return with_outcome_legend(figure, title)
 
 
 def _unfolded(grid: pd.DataFrame, polyflap: Polyflap, spots: list[Spot]) -> Figure:
-    touching, points = grid[[spot is not None for spot in spots]], np.reshape([s for s in spots if s], (-1, 3))
-    figure, axes = panels(4, width=2.4, height=4)
-    for panel, (inside, source) in zip(axes, product((1, 0), _SOURCES), strict=True):
-        for plate, up in zip(polyflap.plates, (-1, 1), strict=True):
-            panel.fill(*(plate.polygon[:, ::-1] * [1, up]).T, facecolor="#f6f3ea", edgecolor="#7a705c")
-        own = points[:, 2] == inside
-        panel.scatter(*points[own, :2].T, c=_colours(touching, source)[own], s=16, linewidths=0)
-        panel.set(title=f"{source}, {'inner' if inside else 'outer'} face", aspect="equal")
+    touching = grid[[spot is not None for spot in spots]]
+    along, up, from_inside = np.reshape([spot for spot in spots if spot is not None], (-1, 3)).T
+    figure, axes = panels(2 * len(_SOURCES), width=2.4, height=4)
+    for panel, (is_inner, source) in zip(axes, product((True, False), _SOURCES), strict=True):
+        for x, y in unfolded_outlines(polyflap):
+            panel.fill(x, y, facecolor="#f6f3ea", edgecolor="#7a705c")
+        on_face = from_inside == is_inner
+        panel.scatter(along[on_face], up[on_face], c=_colours(touching, source)[on_face], s=16, linewidths=0)
+        panel.set(title=f"{source}, {'inner' if is_inner else 'outer'} face", aspect="equal")
         panel.axis("off")
     return with_outcome_legend(figure)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,70 +9,94 @@ from matplotlib.figure import Figure
 from scipy.stats import binomtest
 
 from ..core.episodes import Episodes
+from ..datasets.folder import Metrics
 from ..datasets.push_dataset import PushDataset
 from .animation import sketch
 from .plots import COLOURS, panels
 from .report import Film, Section
+from .schema import MethodMetrics, PlanningMetrics
 from .tables import planning_table
 
 _FILM_SIZE = (400, 300)
 _FILMS = 3
+_FRAME_STRIDE = 2  # in a film of several pushes
+
+GoalOf = Callable[[np.ndarray, int], np.ndarray]  # from a trial's first pose (7,) and its number, to its goal (7,)
 
 
-def planning_metrics(trials: pd.DataFrame) -> dict[str, Any]:
+def planning_metrics(trials: pd.DataFrame) -> PlanningMetrics:
+    """From the table of `trials.csv`, which has a row for each trial and method."""
     methods = {}
-    for method, own in trials.groupby("method", sort=False):
-        successes = int(own["success"].sum())
-        methods[method] = {
-            "trials": len(own),
-            "successes": successes,
-            "interval": [float(end) for end in binomtest(successes, len(own)).proportion_ci(method="wilson")],
-            "mean_pushes": float(own["pushes"].mean()),
-            "longest_seconds": float(own["seconds"].max()),
-        }
-    return {"methods": methods}
+    for method, rows in trials.groupby("method", sort=False):
+        successes = int(rows["success"].sum())
+        interval = binomtest(successes, len(rows)).proportion_ci(method="wilson")
+        methods[method] = MethodMetrics(
+            trials=len(rows),
+            successes=successes,
+            interval=[float(interval.low), float(interval.high)],
+            mean_pushes=float(rows["pushes"].mean()),
+            longest_seconds=float(rows["seconds"].max()),
+        )
+    return PlanningMetrics(methods=methods)
 
 
-def planning_sections(
-    metrics: dict[str, Any], trials: pd.DataFrame, pushes: PushDataset, goal_of: Callable[[np.ndarray, int], np.ndarray]
-) -> list[Section]:
-    own, to_pose = trials[trials["method"] == "model"], "off_mm" in trials
+def planning_sections(metrics: Metrics, trials: pd.DataFrame, pushes: PushDataset, goal_of: GoalOf) -> list[Section]:
+    """The report on a plan.
 
-    def films(rows: pd.DataFrame) -> list[Film]:
-        made = []
-        for row in rows.head(_FILMS).to_dict("records"):
-            episodes = [pushes.episode(row["first_episode"] + push) for push in range(row["pushes"])]
-            whole = _end_to_end(episodes)
-            if to_pose:
-                goal = replace(whole, pose=np.broadcast_to(goal_of(whole.pose[0, 0], row["trial"]), whole.pose.shape))
-                caption = f"{row['pushes']} pushes end {row['off_mm']:.0f} mm and {row['off_deg']:.0f}° from the goal"
-            else:
-                goal, caption = None, f"a {np.asarray(episodes[0].outcome)[0]}"
-            made.append(Film(f"Trial {row['trial']}: {caption}.", sketch(whole, goal, _FILM_SIZE, "goal")))
-        return made
-
+    Args:
+        metrics: the run's, with those of `planning_metrics`.
+        trials: the table of `trials.csv`.
+        pushes: all that were made.
+        goal_of: gives a trial's goal, if that is a pose.
+    """
     text = "All three methods start alike and meet the same noise. The rule knows the geometry, and learns nothing."
-    plots = [("success_by_pushes", _success_by_pushes(trials))] if to_pose else []
+    plots = [("success_by_pushes", _success_by_pushes(trials))] if _goal_is_pose(trials) else []
     sections = [Section("Against random pushes and the rule", text, [planning_table(metrics)], plots)]
-    for title, rows in (("successes", own[own["success"]]), ("failures", own[~own["success"]])):
-        sections += [Section(f"The model's {title}", "The first few.", films=films(rows))] if len(rows) else []
+
+    by_model = trials[trials["method"] == "model"]
+    results = {"successes": by_model[by_model["success"]], "failures": by_model[~by_model["success"]]}
+    for result, rows in results.items():
+        if len(rows):
+            films = _films(rows.head(_FILMS), pushes, goal_of)
+            sections.append(Section(f"The model's {result}", "The first few.", films=films))
     return sections
 
 
-def _end_to_end(episodes: list[Episodes]) -> Episodes:
-    """Several pushes as one episode, with every other frame of them."""
-    if len(episodes) == 1:
-        return episodes[0]
-    pose = np.hstack([each.pose[:, ::2] for each in episodes])
-    tip = np.hstack([(each.pusher_path() if each.tip is None else each.tip)[:, ::2] for each in episodes])
-    return replace(episodes[0], time=np.arange(pose.shape[1])[None] * episodes[0].time[0, 2], pose=pose, tip=tip)
+def _goal_is_pose(trials: pd.DataFrame) -> bool:
+    return "off_mm" in trials
+
+
+def _films(trials: pd.DataFrame, pushes: PushDataset, goal_of: GoalOf) -> list[Film]:
+    films = []
+    for row in trials.to_dict("records"):
+        episode = _end_to_end([pushes.episode(row["first_episode"] + push) for push in range(row["pushes"])])
+        if _goal_is_pose(trials):
+            goal = goal_of(episode.pose[0, 0], row["trial"])
+            ghost = replace(episode, pose=np.broadcast_to(goal, episode.pose.shape))
+            caption = f"{row['pushes']} pushes end {row['off_mm']:.0f} mm and {row['off_deg']:.0f}° from the goal"
+        else:
+            ghost = None
+            caption = f"a {np.asarray(episode.outcome)[0]}"
+        films.append(Film(f"Trial {row['trial']}: {caption}.", sketch(episode, ghost, _FILM_SIZE, ghost_is="goal")))
+    return films
+
+
+def _end_to_end(pushes: list[Episodes]) -> Episodes:
+    """Several pushes as one episode, with fewer frames of each."""
+    if len(pushes) == 1:
+        return pushes[0]
+    paths = [push.pusher_path() if push.tip is None else push.tip for push in pushes]
+    tip = np.hstack([path[:, ::_FRAME_STRIDE] for path in paths])
+    pose = np.hstack([push.pose[:, ::_FRAME_STRIDE] for push in pushes])
+    time = np.arange(pose.shape[1])[None] * pushes[0].time[0, _FRAME_STRIDE]
+    return replace(pushes[0], time=time, pose=pose, tip=tip)
 
 
 def _success_by_pushes(trials: pd.DataFrame) -> Figure:
     figure, (panel,) = panels(1)
     pushes = np.arange(trials["pushes"].max() + 1)
-    for colour, (method, own) in zip(COLOURS, trials.groupby("method", sort=False), strict=False):
-        shares = [100 * (own["success"] & (own["pushes"] <= most)).mean() for most in pushes]
+    for colour, (method, rows) in zip(COLOURS, trials.groupby("method", sort=False), strict=False):
+        shares = [100 * (rows["success"] & (rows["pushes"] <= most)).mean() for most in pushes]
         panel.plot(pushes, shares, "o-", color=colour, label=method)
     panel.set(xlabel="pushes", ylabel="trials at the goal, %", ylim=(-2, 102), xticks=pushes)
     panel.legend(frameon=False)

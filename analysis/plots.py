@@ -9,27 +9,38 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from ..core.outcome import OUTCOMES
+from ..core.polyflap import Polyflap
 from .tables import in_words
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#000000", "#999999")
 OUTCOME_COLOURS = dict[str, str](zip(OUTCOMES, ("#c8c8c8", "#56b4e9", "#e69f00", "#a3215c"), strict=True))
 
-Curve = Sequence[tuple[int, float, float]]
+Curve = Sequence[tuple[int, float, float]]  # the epoch, the training loss and the validation loss
+
+_MAX_LABEL_LENGTH = 36  # characters, from the end of a run's path
 
 
 def panels(columns: int, rows: int = 1, width: float = 4.6, height: float = 3.2) -> tuple[Figure, list[Any]]:
+    """A figure and its axes, row by row. Each panel is `width` by `height` inches."""
     figure = Figure(figsize=(width * columns, height * rows), layout="constrained")
     axes = list(figure.subplots(rows, columns, squeeze=False).flat)
-    for each in axes:
-        each.spines[["top", "right"]].set_visible(False)
+    for panel in axes:
+        panel.spines[["top", "right"]].set_visible(False)
     return figure, axes
 
 
 def with_outcome_legend(figure: Figure, title: str | None = None) -> Figure:
+    """Add the outcomes' colours below the figure."""
     handles = [Patch(color=colour, label=outcome) for outcome, colour in OUTCOME_COLOURS.items()]
     figure.legend(handles=handles, loc="outside lower center", ncols=len(handles), frameon=False, title=title)
     return figure
+
+
+def unfolded_outlines(polyflap: Polyflap) -> tuple[np.ndarray, np.ndarray]:
+    """The x and y (2, corners) of the lying plate, below the fold on the x axis, and of the raised one above it."""
+    lying, raised = (plate.polygon[:, ::-1] for plate in polyflap.plates)
+    return (lying * [1, -1]).T, raised.T
 
 
 def learning_curves(models: Sequence[Mapping[str, Curve]]) -> Figure:
@@ -50,22 +61,30 @@ def learning_curves(models: Sequence[Mapping[str, Curve]]) -> Figure:
 
 
 def error_over_frames(errors: Mapping[str, Mapping[str, list[float]]], measure: str) -> Figure:
+    """A panel for each mode, with a line for each predictor or run.
+
+    Args:
+        errors: millimetres at each frame, by mode and then by predictor. Beside a "model", the others are dashed.
+        measure: what the errors are of, such as "corner".
+    """
     figure, axes = panels(len(errors))
     for panel, (mode, predictors) in zip(axes, errors.items(), strict=True):
-        lines = [
-            panel.plot(by_frame, color=colour, linestyle="--" if "model" in predictors and name != "model" else "-")[0]
-            for colour, (name, by_frame) in zip(cycle(COLOURS), predictors.items(), strict=False)
-        ]
+        is_one_run = "model" in predictors
+        lines = []
+        labels = []
+        for colour, (name, by_frame) in zip(cycle(COLOURS), predictors.items(), strict=False):
+            is_trivial = is_one_run and name != "model"
+            lines += panel.plot(by_frame, color=colour, linestyle="--" if is_trivial else "-")
+            labels.append(in_words(name) if is_one_run else name[-_MAX_LABEL_LENGTH:])
         panel.set(title=mode, xlabel="frame", ylabel=f"mean {measure} error, mm", ylim=(0, None))
-        legend = panel.legend(
-            lines, [in_words(name) if "model" in predictors else name[-36:] for name in predictors], frameon=False
-        )
+        legend = panel.legend(lines, labels, frameon=False)
         for text in legend.get_texts():
             text.set_parse_math(False)  # the name of a user's run may hold a $
     return figure
 
 
 def confusion_matrix(counts: list[list[int]]) -> Figure:
+    """Counts with a row for each true outcome, shaded by their share of the row."""
     figure, (panel,) = panels(1, width=3.8)
     shares = np.array(counts) / np.maximum(np.sum(counts, axis=1, keepdims=True), 1)
     panel.imshow(shares, cmap="Blues", vmin=0, vmax=1)

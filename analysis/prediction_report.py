@@ -1,12 +1,12 @@
 """The sections of the report on a cross-validation or an evaluation."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
 from ..core.episodes import Episodes
 from ..core.outcome import OUTCOMES
+from ..datasets.folder import Metrics
 from . import plots
 from .animation import sketch
 from .metrics import error_mm
@@ -15,23 +15,29 @@ from .report import Film, Section
 from .tables import prediction_tables
 
 _FILM_SIZE = (400, 300)
-_FILMS = 3
+_WORST_FILMS = 3
 
 
 def prediction_sections(
-    metrics: dict[str, Any], truth: Episodes, rollout: Episodes, curves: Sequence[Mapping[str, plots.Curve]]
+    metrics: Metrics, truth: Episodes, rollout: Episodes, curves: Sequence[Mapping[str, plots.Curve]]
 ) -> list[Section]:
+    """The report on one run.
+
+    Args:
+        metrics: as `score_folds` gives them.
+        truth: the test episodes of all folds.
+        rollout: the model's predictions of them.
+        curves: for each fold, the learning curve of each network.
+    """
     measure = "position" if truth.shapes is None else "corner"
-    final = error_mm(truth, rollout)[:, -1]
+    final_errors = error_mm(truth, rollout)[:, -1]
 
-    def films(indices: Sequence[int]) -> list[Film]:
-        return [
-            Film(_caption(truth[[i]], rollout[[i]], final[i]), sketch(truth[[i]], rollout[[i]], _FILM_SIZE))
-            for i in indices
-        ]
+    def films(rows: Sequence[int]) -> list[Film]:
+        return [_film(truth[row], rollout[row], final_errors[row]) for row in rows]
 
-    typical_text, typical = _typical(truth, final)
-    marker = " The log gives no shape, so a 44 mm marker stands for the object." * (truth.shapes is None)
+    typical_text, typical = _typical_rows(truth, final_errors)
+    worst = np.argsort(-final_errors)[:_WORST_FILMS].tolist()
+    marker = " The log gives no shape, so a 44 mm marker stands for the object." if truth.shapes is None else ""
     sections = [
         Section(
             "Against the trivial predictors",
@@ -44,7 +50,7 @@ def prediction_sections(
             f"The truth is orange, and the rollout is the blue ghost.{marker} {typical_text}",
             films=films(typical),
         ),
-        Section("Worst pushes", "The largest final errors.", films=films(np.argsort(-final)[:_FILMS].tolist())),
+        Section("Worst pushes", "The largest final errors.", films=films(worst)),
     ]
     if not truth.are_endpoints:
         text = f"The {measure} error at each frame, as a mean over episodes."
@@ -71,7 +77,7 @@ def prediction_sections(
     return sections
 
 
-def comparison_sections(runs: Mapping[str, dict[str, Any]]) -> list[Section]:
+def comparison_sections(runs: Mapping[str, Metrics]) -> list[Section]:
     """Several cross-validations or evaluations, from their metrics alone."""
     errors: dict[str, dict[str, list[float]]] = {}
     for name, metrics in runs.items():
@@ -84,18 +90,25 @@ def comparison_sections(runs: Mapping[str, dict[str, Any]]) -> list[Section]:
     ]
 
 
-def _typical(truth: Episodes, final: np.ndarray) -> tuple[str, list[int]]:
-    order = np.argsort(final)
-    by_outcome = [] if truth.outcome is None else [order[truth.outcome[order] == name] for name in OUTCOMES[1:]]
-    if medians := [int(same[len(same) // 2]) for same in by_outcome if len(same)]:
+def _typical_rows(truth: Episodes, final_errors: np.ndarray) -> tuple[str, list[int]]:
+    """A sentence on how they were chosen, and the rows."""
+    order = np.argsort(final_errors)
+    medians = []
+    if truth.outcome is not None:
+        for outcome in OUTCOMES:
+            rows = order[truth.outcome[order] == outcome]
+            if outcome != "miss" and len(rows):
+                medians.append(int(rows[len(rows) // 2]))
+    if medians:
         return "Each has the median final error of its outcome.", medians
     quartiles = order[len(order) * np.arange(1, 4) // 4].tolist()
     return "These lie at the quartiles of the final error.", list(dict.fromkeys(quartiles))
 
 
-def _caption(truth: Episodes, rollout: Episodes, final: float) -> str:
+def _film(truth: Episodes, rollout: Episodes, final_error_mm: float) -> Film:
     if truth.outcome is None or rollout.outcome is None:
         what = f"group {truth.group[0]}"
     else:
         what = f"a {truth.outcome[0]}, predicted as a {rollout.outcome[0]}"
-    return f"Episode {truth.ids[0]}: {what}. It ends {final:.1f} mm off."
+    caption = f"Episode {truth.ids[0]}: {what}. It ends {final_error_mm:.1f} mm off."
+    return Film(caption, sketch(truth, rollout, _FILM_SIZE))

@@ -1,75 +1,99 @@
 """Whether a model is as sure as it has a right to be."""
 
-from typing import Any
-
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..core.episodes import Episodes, Prediction
 from ..core.outcome import OUTCOMES, one_hot
 from .metrics import error_mm
 from .plots import COLOURS, OUTCOME_COLOURS, panels
+from .schema import ReliabilityMetrics
 
-_BINS, _FEWEST_IN_A_BIN = 8, 10
+_BINS = 8
+_MIN_PUSHES_PER_BIN = 10
+_NOMINAL_COVERAGE = 90  # %
 
 
-def reliability(truth: Episodes, predicted: Prediction) -> dict[str, Any]:
-    """The radius is judged on the pushes that touch, since misses are many and easy."""
-    touched = np.flatnonzero(truth.outcome != "miss") if truth.outcome is not None else np.empty(0, dtype=int)
-    rows = touched if len(touched) else np.arange(len(truth))
-    error = np.concatenate(
-        [error_mm(*pair) for pair in zip(truth[rows].chunks(), predicted[rows].chunks(), strict=True)]
+def reliability(truth: Episodes, predicted: Prediction) -> ReliabilityMetrics:
+    """The calibration of a rollout's radius, and of its outcomes' probabilities.
+
+    The radius is judged on the pushes that touch, since misses are many and easy.
+    """
+    rows = np.arange(len(truth))
+    if truth.outcome is not None and (truth.outcome != "miss").any():
+        rows = np.flatnonzero(truth.outcome != "miss")
+    chunks = zip(truth[rows].chunks(), predicted[rows].chunks(), strict=True)
+    errors_mm = np.concatenate([error_mm(true_chunk, predicted_chunk) for true_chunk, predicted_chunk in chunks])
+    radii_mm = 1000 * np.asarray(predicted.radius)[rows]
+    is_inside = errors_mm <= radii_mm
+    coverage = is_inside[:, -1].mean()
+    bins = np.array_split(radii_mm[:, -1].argsort(), np.clip(len(rows) // _MIN_PUSHES_PER_BIN, 1, _BINS))
+    metrics = ReliabilityMetrics(
+        pushes=len(rows),
+        unfamiliar=int((~np.asarray(predicted.familiar)).sum()),
+        coverage=float(coverage),
+        mean_radius_mm=float(radii_mm[:, -1].mean()),
+        constant_radius_mm=float(np.quantile(errors_mm[:, -1], coverage, method="inverted_cdf")),
+        coverage_by_frame=is_inside.mean(axis=0).tolist(),
+        coverage_by_radius=[_bin_point(radii_mm[members, -1], is_inside[members, -1]) for members in bins],
     )
-    radius = 1000 * np.asarray(predicted.radius)[rows]
-    inside = error <= radius
-    coverage = inside[:, -1].mean()
-    bins = np.array_split(radius[:, -1].argsort(), np.clip(len(rows) // _FEWEST_IN_A_BIN, 1, _BINS))
-    metrics = {
-        "pushes": len(rows),
-        "unfamiliar": int((~np.asarray(predicted.familiar)).sum()),
-        "coverage": float(coverage),
-        "mean_radius_mm": float(radius[:, -1].mean()),
-        "constant_radius_mm": float(np.quantile(error[:, -1], coverage, method="inverted_cdf")),
-        "coverage_by_frame": inside.mean(axis=0).tolist(),
-        "coverage_by_radius": [[radius[own, -1].mean(), inside[own, -1].mean(), len(own)] for own in bins],
-    }
     if truth.outcome is not None and predicted.probability is not None:
-        happened, probability = one_hot(truth.outcome), predicted.probability
+        happened = one_hot(truth.outcome)
         metrics["brier"] = {
-            name: float(np.square(said - happened).sum(axis=1).mean())
-            for name, said in (("model", probability), ("constant", happened.mean(axis=0)))
+            "model": _brier_score(predicted.probability, happened),
+            "constant": _brier_score(happened.mean(axis=0), happened),
         }
         metrics["frequency_by_probability"] = {
-            name: _binned(said, was) for name, said, was in zip(OUTCOMES, probability.T, happened.T, strict=True)
+            outcome: _calibration_curve(predicted.probability[:, column], happened[:, column])
+            for column, outcome in enumerate(OUTCOMES)
         }
     return metrics
 
 
-def reliability_diagrams(metrics: dict[str, Any]) -> Figure:
-    outcomes = metrics.get("frequency_by_probability", {})
-    figure, axes = panels(3 if outcomes else 2, width=3.3)
+def reliability_diagrams(metrics: ReliabilityMetrics) -> Figure:
+    """The coverage by frame and by radius, and each outcome's calibration curve if there are any."""
+    curves = metrics.get("frequency_by_probability", {})
+    figure, axes = panels(3 if curves else 2, width=3.3)
     axes[0].plot(100 * np.array(metrics["coverage_by_frame"]), color=COLOURS[0])
-    _with_errors(axes[1], metrics["coverage_by_radius"], COLOURS[0])
-    for panel, label in zip(axes, ("frame", "final radius, mm"), strict=False):
-        panel.axhline(90, color="0.6", linestyle="--")
-        panel.set(xlabel=label, ylabel="inside the radius, %", ylim=(min(50, 0.9 * panel.get_ylim()[0]), 102))
-    for name, points in outcomes.items():
-        if points := [(100 * said, share, count) for said, share, count in points if count >= _FEWEST_IN_A_BIN]:
-            _with_errors(axes[2], points, OUTCOME_COLOURS[name], name)
-    for panel in axes[2:]:
-        panel.plot([0, 100], [0, 100], color="0.6", linestyle="--", label="ideal")
-        panel.set(xlabel="stated probability, %", ylabel="happened, %")
-        panel.legend(frameon=False)
+    _label_coverage(axes[0], "frame")
+    _plot_shares(axes[1], metrics["coverage_by_radius"], COLOURS[0])
+    _label_coverage(axes[1], "final radius, mm")
+    if curves:
+        _plot_calibration(axes[2], curves)
     return figure
 
 
-def _binned(said: np.ndarray, happened: np.ndarray) -> list[list[float]]:
-    bins = np.minimum(said * _BINS, _BINS - 1).astype(int)
-    return [[said[bins == n].mean(), happened[bins == n].mean(), int((bins == n).sum())] for n in np.unique(bins)]
+def _brier_score(probability: np.ndarray, happened: np.ndarray) -> float:
+    return float(np.square(probability - happened).sum(axis=1).mean())
 
 
-def _with_errors(panel: Any, points: list[Any], colour: str, label: str | None = None) -> None:
+def _calibration_curve(probability: np.ndarray, happened: np.ndarray) -> list[list[float]]:
+    bins = np.minimum(probability * _BINS, _BINS - 1).astype(int)
+    return [_bin_point(probability[bins == index], happened[bins == index]) for index in np.unique(bins)]
+
+
+def _bin_point(stated: np.ndarray, came_true: np.ndarray) -> list[float]:
+    return [stated.mean(), came_true.mean(), len(stated)]
+
+
+def _label_coverage(panel: Axes, x_label: str) -> None:
+    panel.axhline(_NOMINAL_COVERAGE, color="0.6", linestyle="--")
+    bottom = min(50, 0.9 * panel.get_ylim()[0])
+    panel.set(xlabel=x_label, ylabel="inside the radius, %", ylim=(bottom, 102))
+
+
+def _plot_calibration(panel: Axes, curves: dict[str, list[list[float]]]) -> None:
+    for outcome, curve in curves.items():
+        points = [[100 * stated, share, count] for stated, share, count in curve if count >= _MIN_PUSHES_PER_BIN]
+        if points:
+            _plot_shares(panel, points, OUTCOME_COLOURS[outcome], label=outcome)
+    panel.plot([0, 100], [0, 100], color="0.6", linestyle="--", label="ideal")
+    panel.set(xlabel="stated probability, %", ylabel="happened, %")
+    panel.legend(frameon=False)
+
+
+def _plot_shares(panel: Axes, points: list[list[float]], colour: str, label: str | None = None) -> None:
     x, share, count = np.array(points).T
-    panel.errorbar(
-        x, 100 * share, 100 * np.sqrt(share * (1 - share) / count), fmt="o-", ms=3, color=colour, label=label
-    )
+    standard_error = np.sqrt(share * (1 - share) / count)
+    panel.errorbar(x, 100 * share, 100 * standard_error, fmt="o-", ms=3, color=colour, label=label)

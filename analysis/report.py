@@ -23,7 +23,7 @@ class Film(NamedTuple):
 
 
 class Section(NamedTuple):
-    """`plots` are keyed by the name of their PDF."""
+    """A heading of the page, and what stands under it. Each plot comes with the name of its PDF."""
 
     title: str
     text: str
@@ -33,8 +33,10 @@ class Section(NamedTuple):
 
 
 def write_report(folder: Path, title: str, summary: str, sections: Sequence[Section]) -> None:
-    for name, figure in (plot for section in sections for plot in section.plots):
-        write_atomically(folder / "figures" / f"{name}.pdf", _saved(figure, "pdf", {"CreationDate": None}))
+    """Write `report.html` and `figures/*.pdf` into the folder."""
+    for section in sections:
+        for name, figure in section.plots:
+            write_atomically(folder / "figures" / f"{name}.pdf", _saved(figure, "pdf", {"CreationDate": None}))
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     environment.filters["base64"] = lambda content: base64.b64encode(content).decode()
     environment.filters["svg"] = lambda figure: _saved(figure, "svg", {"Date": None})

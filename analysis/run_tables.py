@@ -14,8 +14,8 @@ def run_tables(metrics: Metrics) -> list[Table]:
 
 def _report_tables(metrics: Metrics) -> list[Table]:
     tables = [exploration_table(metrics)] if "drives" in metrics else []
-    for name, own in metrics.get("runs", {}).items():
-        tables += [Table(f"{name}: {table.title}", table.header, table.rows) for table in run_tables(own)]
+    for name, run_metrics in metrics.get("runs", {}).items():
+        tables += [Table(f"{name}: {table.title}", table.header, table.rows) for table in run_tables(run_metrics)]
     return tables
 
 

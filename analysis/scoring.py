@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -24,6 +24,7 @@ from .metrics import confusion, error_mm, has_outcomes, score_episodes, summaris
 from .prediction_report import prediction_sections
 from .reliability import reliability
 from .report import Section
+from .schema import Confusion, Epochs, PredictorScores
 
 
 class FoldEvaluation(NamedTuple):
@@ -36,9 +37,12 @@ class FoldEvaluation(NamedTuple):
 
     @staticmethod
     def of(model: Model, episodes: Episodes) -> "FoldEvaluation":
+        """Of one of our models, on its test episodes."""
         if model.learner.features == "object":
             episodes = replace(episodes, joint_pos=None, joint_vel=None)
-        predictors = {"rollout": model.rollouts_of} | ({} if episodes.are_endpoints else {"next": model.next_frames_of})
+        predictors = {"rollout": model.rollouts_of}
+        if not episodes.are_endpoints:
+            predictors["next"] = model.next_frames_of
         return FoldEvaluation(predictors, episodes, model.frame_normaliser, model.curves)
 
     @staticmethod
@@ -50,6 +54,14 @@ class FoldEvaluation(NamedTuple):
         return FoldEvaluation(predictors, poses_only, Normaliser.fit(frame_features(training, "object")), {})
 
 
+class _ModeResults(NamedTuple):
+    """Of all folds' test episodes, in one mode."""
+
+    scores: PredictorScores
+    error_mm_by_frame: dict[str, list[float]]  # by predictor, as a mean over the episodes
+    predicted: Prediction  # by the model
+
+
 def _rows_for(predictions: Prediction, truth: Episodes) -> Prediction:
     return predictions[np.isin(predictions.ids, truth.ids)]
 
@@ -58,69 +70,71 @@ def score_folds(out: Path, summary: str, tests: Sequence[FoldEvaluation]) -> tup
     """Score each fold's model on its test episodes, and write `predictions.parquet` into the run folder `out`."""
     truth = Episodes.concatenate([test.episodes for test in tests])
     folds = np.repeat(np.arange(len(tests)), [len(test.episodes) for test in tests])
-    metrics: dict[str, Any] = {
+    results = {mode: _score_mode(mode, tests, truth.group, folds) for mode in tests[0].predictors}
+    rollout = results["rollout"].predicted
+    curves = [test.curves for test in tests]
+
+    metrics: Metrics = {
         "summary": summary,
         "episodes": len(truth),
         "groups": len(set(truth.group)),
         "folds": len(tests),
     }
-    by_frame, predicted = {}, {}
-    for mode in tests[0].predictors:
-        scores, errors, predicted[mode] = _score(mode, tests)
-        metrics[mode] = {
-            predictor: {name: summarise(np.concatenate(parts), truth.group, folds) for name, parts in own.items()}
-            for predictor, own in scores.items()
-        }
-        by_frame[mode] = {predictor: (np.sum(sums, axis=0) / len(truth)).tolist() for predictor, sums in errors.items()}
+    metrics |= {mode: result.scores for mode, result in results.items()}
     if has_outcomes(truth):
-        counts = confusion(np.asarray(truth.outcome), np.asarray(predicted["rollout"].outcome))
-        metrics["confusion"] = {"outcomes": list(OUTCOMES), "counts": counts}
-    if predicted["rollout"].radius is not None:
-        metrics["certainty"] = reliability(truth, predicted["rollout"])
-    curves = [test.curves for test in tests]
-    metrics["epochs"] = {
-        name: {
-            "trained": [each[name][-1].epoch for each in curves],
-            "kept": [best_record(each[name]).epoch for each in curves],
-        }
-        for name in curves[0]
-    }
-    metrics["error_mm_by_frame"] = by_frame
+        counts = confusion(np.asarray(truth.outcome), np.asarray(rollout.outcome))
+        metrics["confusion"] = Confusion(outcomes=list(OUTCOMES), counts=counts)
+    if rollout.radius is not None:
+        metrics["certainty"] = reliability(truth, rollout)
+    metrics["epochs"] = {network: _epochs([fold[network] for fold in curves]) for network in curves[0]}
+    metrics["error_mm_by_frame"] = {mode: result.error_mm_by_frame for mode, result in results.items()}
 
-    write_shard(out / "predictions.parquet", _prediction_table(predicted, folds))
-    return metrics, prediction_sections(metrics, truth, predicted["rollout"], curves)
+    tables = [_prediction_table(mode, result.predicted, folds) for mode, result in results.items()]
+    write_shard(out / "predictions.parquet", pa.concat_tables(tables, promote_options="default"))
+    return metrics, prediction_sections(metrics, truth, rollout, curves)
 
 
-def _score(
-    mode: str, tests: Sequence[FoldEvaluation]
-) -> tuple[dict[str, dict[str, list[np.ndarray]]], dict[str, list[np.ndarray]], Prediction]:
-    """For each predictor its scores and its summed error by frame, a chunk at a time; and the model's poses."""
-    scores, errors, own = defaultdict(lambda: defaultdict(list)), defaultdict(list), []
+def _score_mode(mode: str, tests: Sequence[FoldEvaluation], groups: np.ndarray, folds: np.ndarray) -> _ModeResults:
+    """Score the model and the trivial predictors, a chunk of episodes at a time to bound the memory."""
+    chunk_scores: dict[str, list[dict[str, np.ndarray]]] = defaultdict(list)
+    chunk_error_sums: dict[str, list[np.ndarray]] = defaultdict(list)
+    model_predictions = []
     for test in tests:
         predictors = {"model": test.predictors[mode], **BASELINES[mode]}
         for truth in test.episodes.chunks():
-            predictions = {name: predict(truth) for name, predict in predictors.items()}
-            own.append(replace(predictions["model"], tip=None, joint_pos=None, joint_vel=None))
-            for predictor, predicted in predictions.items():
-                errors[predictor].append(error_mm(truth, predicted).sum(axis=0))
-                for name, values in score_episodes(truth, predicted, mode, test.normaliser).items():
-                    scores[predictor][name].append(values)
-    return dict(scores), errors, Episodes.concatenate(own)
+            for name, predict in predictors.items():
+                predicted = predict(truth)
+                chunk_scores[name].append(score_episodes(truth, predicted, mode, test.normaliser))
+                chunk_error_sums[name].append(error_mm(truth, predicted).sum(axis=0))
+                if name == "model":
+                    model_predictions.append(replace(predicted, tip=None, joint_pos=None, joint_vel=None))
+
+    scores: PredictorScores = {}
+    for name, chunks in chunk_scores.items():
+        scores[name] = {}
+        for metric in chunks[0]:
+            scores[name][metric] = summarise(np.concatenate([chunk[metric] for chunk in chunks]), groups, folds)
+    by_frame = {name: (np.sum(sums, axis=0) / len(groups)).tolist() for name, sums in chunk_error_sums.items()}
+    return _ModeResults(scores, by_frame, Episodes.concatenate(model_predictions))
 
 
-def _prediction_table(predicted: dict[str, Prediction], folds: np.ndarray) -> pa.Table:
-    tables = []
-    for mode, episodes in predicted.items():
-        order, frames = np.argsort(episodes.ids), episodes.frames
-        columns = {
-            **frame_index(episodes.ids[order], frames),
-            "fold": np.repeat(folds[order], frames),
-            "mode": pa.repeat(mode, len(order) * frames),
-            **dict(zip(OBJECT_COLUMNS, np.concatenate(episodes.pose[order]).T, strict=True)),
-        }
-        if episodes.radius is not None:
-            columns["radius"] = episodes.radius[order].ravel()
-        if episodes.probability is not None:
-            columns |= dict(zip(PROBABILITY_COLUMNS, episodes.probability[order].repeat(frames, axis=0).T, strict=True))
-        tables.append(pa.table(columns))
-    return pa.concat_tables(tables, promote_options="default")
+def _epochs(curves: list[list[LossRecord]]) -> Epochs:
+    return Epochs(trained=[curve[-1].epoch for curve in curves], kept=[best_record(curve).epoch for curve in curves])
+
+
+def _prediction_table(mode: str, predicted: Prediction, folds: np.ndarray) -> pa.Table:
+    """A row for each frame, in the order of the episodes' numbers."""
+    order = np.argsort(predicted.ids)
+    frames = predicted.frames
+    columns = {
+        **frame_index(predicted.ids[order], frames),
+        "fold": np.repeat(folds[order], frames),
+        "mode": pa.repeat(mode, len(order) * frames),
+        **dict(zip(OBJECT_COLUMNS, np.concatenate(predicted.pose[order]).T, strict=True)),
+    }
+    if predicted.radius is not None:
+        columns["radius"] = predicted.radius[order].ravel()
+    if predicted.probability is not None:
+        probabilities = predicted.probability[order].repeat(frames, axis=0)
+        columns |= dict(zip(PROBABILITY_COLUMNS, probabilities.T, strict=True))
+    return pa.table(columns)

@@ -1,7 +1,20 @@
 """A run's metrics as tables of text, for the terminal and the report alike."""
 
 import math
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ..datasets.folder import Metrics
+from .schema import (
+    CategoryMetrics,
+    DriveMetrics,
+    MapMetrics,
+    MethodMetrics,
+    OverSeeds,
+    PredictorScores,
+    ReliabilityMetrics,
+    Summary,
+)
 
 _HEADINGS = {
     "final_error_mm": "final corner error, mm",
@@ -14,9 +27,12 @@ _HEADINGS = {
     "sse": "SSE, the paper's scaling",
 }
 _TITLES = {"rollout": "Rollout: the whole push from its first frame", "next": "Next: each frame from those before"}
+_MAX_DECIMALS = 8
 
 
 class Table(NamedTuple):
+    """One without a header and rows is a line of text."""
+
     title: str
     header: list[str]
     rows: list[list[str]]
@@ -27,98 +43,127 @@ def in_words(name: str) -> str:
 
 
 def with_spread(mean: float, spread: float | None) -> str:
-    """With as many decimals as give the spread two digits."""
+    """'mean ± spread', with as many decimals as give the spread two digits."""
     if not spread or spread < 1e-9 * abs(mean):
         return f"{mean:.3g}"
-    decimals = min(max(0, 1 - math.floor(math.log10(spread))), 8)
+    decimals = min(max(0, 1 - math.floor(math.log10(spread))), _MAX_DECIMALS)
     return f"{mean:.{decimals}f} ± {spread:.{decimals}f}"
 
 
-def prediction_tables(metrics: dict[str, Any]) -> list[Table]:
-    """A table for each mode: a row for each metric, and a column for the model and each trivial predictor."""
-    tables = []
-    for mode, title in _TITLES.items():
-        if (predictors := metrics.get(mode)) is None:
-            continue
-        rows = [
-            [heading, *(_cell(name, scores[name]) for scores in predictors.values())]
-            for name, heading in _HEADINGS.items()
-            if name in predictors["model"]
-        ]
-        tables.append(Table(title, ["mean ± standard error", *map(in_words, predictors)], rows))
-    return [*tables, certainty_table(metrics["certainty"])] if "certainty" in metrics else tables
-
-
-def exploration_table(metrics: dict[str, Any]) -> Table:
-    noisy = any("share_in_noise" in own for own in metrics["drives"].values())
-    header = ["drive", "seeds", "error at first, mm", "at the end, mm", "pushes to match random"]
-    header += ["95% interval", "by seed"]
-    rows = []
-    for label, own in metrics["drives"].items():
-        errors = (
-            with_spread(own[name]["mean"], own[name]["deviation"]) for name in ("first_error_mm", "final_error_mm")
-        )
-        row = [label, str(len(own["seeds"])), *errors, "", "", ""]
-        if match := own.get("to_match_random"):
-            by_seed = sorted(match["by_seed"], key=lambda pushes: math.inf if pushes is None else pushes)
-            ranges = [match["pushes"]], match.get("interval") or [], [by_seed[0], by_seed[-1]]
-            row[-3:] = (_pushes_range(ends, own["pushes"]) for ends in ranges)
-            row[-2] = row[-2] or "too few seeds"
-        if noisy:
-            share = own.get("share_in_noise")
-            row.append(with_spread(100 * share["mean"], 100 * (share["deviation"] or 0)) if share else "")
-        rows.append(row)
-    return Table("Means ± standard deviations over seeds", header + ["in the noise, %"] * noisy, rows)
-
-
-def _pushes_range(ends: list[int | None], budget: int) -> str:
-    return " to ".join(dict.fromkeys(f"over {budget}" if pushes is None else str(pushes) for pushes in ends))
-
-
-def certainty_table(own: dict[str, Any]) -> Table:
-    coverage, pushes = own["coverage"], own["pushes"]
-    inside = with_spread(100 * coverage, 100 * math.sqrt(coverage * (1 - coverage) / pushes))
-    rows = [
-        [f"final poses inside the 90% radius, % of {pushes:,} pushes that touch", inside, ""],
-        ["mean radius that covers as many, mm", f"{own['mean_radius_mm']:.3g}", f"{own['constant_radius_mm']:.3g}"],
-    ]
-    if "brier" in own:
-        rows.append(
-            ["Brier score of the outcomes' probabilities", *(f"{score:.3f}" for score in own["brier"].values())]
-        )
-    rows.append(["pushes far outside its training", f"{own['unfamiliar']:,}", ""])
-    return Table("Certainty", ["", "model", "the best constant"], rows)
-
-
-def planning_table(metrics: dict[str, Any]) -> Table:
-    rows = [
-        [
-            method,
-            f"{own['successes']:,} of {own['trials']:,}",
-            "{:.0%} to {:.0%}".format(*own["interval"]),
-            f"{own['mean_pushes']:.1f}",
-            f"{own['longest_seconds']:.2f}",
-        ]
-        for method, own in metrics["methods"].items()
-    ]
-    return Table("Goals reached", ["method", "trials", "95% interval", "mean pushes", "longest planning, s"], rows)
-
-
-def map_table(own: dict[str, Any]) -> Table:
-    row = [f"{own['pushes']:,}", f"{own['agreement']:.1%}", f"{own['commonest_share']:.1%}"]
-    return Table("Outcomes foreseen", ["pushes", "model", "always the commonest"], [row])
-
-
-def category_tables(own: dict[str, Any]) -> list[Table]:
-    outcomes = own.get("outcomes", {})
-    rows = [[name, *map(str, [count, *outcomes.get(name, {}).values()])] for name, count in own["pushes"].items()]
-    tables = [Table("Pushes by their last state", ["category", "pushes", *next(iter(outcomes.values()), {})], rows)]
-    if scores := own.get("adjusted_mutual_information"):
-        title = "Adjusted mutual information with the outcomes; chance is 0"
-        tables.append(Table(title, ["machine", "k-means on the last states"], [[f"{v:.3f}" for v in scores.values()]]))
+def prediction_tables(metrics: Metrics) -> list[Table]:
+    """Of a cross-validation or an evaluation: a table for each mode, and one of the model's certainty."""
+    tables = [_scores_table(title, metrics[mode]) for mode, title in _TITLES.items() if metrics.get(mode) is not None]
+    if "certainty" in metrics:
+        tables.append(_certainty_table(metrics["certainty"]))
     return tables
 
 
-def _cell(name: str, summary: dict[str, Any]) -> str:
-    unit, spread = 100 if name == "outcome_accuracy" else 1, summary["standard_error"]
-    return with_spread(unit * summary["mean"], None if spread is None else unit * spread)
+def _scores_table(title: str, predictors: PredictorScores) -> Table:
+    rows = []
+    for metric, heading in _HEADINGS.items():
+        if metric in predictors["model"]:
+            scale = 100 if metric == "outcome_accuracy" else 1
+            rows.append([heading, *(_summary_cell(scores[metric], scale) for scores in predictors.values())])
+    return Table(title, ["mean ± standard error", *map(in_words, predictors)], rows)
+
+
+def _summary_cell(summary: Summary, scale: float) -> str:
+    return with_spread(scale * summary["mean"], scale * (summary["standard_error"] or 0))
+
+
+def _certainty_table(certainty: ReliabilityMetrics) -> Table:
+    coverage = certainty["coverage"]
+    pushes = certainty["pushes"]
+    inside = with_spread(100 * coverage, 100 * math.sqrt(coverage * (1 - coverage) / pushes))
+    radii = [f"{certainty['mean_radius_mm']:.3g}", f"{certainty['constant_radius_mm']:.3g}"]
+    rows = [
+        [f"final poses inside the 90% radius, % of {pushes:,} pushes that touch", inside, ""],
+        ["mean radius that covers as many, mm", *radii],
+    ]
+    if "brier" in certainty:
+        scores = [f"{score:.3f}" for score in certainty["brier"].values()]
+        rows.append(["Brier score of the outcomes' probabilities", *scores])
+    rows.append(["pushes far outside its training", f"{certainty['unfamiliar']:,}", ""])
+    return Table("Certainty", ["", "model", "the best constant"], rows)
+
+
+def exploration_table(metrics: Metrics) -> Table:
+    """A row for each drive of an exploration, or of a report on several."""
+    drives: dict[str, DriveMetrics] = metrics["drives"]
+    is_noisy = any("share_in_noise" in drive for drive in drives.values())
+    header = ["drive", "seeds", "error at first, mm", "at the end, mm"]
+    header += ["pushes to match random", "95% interval", "by seed"]
+    if is_noisy:
+        header.append("in the noise, %")
+
+    rows = []
+    for label, drive in drives.items():
+        errors = [_seeds_cell(drive["first_error_mm"]), _seeds_cell(drive["final_error_mm"])]
+        row = [label, str(len(drive["seeds"])), *errors, *_match_cells(drive)]
+        if is_noisy:
+            row.append(_seeds_cell(drive["share_in_noise"], scale=100) if "share_in_noise" in drive else "")
+        rows.append(row)
+    return Table("Means ± standard deviations over seeds", header, rows)
+
+
+def _seeds_cell(values: OverSeeds, scale: float = 1) -> str:
+    return with_spread(scale * values["mean"], scale * (values["deviation"] or 0))
+
+
+def _match_cells(drive: DriveMetrics) -> list[str]:
+    """The pushes to match random, their interval, and their range over the seeds."""
+    match = drive.get("to_match_random")
+    if not match:
+        return ["", "", ""]
+    budget = drive["pushes"]
+    interval = match.get("interval")
+    by_seed = sorted(match["by_seed"], key=lambda pushes: math.inf if pushes is None else pushes)
+    return [
+        _pushes_range([match["pushes"]], budget),
+        _pushes_range(interval, budget) if interval else "too few seeds",
+        _pushes_range([by_seed[0], by_seed[-1]], budget),
+    ]
+
+
+def _pushes_range(ends: Sequence[int | None], budget: int) -> str:
+    texts = [f"over {budget}" if pushes is None else str(pushes) for pushes in ends]
+    return " to ".join(dict.fromkeys(texts))  # equal ends are given once
+
+
+def planning_table(metrics: Metrics) -> Table:
+    """A row for each method of a plan."""
+    methods: dict[str, MethodMetrics] = metrics["methods"]
+    rows = []
+    for name, method in methods.items():
+        low, high = method["interval"]
+        rows.append(
+            [
+                name,
+                f"{method['successes']:,} of {method['trials']:,}",
+                f"{low:.0%} to {high:.0%}",
+                f"{method['mean_pushes']:.1f}",
+                f"{method['longest_seconds']:.2f}",
+            ]
+        )
+    return Table("Goals reached", ["method", "trials", "95% interval", "mean pushes", "longest planning, s"], rows)
+
+
+def map_table(metrics: MapMetrics) -> Table:
+    """How often the model agrees with the simulator, beside always naming the commonest outcome."""
+    row = [f"{metrics['pushes']:,}", f"{metrics['agreement']:.1%}", f"{metrics['commonest_share']:.1%}"]
+    return Table("Outcomes foreseen", ["pushes", "model", "always the commonest"], [row])
+
+
+def category_tables(metrics: CategoryMetrics) -> list[Table]:
+    """The pushes in each category and, where their outcomes are known, how well the two agree."""
+    outcomes = metrics.get("outcomes", {})
+    outcome_names = next(iter(outcomes.values()), {}).keys()
+    rows = []
+    for category, pushes in metrics["pushes"].items():
+        rows.append([category, str(pushes), *map(str, outcomes.get(category, {}).values())])
+    tables = [Table("Pushes by their last state", ["category", "pushes", *outcome_names], rows)]
+    if "adjusted_mutual_information" in metrics:
+        title = "Adjusted mutual information with the outcomes; chance is 0"
+        scores = [f"{score:.3f}" for score in metrics["adjusted_mutual_information"].values()]
+        tables.append(Table(title, ["machine", "k-means on the last states"], [scores]))
+    return tables

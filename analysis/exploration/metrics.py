@@ -1,11 +1,15 @@
 """How well, and from how few pushes, each drive learned."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ...core.outcome import OUTCOMES
+from ...datasets.folder import Identity
+from ..schema import DriveMetrics, MatchToRandom, OverSeeds, TrialRecord
+
+LEARNER_SETTINGS = ("pushes", "steps", "init")  # those that leave the test set as it is
 
 _RESAMPLES = 2000
 _ROUNDING = 1e-9  # mm, so that the baseline matches itself
@@ -17,26 +21,47 @@ class Series(NamedTuple):
     label: str
     drive: str
     test: str  # equal for series that were scored on the same test set
-    settings: dict[str, Any]
-    trials: list[dict[str, Any]]
+    settings: Identity
+    trials: list[TrialRecord]
 
-    def each(self, field: str) -> np.ndarray:
-        return np.array([trial[field] for trial in self.trials])
+    @property
+    def seeds(self) -> list[int]:
+        return [trial["seed"] for trial in self.trials]
 
     @property
     def pushes(self) -> list[int]:
+        """After how many pushes the learner was tested."""
         return self.trials[0]["pushes"]
 
+    @property
+    def errors_mm(self) -> np.ndarray:
+        """The learning curves (seeds, tests)."""
+        return np.array([trial["error_mm"] for trial in self.trials])
 
-def baseline_of(series: Series, everything: Sequence[Series]) -> Series | None:
+    @property
+    def outcomes(self) -> np.ndarray:
+        """(seeds, pushes)."""
+        return np.array([trial["outcome"] for trial in self.trials])
+
+    @property
+    def in_noise(self) -> np.ndarray:
+        """Whether each push (seeds, pushes) began in the noisy quarter."""
+        return np.array([trial["in_noise"] for trial in self.trials])
+
+    @property
+    def is_noisy(self) -> bool:
+        return self.settings["playground"] == "noisy"
+
+
+def baseline_of(series: Series, all_series: Sequence[Series]) -> Series | None:
     """The most alike `random` on the same test set, from scratch if there is one, so that transfer shows."""
-    randoms = [other for other in everything if other.drive == "random" and other.test == series.test]
+    randoms = [other for other in all_series if other.drive == "random" and other.test == series.test]
 
-    def unlikeness(other: Series) -> list[bool]:
-        differs = [other.settings[name] != series.settings[name] for name in ("pushes", "steps", "init")]
-        return [other.settings["init"] is not None, *differs]
+    def differences(other: Series) -> list[bool]:
+        is_pretrained = other.settings["init"] is not None
+        return [is_pretrained, *(other.settings[name] != series.settings[name] for name in LEARNER_SETTINGS)]
 
-    return min(randoms, key=unlikeness, default=None)
+    return min(randoms, key=differences, default=None)
 
 
 def pushes_to_reach(pushes: Sequence[int], errors: np.ndarray, target: float) -> int | None:
@@ -49,48 +74,57 @@ def bootstrap_interval(series: Series, baseline: Series) -> list[int | None] | N
 
     Drives that ran on the same seeds met the same candidates and noise, so their seeds are drawn in pairs.
     """
-    errors = series.each("error_mm")
-    finals = baseline.each("error_mm")[:, -1]
-    if min(len(errors), len(finals)) < 2:
+    errors = series.errors_mm
+    baseline_finals = baseline.errors_mm[:, -1]
+    if min(len(errors), len(baseline_finals)) < 2:
         return None
     rng = np.random.default_rng(0)
-    own_seeds = rng.integers(len(errors), size=(_RESAMPLES, len(errors)))
-    baseline_seeds = own_seeds
-    if not np.array_equal(series.each("seed"), baseline.each("seed")):
-        baseline_seeds = rng.integers(len(finals), size=(_RESAMPLES, len(finals)))
-    matched = [
-        pushes_to_reach(series.pushes, errors[own].mean(axis=0), finals[theirs].mean() + _ROUNDING)
-        for own, theirs in zip(own_seeds, baseline_seeds, strict=True)
-    ]
-    ends = np.quantile([np.inf if pushes is None else pushes for pushes in matched], [0.025, 0.975], method="nearest")
+    resamples = rng.integers(len(errors), size=(_RESAMPLES, len(errors)))
+    baseline_resamples = resamples
+    if series.seeds != baseline.seeds:
+        baseline_resamples = rng.integers(len(baseline_finals), size=(_RESAMPLES, len(baseline_finals)))
+
+    matched = []
+    for rows, baseline_rows in zip(resamples, baseline_resamples, strict=True):
+        target = baseline_finals[baseline_rows].mean() + _ROUNDING
+        pushes = pushes_to_reach(series.pushes, errors[rows].mean(axis=0), target)
+        matched.append(np.inf if pushes is None else pushes)
+    ends = np.quantile(matched, [0.025, 0.975], method="nearest")
     return [int(end) if np.isfinite(end) else None for end in ends]
 
 
-def exploration_metrics(everything: Sequence[Series]) -> dict[str, dict[str, Any]]:
-    metrics = {}
-    for series in everything:
-        errors, outcomes = series.each("error_mm"), series.each("outcome")
-        own: dict[str, Any] = {
-            "seeds": series.each("seed").tolist(),
-            "pushes": series.pushes[-1],
-            "first_error_mm": _over_seeds(errors[:, 0]),
-            "final_error_mm": _over_seeds(errors[:, -1]),
-            "outcome_shares": {name: float((outcomes == name).mean()) for name in OUTCOMES},
-        }
-        if (baseline := baseline_of(series, everything)) is not None:
-            target = float(baseline.each("error_mm")[:, -1].mean())
-            own["to_match_random"] = {
-                "error_mm": target,
-                "pushes": pushes_to_reach(series.pushes, np.array([column.mean() for column in errors.T]), target),
-                "interval": bootstrap_interval(series, baseline),
-                "by_seed": [pushes_to_reach(series.pushes, curve, target) for curve in errors],
-            }
-        if series.settings["playground"] == "noisy":
-            own["share_in_noise"] = _over_seeds(series.each("in_noise").mean(axis=1))
-        metrics[series.label] = own
+def exploration_metrics(all_series: Sequence[Series]) -> dict[str, DriveMetrics]:
+    """The metrics of each series, by its label."""
+    return {series.label: _drive_metrics(series, baseline_of(series, all_series)) for series in all_series}
+
+
+def _drive_metrics(series: Series, baseline: Series | None) -> DriveMetrics:
+    metrics = DriveMetrics(
+        seeds=series.seeds,
+        pushes=series.pushes[-1],
+        first_error_mm=_over_seeds(series.errors_mm[:, 0]),
+        final_error_mm=_over_seeds(series.errors_mm[:, -1]),
+        outcome_shares={name: float((series.outcomes == name).mean()) for name in OUTCOMES},
+    )
+    if baseline is not None:
+        metrics["to_match_random"] = _match(series, baseline)
+    if series.is_noisy:
+        metrics["share_in_noise"] = _over_seeds(series.in_noise.mean(axis=1))
     return metrics
 
 
-def _over_seeds(values: np.ndarray) -> dict[str, Any]:
+def _match(series: Series, baseline: Series) -> MatchToRandom:
+    target = float(baseline.errors_mm[:, -1].mean())
+    # Column by column, to round as the target does, so that the baseline matches itself.
+    mean_curve = np.array([column.mean() for column in series.errors_mm.T])
+    return MatchToRandom(
+        error_mm=target,
+        pushes=pushes_to_reach(series.pushes, mean_curve, target),
+        interval=bootstrap_interval(series, baseline),
+        by_seed=[pushes_to_reach(series.pushes, curve, target) for curve in series.errors_mm],
+    )
+
+
+def _over_seeds(values: np.ndarray) -> OverSeeds:
     deviation = float(values.std(ddof=1)) if len(values) > 1 else None
-    return {"mean": float(values.mean()), "deviation": deviation, "by_seed": values.tolist()}
+    return OverSeeds(mean=float(values.mean()), deviation=deviation, by_seed=values.tolist())

@@ -1,136 +1,164 @@
 """The plots of an exploration."""
 
 import itertools
+import math
 import textwrap
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ...core.polyflap import Polyflap
-from ..plots import COLOURS, OUTCOME_COLOURS, panels, with_outcome_legend
+from ..plots import COLOURS, OUTCOME_COLOURS, panels, unfolded_outlines, with_outcome_legend
 from .metrics import Series, baseline_of
+
+if TYPE_CHECKING:  # only exploring needs torch
+    from ...learners.drives.regions import RegionRecord
 
 _FIXED_COLOURS = {"curiosity": COLOURS[0], "random": "#000000", "touching": "#999999"}
 _OTHER_COLOURS = (*COLOURS[1:6], "#7b3294", "#8c6d31")
-_PERIODS = 3
-_CUT_UNITS = {"angle": (180 / np.pi, "°"), "duration": (1, " s")}
+_LINE_STYLES = ("-", "--", "-.", ":")  # for the series of one drive
+_PLATE_EDGE_COLOUR = "#8c5c10"
+_SPOT_PERIODS = 3
+_OUTCOME_PERIODS = 10  # at most
+_OUTCOME_COLUMNS = 3
+_CUT_UNITS = {"angle": (180 / np.pi, "°"), "duration": (1, " s")}  # a factor and a unit; other fields are lengths
+_LABEL_WIDTH = 32  # characters
 
 
-def learning_curves(everything: Sequence[Series]) -> Figure:
-    """A panel for each test set."""
-    tests = list(dict.fromkeys(series.test for series in everything))
+def learning_curves(all_series: Sequence[Series]) -> Figure:
+    """The test error over the pushes, with a panel for each test set."""
+    tests = list(dict.fromkeys(series.test for series in all_series))
+    colours = _drive_colours(all_series)
     figure, axes = panels(1, len(tests), width=9, height=4.2)
-    others = [drive for drive in dict.fromkeys(series.drive for series in everything) if drive not in _FIXED_COLOURS]
-    colours = dict(zip(others, itertools.cycle(_OTHER_COLOURS), strict=False)) | _FIXED_COLOURS
     for panel, test in zip(axes, tests, strict=True):
-        alike = [series for series in everything if series.test == test]
-        styles = {drive: itertools.cycle(("-", "--", "-.", ":")) for drive in colours}
+        same_test = [series for series in all_series if series.test == test]
+        styles = {drive: itertools.cycle(_LINE_STYLES) for drive in colours}
         lines = []
-        for series in alike:
-            errors, colour = series.each("error_mm"), colours[series.drive]
+        for series in same_test:
+            errors = series.errors_mm
+            colour = colours[series.drive]
             lines += panel.plot(series.pushes, errors.mean(axis=0), color=colour, linestyle=next(styles[series.drive]))
             panel.fill_between(series.pushes, errors.min(axis=0), errors.max(axis=0), color=colour, alpha=0.13, lw=0)
-        if (baseline := baseline_of(alike[0], everything)) is not None:
-            panel.axhline(baseline.each("error_mm")[:, -1].mean(), color="black", linewidth=0.6, linestyle=":")
+        baseline = baseline_of(same_test[0], all_series)
+        if baseline is not None:
+            panel.axhline(baseline.errors_mm[:, -1].mean(), color="black", linewidth=0.6, linestyle=":")
         panel.set_ylabel("final corner error on the test set, mm\n(logarithmic axis)")
         panel.set(xlabel="pushes", yscale="log", xlim=(0, None))
         panel.yaxis.set_major_formatter("{x:g}")
         panel.yaxis.set_minor_formatter("{x:g}")
-        panel.legend(
-            lines, [_wrapped(series.label) for series in alike], frameon=False, loc="upper left", bbox_to_anchor=(1, 1)
-        )
+        labels = [_wrapped(series.label) for series in same_test]
+        panel.legend(lines, labels, frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
     return figure
 
 
-def touched_spots(everything: Sequence[Series]) -> Figure:
+def _drive_colours(all_series: Sequence[Series]) -> dict[str, str]:
+    colours = dict(_FIXED_COLOURS)
+    spare = itertools.cycle(_OTHER_COLOURS)
+    for series in all_series:
+        if series.drive not in colours:
+            colours[series.drive] = next(spare)
+    return colours
+
+
+def touched_spots(all_series: Sequence[Series]) -> Figure:
     """A row for each drive and a column for each period, each with both faces of the unfolded polyflap."""
-    figure, axes = panels(_PERIODS, len(everything), width=2.9, height=2.6)
-    for row, series in enumerate(everything):
-        polyflap = Polyflap.from_json(series.trials[0]["polyflap"])
-        lying, raised = (plate.polygon[:, ::-1] for plate in polyflap.plates)
-        beside = 1.25 * np.ptp(np.concatenate([lying, raised])[:, 0])
-        edges = np.linspace(0, series.pushes[-1], _PERIODS + 1).round().astype(int)
-        for panel, (first, end) in zip(axes[row * _PERIODS :], itertools.pairwise(edges), strict=False):
-            pushes = [
-                pair
-                for t in series.trials
-                for pair in zip(t["touched"][first:end], t["outcome"][first:end], strict=True)
-            ]
-            touches = [(spot, outcome) for spot, outcome in pushes if spot is not None]
-            for shift, face in ((0, "outside"), (beside, "inside")):
-                for plate in (raised, lying * [1, -1]):
-                    panel.fill(
-                        plate[:, 0] + shift, plate[:, 1], facecolor="#faf6ec", edgecolor="#8c5c10", linewidth=0.6
-                    )
-                panel.text(lying[:, 0].mean() + shift, -lying[:, 1].mean(), face, ha="center", color="#8c5c10", size=8)
-            panel.scatter(
-                [along + beside * inside for (along, _, inside), _ in touches],
-                [height for (_, height, _), _ in touches],
-                c=[OUTCOME_COLOURS[outcome] for _, outcome in touches],
-                s=7,
-                linewidths=0,
-            )
-            share = len(touches) / max(len(pushes), 1)
-            panel.set_title(f"{_wrapped(series.label)}\npushes {first + 1}–{end}: {share:.0%} touch", size=9)
-            panel.set(aspect=1)
-            panel.set_axis_off()
+    figure, axes = panels(_SPOT_PERIODS, len(all_series), width=2.9, height=2.6)
+    for row, series in enumerate(all_series):
+        edges = _period_edges(series, _SPOT_PERIODS)
+        for column, (first, end) in enumerate(itertools.pairwise(edges)):
+            _plot_spots(axes[row * _SPOT_PERIODS + column], series, first, end)
     return with_outcome_legend(figure)
 
 
-def outcome_mix(everything: Sequence[Series]) -> Figure:
-    columns = min(3, len(everything))
-    figure, axes = panels(columns, -(-len(everything) // columns), width=3.1, height=2.4)
-    for panel, series in itertools.zip_longest(axes, everything):
-        if series is None:
-            panel.set_axis_off()
-            continue
-        edges = np.unique(np.linspace(0, series.pushes[-1], min(11, len(series.pushes))).round().astype(int))
+def _plot_spots(panel: Axes, series: Series, first: int, end: int) -> None:
+    """The pushes from `first` up to `end` of every seed, with the inner face to the right of the outer one."""
+    lying, raised = unfolded_outlines(Polyflap.from_json(series.trials[0]["polyflap"]))
+    inner_offset = 1.25 * np.ptp(np.concatenate([lying[0], raised[0]]))
+    for offset, face in ((0, "outside"), (inner_offset, "inside")):
+        for x, y in (raised, lying):
+            panel.fill(x + offset, y, facecolor="#faf6ec", edgecolor=_PLATE_EDGE_COLOUR, linewidth=0.6)
+        panel.text(lying[0].mean() + offset, lying[1].mean(), face, ha="center", color=_PLATE_EDGE_COLOUR, size=8)
 
-        def shares(marked: np.ndarray, edges: np.ndarray = edges) -> np.ndarray:
-            return 100 * np.add.reduceat(marked.mean(axis=0), edges[:-1]) / np.diff(edges)
+    spots = []
+    colours = []
+    for trial in series.trials:
+        for spot, outcome in zip(trial["touched"][first:end], trial["outcome"][first:end], strict=True):
+            if spot is not None:
+                spots.append(spot)
+                colours.append(OUTCOME_COLOURS[outcome])
+    along, up, from_inside = np.reshape(spots, (-1, 3)).T
+    panel.scatter(along + inner_offset * from_inside, up, c=colours, s=7, linewidths=0)
+    share = len(spots) / max(len(series.trials) * (end - first), 1)
+    panel.set_title(f"{_wrapped(series.label)}\npushes {first + 1}–{end}: {share:.0%} touch", size=9)
+    panel.set(aspect=1)
+    panel.set_axis_off()
 
+
+def outcome_mix(all_series: Sequence[Series]) -> Figure:
+    """A panel for each drive, with the stacked shares of the outcomes over time."""
+    columns = min(_OUTCOME_COLUMNS, len(all_series))
+    figure, axes = panels(columns, math.ceil(len(all_series) / columns), width=3.1, height=2.4)
+    for panel, series in zip(axes, all_series, strict=False):
+        edges = np.unique(_period_edges(series, min(_OUTCOME_PERIODS, len(series.pushes) - 1)))
         below = np.zeros(len(edges) - 1)
         for outcome, colour in OUTCOME_COLOURS.items():
-            above = below + shares(series.each("outcome") == outcome)
+            above = below + _percent_by_period(series.outcomes == outcome, edges)
             panel.stairs(above, edges, baseline=below, fill=True, color=colour)
             below = above
-        if series.settings["playground"] == "noisy":
-            panel.stairs(shares(series.each("in_noise")), edges, baseline=None, color="black", linewidth=1.5)
+        if series.is_noisy:
+            panel.stairs(_percent_by_period(series.in_noise, edges), edges, baseline=None, color="black", linewidth=1.5)
         panel.set(xlabel="pushes", ylabel="%", xlim=(0, edges[-1]), ylim=(0, 100))
         panel.set_title(_wrapped(series.label), size=10)
+    for unused in axes[len(all_series) :]:
+        unused.set_axis_off()
     return with_outcome_legend(figure)
 
 
-def region_tree(tree: dict[str, Any]) -> Figure:
-    def leaves(node: dict[str, Any]) -> int:
-        return leaves(node["below"]) + leaves(node["above"]) if "field" in node else 1
+def _period_edges(series: Series, periods: int) -> np.ndarray:
+    return np.linspace(0, series.pushes[-1], periods + 1).round().astype(int)
 
-    figure, (panel,) = panels(1, width=9, height=0.6 + 0.36 * leaves(tree))
-    rows, depths = itertools.count(), []
 
-    def draw(node: dict[str, Any], depth: int) -> float:
-        depths.append(depth)
-        if "field" not in node:
-            error, progress = 1000 * node["error"], 1000 * node["progress"]
-            text = f" {node['pushes']} pushes, error {error:.1f} mm, progress {progress:+.1f} mm"
-            panel.text(depth, row := next(rows), text, va="center", size=9)
-            return row
-        scale, unit = _CUT_UNITS.get(node["field"], (1000, " mm"))
-        ends = [draw(node[side], depth + 1) for side in ("below", "above")]
-        panel.plot([depth + 1, depth, depth, depth + 1], np.repeat(ends, 2), color=COLOURS[0], linewidth=0.8)
-        for end, sign in zip(ends, "<≥", strict=True):
-            panel.text(
-                depth + 0.04, end, f"{node['field']} {sign} {scale * node['value']:.3g}{unit}", va="bottom", size=7
-            )
-        return float(np.mean(ends))
+def _percent_by_period(is_counted: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """Of the pushes (seeds, pushes) between each two edges."""
+    return 100 * np.add.reduceat(is_counted.mean(axis=0), edges[:-1]) / np.diff(edges)
 
-    draw(tree, 0)
-    panel.set(xlim=(-0.1, 1.55 * max(depths) + 1), ylim=(leaves(tree) - 0.5, -1))
+
+def region_tree(tree: "RegionRecord") -> Figure:
+    """The regions of the progress drive as a dendrogram, with a row for each leaf."""
+    depths = _leaf_depths(tree)
+    figure, (panel,) = panels(1, width=9, height=0.6 + 0.36 * len(depths))
+    _draw_region(panel, tree, depth=0, free_rows=itertools.count())
+    panel.set(xlim=(-0.1, 1.55 * max(depths) + 1), ylim=(len(depths) - 0.5, -1))
     panel.set_axis_off()
     return figure
 
 
+def _leaf_depths(region: "RegionRecord") -> list[int]:
+    if "field" not in region:
+        return [0]
+    return [depth + 1 for depth in _leaf_depths(region["below"]) + _leaf_depths(region["above"])]
+
+
+def _draw_region(panel: Axes, region: "RegionRecord", depth: int, free_rows: Iterator[int]) -> float:
+    """Returns the row at which it stands."""
+    if "field" not in region:
+        row = next(free_rows)
+        error = f"error {1000 * region['error']:.1f} mm"
+        progress = f"progress {1000 * region['progress']:+.1f} mm"
+        panel.text(depth, row, f" {region['pushes']} pushes, {error}, {progress}", va="center", size=9)
+        return row
+    below = _draw_region(panel, region["below"], depth + 1, free_rows)
+    above = _draw_region(panel, region["above"], depth + 1, free_rows)
+    panel.plot([depth + 1, depth, depth, depth + 1], [below, below, above, above], color=COLOURS[0], linewidth=0.8)
+    scale, unit = _CUT_UNITS.get(region["field"], (1000, " mm"))
+    for row, sign in ((below, "<"), (above, "≥")):
+        condition = f"{region['field']} {sign} {scale * region['value']:.3g}{unit}"
+        panel.text(depth + 0.04, row, condition, va="bottom", size=7)
+    return (below + above) / 2
+
+
 def _wrapped(label: str) -> str:
-    return textwrap.fill(label, 32)
+    return textwrap.fill(label, _LABEL_WIDTH)

@@ -2,82 +2,103 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 import pandas as pd
 
 from ...core.errors import AffordlabError
-from ...datasets.folder import RUN, read_description, read_json, write_atomically
+from ...datasets.folder import RUN, Identity, Metrics, read_description, read_json, write_atomically
 from ...datasets.spreadsheets import as_text
 from ..report import Section
-from .metrics import Series, exploration_metrics
+from ..schema import TrialRecord
+from .metrics import LEARNER_SETTINGS, Series, exploration_metrics
 from .report import exploration_sections
 
 RECORD = "trial.json"
 _VERSIONS = ("drive_version", "teacher_version")
-_FIELDS = {"drive", *_VERSIONS, "seed", "pushes", "error_mm", "state", "polyflap", "outcome", "in_noise", "touched"}
-_NOT_OF_THE_TEST = ("pushes", "steps", "init")
+_VERSION_DIGITS = 6  # of a fingerprint, in a label
 
 
 def trial_folder(run: Path, drive: str, seed: int) -> Path:
     return run / "drives" / drive / f"seed-{seed}"
 
 
-def read_record(path: Path) -> dict[str, Any]:
-    if not set(record := read_json(path)) >= _FIELDS:
+def read_record(path: Path) -> TrialRecord:
+    """Read a trial's RECORD, which must have all its fields."""
+    record = read_json(path)
+    if not record.keys() >= TrialRecord.__required_keys__:
         raise AffordlabError(f"{path} is damaged (it lacks fields). Delete it, and repeat the command that wrote it.")
-    return record
+    return cast(TrialRecord, record)
 
 
-def read_records(run: Path) -> list[dict[str, Any]]:
+def read_records(run: Path) -> list[TrialRecord]:
+    """The finished trials of an exploration, by drive and seed."""
     records = map(read_record, run.glob(f"drives/*/seed-*/{RECORD}"))
     return sorted(records, key=lambda record: (record["drive"], record["seed"]))
 
 
 def count_unfinished(run: Path) -> int:
+    """The trials of an exploration that were begun and have no record."""
     return sum(not (folder / RECORD).exists() for folder in run.glob("drives/*/seed-*"))
 
 
 def gather(runs: Sequence[Path]) -> list[Series]:
-    """Trials of one drive and the same settings are pooled. A label names whatever settings differ."""
-    settings = {
-        run: {name: value for name, value in read_description(run, RUN)["config"].items() if name != "seed"}
-        for run in runs
-    }
-    differing = [name for name in settings[runs[0]] if len({str(each.get(name)) for each in settings.values()}) > 1]
+    """The trials of explorations, pooled where drive and settings are the same. A label names whatever differs."""
+    settings_of = {run: _settings_but_seed(run) for run in runs}
+    differing = _differing_settings(list(settings_of.values()))
     records = [(run, record) for run in runs for record in read_records(run)]
-    series: dict[str, Series] = {}
+
+    by_label: dict[str, Series] = {}
     for run, record in records:
-        own, drive = settings[run], record["drive"]
-        notes = [f"{name} {own.get(name)}" for name in differing if own.get(name) is not None]
-        for version in _VERSIONS:
-            if any(other["drive"] == drive and other[version] != record[version] for _, other in records):
-                notes.append(f"{version.replace('_', ' ')} {str(record[version])[:6]}")
+        settings = settings_of[run]
+        drive = record["drive"]
+        notes = [f"{name} {settings[name]}" for name in differing if settings.get(name) is not None]
+        notes += _version_notes(record, [other for _, other in records if other["drive"] == drive])
         label = f"{drive} ({', '.join(notes)})" if notes else drive
-        test = str({name: value for name, value in sorted(own.items()) if name not in _NOT_OF_THE_TEST})
-        pooled = series.setdefault(label, Series(label, drive, test, own, []))
-        earlier = next((trial for trial in pooled.trials if trial["seed"] == record["seed"]), None)
-        if earlier is None:
-            pooled.trials.append(record)
-        elif earlier["error_mm"] != record["error_mm"]:
-            raise AffordlabError(
-                f"{run} and an earlier run hold different curves for {label}, seed {record['seed']}. Leave one out."
-            )
-    for pooled in series.values():
-        pooled.trials.sort(key=lambda trial: trial["seed"])
-    return sorted(series.values(), key=lambda each: (each.test, each.label))
+        test = str({name: value for name, value in sorted(settings.items()) if name not in LEARNER_SETTINGS})
+        series = by_label.setdefault(label, Series(label, drive, test, settings, trials=[]))
+        _add_trial(series, record, run)
+    for series in by_label.values():
+        series.trials.sort(key=lambda trial: trial["seed"])
+    return sorted(by_label.values(), key=lambda series: (series.test, series.label))
 
 
-def write_curves(out: Path, series: Sequence[Series]) -> tuple[dict[str, Any], list[Section]]:
-    """Write `curves.csv`, and return the metrics and the report's sections."""
-    rows = [
-        (as_text(each.label), trial["seed"], pushes, error)
-        for each in series
-        for trial in each.trials
-        for pushes, error in zip(trial["pushes"], trial["error_mm"], strict=True)
-    ]
-    write_atomically(
-        out / "curves.csv", pd.DataFrame(rows, columns=["drive", "seed", "pushes", "error_mm"]).to_csv(index=False)
-    )
-    metrics = {"drives": exploration_metrics(series)}
-    return metrics, exploration_sections(series, metrics)
+def write_curves(out: Path, all_series: Sequence[Series]) -> tuple[Metrics, list[Section]]:
+    """Write `curves.csv` into the folder `out`, and return the metrics and the report's sections."""
+    rows = []
+    for series in all_series:
+        for trial in series.trials:
+            for pushes, error in zip(trial["pushes"], trial["error_mm"], strict=True):
+                rows.append((as_text(series.label), trial["seed"], pushes, error))
+    curves = pd.DataFrame(rows, columns=["drive", "seed", "pushes", "error_mm"])
+    write_atomically(out / "curves.csv", curves.to_csv(index=False))
+    metrics = {"drives": exploration_metrics(all_series)}
+    return metrics, exploration_sections(all_series, metrics)
+
+
+def _settings_but_seed(run: Path) -> Identity:
+    return {name: value for name, value in read_description(run, RUN)["config"].items() if name != "seed"}
+
+
+def _differing_settings(all_settings: list[Identity]) -> list[str]:
+    first = all_settings[0]
+    return [name for name in first if any(str(other.get(name)) != str(first[name]) for other in all_settings)]
+
+
+def _version_notes(record: TrialRecord, same_drive: list[TrialRecord]) -> list[str]:
+    notes = []
+    for field in _VERSIONS:
+        if any(other[field] != record[field] for other in same_drive):
+            notes.append(f"{field.replace('_', ' ')} {str(record[field])[:_VERSION_DIGITS]}")
+    return notes
+
+
+def _add_trial(series: Series, record: TrialRecord, run: Path) -> None:
+    """A seed that two runs hold counts once."""
+    seed = record["seed"]
+    if seed not in series.seeds:
+        series.trials.append(record)
+    elif series.trials[series.seeds.index(seed)]["error_mm"] != record["error_mm"]:
+        raise AffordlabError(
+            f"{run} and an earlier run hold different curves for {series.label}, seed {seed}. Leave one out."
+        )

@@ -1,16 +1,17 @@
 """The sections of the report on one or more explorations."""
 
 from collections.abc import Sequence
-from typing import Any
 
+from ...datasets.folder import Metrics
 from ..report import Section
 from ..tables import exploration_table
 from . import plots
 from .metrics import Series
 
 
-def exploration_sections(everything: Sequence[Series], metrics: dict[str, Any]) -> list[Section]:
-    drives = {series.drive for series in everything}
+def exploration_sections(all_series: Sequence[Series], metrics: Metrics) -> list[Section]:
+    """The metrics hold those of `exploration_metrics` under "drives"."""
+    drives = {series.drive for series in all_series}
     comparison = (
         "The error is that of the rollout's last frame, on a fixed, uniformly drawn test set. Before any push, a "
         "learner from scratch predicts no motion. A drive matches random where its mean curve first reaches "
@@ -18,30 +19,36 @@ def exploration_sections(everything: Sequence[Series], metrics: dict[str, Any]) 
         "control, touching, is told the shape, and draws at random among the pushes "
         "aimed to touch it."
     )
-    if absent := [name for name in ("random", "touching") if name not in drives]:
+    absent = [name for name in ("random", "touching") if name not in drives]
+    if absent:
         comparison += f" To add what is missing here, repeat the exploration with --drive {' '.join(absent)}."
-    noisy = any(series.settings["playground"] == "noisy" for series in everything)
+    curves_text = "Lines are means over seeds, and bands run from the best seed to the worst. "
+    if "random" in drives:
+        curves_text += "The dotted line is random's final error."
+    outcomes_text = "Shares of the pushes, over all seeds."
+    if any(series.is_noisy for series in all_series):
+        outcomes_text += " The black line is the share in the noisy quarter."
     sections = [
         Section("The drives", comparison, tables=[exploration_table(metrics)]),
         Section(
             "Learning curves",
-            "Lines are means over seeds, and bands run from the best seed to the worst. "
-            + "The dotted line is random's final error." * ("random" in drives),
-            plots=[("exploration_curves", plots.learning_curves(everything))],
+            curves_text,
+            plots=[("exploration_curves", plots.learning_curves(all_series))],
         ),
         Section(
             "Where it pushed",
             "The polyflap is unfolded, with the raised plate on top. Each dot is where a commanded line first "
             "meets it, with all seeds together.",
-            plots=[("touched_spots", plots.touched_spots(everything))],
+            plots=[("touched_spots", plots.touched_spots(all_series))],
         ),
         Section(
             "Outcomes over time",
-            "Shares of the pushes, over all seeds." + " The black line is the share in the noisy quarter." * noisy,
-            plots=[("outcome_mix", plots.outcome_mix(everything))],
+            outcomes_text,
+            plots=[("outcome_mix", plots.outcome_mix(all_series))],
         ),
     ]
-    for number, series in enumerate(series for series in everything if series.drive == "progress"):
+    with_regions = [series for series in all_series if series.drive == "progress"]
+    for number, series in enumerate(with_regions):
         trial = series.trials[0]
         text = (
             f"The final tree of seed {trial['seed']}. Each leaf has its own LSTM expert; shown are its recent error, "

@@ -18,7 +18,10 @@ _SHOWN = 4  # instances of each scenario, which is two tasks
 
 def reaching_tables(dataset: ReachingDataset, out: Path | None) -> list[Table]:
     """Count what the dataset holds, and draw its contact sheet into `out` or its own folder."""
-    held, feasible, applicable, examples = Counter[tuple[str, str]](), Counter[str](), Counter[str](), {}
+    held: Counter[tuple[str, str]] = Counter()
+    feasible: Counter[str] = Counter()
+    applicable: Counter[str] = Counter()
+    examples: dict[str, Instances] = {}
     for (split, scenario, _), table in dataset.written():
         held[split, scenario] += len(table)
         feasible[scenario] += sum(table["feasible"].to_pylist())
@@ -36,7 +39,8 @@ def reaching_tables(dataset: ReachingDataset, out: Path | None) -> list[Table]:
         title += f" of {len(dataset):,}; repeat the command to finish"
     tables = [Table(title, ["scenario", *SPLITS, "feasible", "applicable tools of 50"], rows)]
     if examples:
-        path, png = out or dataset.path / "contact-sheet.png", to_png(contact_sheet(list(examples.values())))
+        path = out or dataset.path / "contact-sheet.png"
+        png = to_png(contact_sheet(list(examples.values())))
         if out is not None:
             write_new(out, png)
         elif not path.is_file() or path.read_bytes() != png:  # a finished dataset may be read-only
@@ -46,19 +50,21 @@ def reaching_tables(dataset: ReachingDataset, out: Path | None) -> list[Table]:
 
 
 def tool_model_tables(folder: Path, description: dict[str, Any]) -> list[Table]:
+    """A tool model's training log, or the results of the practice that made it."""
     from ...learners.imagination.storage import load_tool_model  # only a model needs torch
 
     weights = sum(tensor.numel() for tensor in load_tool_model(folder).parameters())
     if "scenario" in description["config"]:
         return [Table(f"{weights:,} weights", [], []), *run_tables(read_metrics(folder))]
     log = description["log"]
-    kept = max((entry for entry in reversed(log) if "TU" in entry), key=lambda entry: entry["TU"], default=None)
-    rows = [
-        [entry["stage"], f"{entry['step']:,}", f"{sum(entry['losses'].values()):.4g}"]
-        + [f"{entry[name]:.2f}" if name in entry else "" for name in _VALIDATED]
-        + ["kept" * (entry is kept)]
-        for entry in log
-    ]
+    validated = [entry for entry in log if "TU" in entry]
+    kept = max(reversed(validated), key=lambda entry: entry["TU"], default=None)  # of equals, the last
+    rows = []
+    for entry in log:
+        loss = sum(entry["losses"].values())
+        scores = [f"{entry[name]:.2f}" if name in entry else "" for name in _VALIDATED]
+        rows.append([entry["stage"], f"{entry['step']:,}", f"{loss:.4g}", *scores, "kept" if entry is kept else ""])
     title = f"{weights:,} weights; validation scores in per cent"
-    title += "" if description["finished"] else ". Unfinished: repeat the command that wrote it"
+    if not description["finished"]:
+        title += ". Unfinished: repeat the command that wrote it"
     return [Table(title, ["stage", "step", "loss of that batch", *_VALIDATED, ""], rows)]

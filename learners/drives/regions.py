@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple, TypedDict, final
 
 import numpy as np
 
@@ -24,12 +24,14 @@ class Cut(NamedTuple):
     value: float  # the first child lies below it
 
 
+@final
 class LeafRecord(TypedDict):
     pushes: int
     error: float  # m, over the last window
     progress: float  # m
 
 
+@final
 class BranchRecord(TypedDict):
     field: str  # of Command
     value: float

@@ -12,7 +12,7 @@ from affordlab.learners.devices import one_thread
 from affordlab.learners.drives.catalogue import BUILT_IN
 from affordlab.learners.drives.drive import Forecast, History
 from affordlab.learners.drives.expert import Expert
-from affordlab.learners.drives.regions import SMALLEST, Region, best_cut
+from affordlab.learners.drives.regions import MIN_LEAF_SIZE, Region, best_cut
 
 
 def zone(commands):
@@ -29,8 +29,11 @@ def shares(commands):
 
 def play(name, pushes=300, error=None, disagreement=None, reward=None, effect=None, embedding=None, seed=0):
     """Run a drive on commands that vary in x and y, each from 0 to 1. The world is given as functions of them."""
-    drive, history, rng = BUILT_IN[name](), History.empty(), np.random.default_rng(seed)
-    error, disagreement = error or by_zone(0.01, 0.01, 0.01), disagreement or by_zone(0.01, 0.01, 0.01)
+    drive = BUILT_IN[name]()
+    history = History.empty()
+    rng = np.random.default_rng(seed)
+    error = error or by_zone(0.01, 0.01, 0.01)
+    disagreement = disagreement or by_zone(0.01, 0.01, 0.01)
 
     def forecast(commands):
         opinions = np.array([-1, 1])[:, None, None] * disagreement(commands)[:, None] * np.eye(6)[0]
@@ -93,7 +96,8 @@ def test_progress_is_the_fall_between_two_windows():
 def test_children_start_from_their_parents_expert_and_then_part_ways():
     rng = np.random.default_rng(0)
     commands, motion = rng.random((90, 6)), rng.normal(size=(90, 70, 6))
-    region = Region(parent := Expert(6, seed=0), list(range(90)), [0.0] * 90)
+    parent = Expert(6, seed=0)
+    region = Region(parent, list(range(90)), [0.0] * 90)
     region.split_if_full(commands, motion[:, -1])
     first, second = (child.expert for child in region.children)
     first.learn(commands, motion, rng)
@@ -108,7 +112,9 @@ def test_the_cut_is_that_of_an_exhaustive_search(seed):
 
     def variance_left(cut):
         sides = [outcomes[side] for side in (commands[:, cut[0]] < cut[1], commands[:, cut[0]] >= cut[1])]
-        return sum(len(side) * side.var(axis=0).sum() for side in sides) if min(map(len, sides)) >= SMALLEST else np.inf
+        if min(map(len, sides)) < MIN_LEAF_SIZE:
+            return np.inf
+        return sum(len(side) * side.var(axis=0).sum() for side in sides)
 
     least = min(variance_left((axis, value + 0.5)) for axis in range(3) for value in range(8))
     assert variance_left(best_cut(commands, outcomes)) == pytest.approx(least)
