@@ -23,7 +23,7 @@ _MOST_FILMS = 24
 # The drawing, whose states lie on a circle of radius 1.
 _LEAST_DRAWN = 0.1  # share of the steps out of a state
 _LARGEST_PIE = 0.13  # radius
-_PIE_POINTS = 300  # the diameter in points of a pie of radius 1
+_NODE_POINTS = 390  # the diameter at which arrows stop short of a pie of radius 1
 _ARC = "arc3,rad=0.15"  # so that the arrows there and back stay apart
 
 
@@ -110,7 +110,7 @@ def _drawing(machine: MachineRecord, outcomes: dict[str, dict[str, int]]) -> Fig
     positions = {state: position * [-1, 1] for state, position in nx.circular_layout(graph).items()}
     radius = min(_LARGEST_PIE, 2 / len(graph))
     shares = nx.get_edge_attributes(graph, "share")
-    arcs = {"ax": panel, "connectionstyle": _ARC, "node_size": (_PIE_POINTS * radius) ** 2}
+    arcs = {"ax": panel, "connectionstyle": _ARC, "node_size": (_NODE_POINTS * radius) ** 2}
     widths = [0.5 + 2.5 * share for share in shares.values()]
     nx.draw_networkx_edges(graph, positions, width=widths, edge_color="0.4", **arcs)
     if shares:
