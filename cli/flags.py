@@ -39,9 +39,8 @@ def _group_class(setting: Setting) -> Any:
     """The dataclass of a group of flags. For changes, each of them is None unless it is given."""
     if not setting.option.takes_changes:
         return setting.typed
-    optional = [
-        (own.name, own.type | None, field(default=None, metadata=own.metadata)) for own in fields(setting.typed)
-    ]
+    originals: Any = fields(setting.typed)
+    optional = [(own.name, own.type | None, field(default=None, metadata=own.metadata)) for own in originals]
     return make_dataclass("Changes", optional, namespace={"__doc__": setting.option.help}, frozen=True)
 
 

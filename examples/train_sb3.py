@@ -19,7 +19,8 @@ def successes(goal: str, agent: PPO | None, trials: int) -> int:
     with gym.make(PUSH, goal=goal) as env:
         env.action_space.seed(0)
         for trial in range(trials):
-            (observation, info), done = env.reset(seed=10**6 + trial), False
+            (observation, info) = env.reset(seed=10**6 + trial)
+            done = False
             while not done:
                 action = (
                     env.action_space.sample() if agent is None else agent.predict(observation, deterministic=True)[0]

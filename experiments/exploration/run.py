@@ -15,6 +15,7 @@ from ...learners.devices import workers_on
 from ...learners.drives.catalogue import NamedDrive, find_drive
 from ...learners.drives.drive import Drive
 from ...learners.drives.user_code import Teacher
+from ...learners.drives.versions import version_of_function
 from ...learners.dynamics.model import Model
 from ...learners.dynamics.storage import is_saved, load_model, model_fingerprint
 from ...sim.backends.real_arm import RealArm, backend_for, identity_of
@@ -40,6 +41,7 @@ def explore(job: ExploreJob) -> Metrics:
     workers = workers_on(job.device, job.workers, job.scheduler)
     drives = _distinct(job.drives)
     _require_teacher(drives, job.teacher)
+    teacher_version = None if job.teacher is None else version_of_function(job.teacher)
     settings = scene_of(job.init, job.scene)
     _require_playground(settings, job.config, job.robot)
     playground = Playground(build_scene(settings), job.config.playground == "noisy")
@@ -68,6 +70,7 @@ def explore(job: ExploreJob) -> Metrics:
                 seed=seed,
                 init=start,
                 teacher=job.teacher if drive.asks else None,
+                teacher_version=teacher_version if drive.asks else None,
                 device=job.device,
                 robot=job.robot,
             )

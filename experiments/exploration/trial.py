@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...analysis.exploration.records import RECORD, trial_folder
+from ...analysis.schema import TrialRecord
 from ...core.episodes import Episodes
 from ...core.errors import AffordlabError
 from ...core.robot import Robot
@@ -20,7 +21,6 @@ from ...learners.devices import one_thread
 from ...learners.drives.catalogue import CONTROL, NamedDrive
 from ...learners.drives.drive import Drive, History
 from ...learners.drives.user_code import Teacher, ask_drive, ask_teacher, blaming
-from ...learners.drives.versions import version_of_function
 from ...learners.dynamics.contact import first_contact, touched_spots
 from ...learners.dynamics.model import Model
 from ...learners.dynamics.online import OnlineLearner
@@ -43,16 +43,13 @@ class Trial:
     seed: int
     init: Model | None
     teacher: Teacher | None  # where the drive asks for rewards
+    teacher_version: str | None
     device: Device
     robot: Robot | None = None
 
     @property
     def folder(self) -> Path:
         return trial_folder(self.run, self.drive.name, self.seed)
-
-    @property
-    def teacher_version(self) -> str | None:
-        return None if self.teacher is None else version_of_function(self.teacher)
 
     def carry_out(self) -> None:
         identity = self.run_config | {"drive": self.drive.name, "seed": self.seed}
@@ -122,7 +119,7 @@ class Trial:
         rows = slice(first, first + len(commands))
         return journal.episodes[rows], np.array(journal.rewards[rows])
 
-    def _record(self, curve: dict[int, float], episodes: Episodes, state: dict[str, Any]) -> dict[str, Any]:
+    def _record(self, curve: dict[int, float], episodes: Episodes, state: dict[str, Any]) -> TrialRecord:
         polyflap = self.playground.scene.fixed.polyflap
         commands = np.asarray(episodes.command)
         return {

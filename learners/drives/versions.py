@@ -8,7 +8,9 @@ import ast
 import hashlib
 import inspect
 from collections.abc import Callable, Iterable
-from types import CodeType, FunctionType
+from functools import partial
+from itertools import chain
+from types import CodeType, FunctionType, MethodType
 from typing import Any, Generic, Protocol
 
 import joblib
@@ -39,10 +41,18 @@ def version_of_object(instance: object) -> str:
 def version_of_function(function: Callable[..., Any]) -> str:
     """The fingerprint of a teacher: its source, and the numbers and texts in its closure, globals and defaults.
 
-    Lists and the like are left out, since a teacher may keep notes in them. Any other callable is known by its class.
+    Lists and the like are left out, since a teacher may keep notes in them. A partial function, a method and an object
+    that can be called are known by the function behind them, and by their own numbers and texts.
     """
+    if isinstance(function, partial):
+        given = [*function.args, *chain(*sorted(function.keywords.items()))]
+        return _digest([version_of_function(function.func), _plain_values(given)])
+    if isinstance(function, MethodType):
+        attributes = getattr(function.__self__, "__dict__", {}).values()
+        return _digest([version_of_function(function.__func__), _plain_values(attributes)])
     if not isinstance(function, FunctionType):
-        return type(function).__qualname__
+        call = function.__call__
+        return version_of_function(call) if isinstance(call, MethodType) else type(function).__qualname__
     code = function.__code__
     referenced = inspect.getclosurevars(function)
     values = [*referenced.nonlocals.values(), *referenced.globals.values(), *(function.__defaults__ or ())]

@@ -1,6 +1,7 @@
 """What changes the fingerprint of a user's code, and what does not."""
 
 import runpy
+from functools import partial
 
 import pytest
 
@@ -62,3 +63,26 @@ class Scored:
 def test_an_object_counts_its_attributes():
     versions = [version_of_object(Scored(score)) for score in (1, 2, lambda x: x, lambda x: -x, 1)]
     assert len(set(versions)) == 4 and versions[0] == versions[-1]
+
+
+def test_partial_functions_methods_and_callable_objects_are_told_apart():
+    def likes(outcome, push):
+        return push.outcome[0] == outcome
+
+    class Likes:
+        def __init__(self, outcome):
+            self.outcome = outcome
+
+        def __call__(self, push):
+            return likes(self.outcome, push)
+
+        def dislikes(self, push):
+            return not self(push)
+
+    def versions(outcome):
+        return [
+            version_of_function(each) for each in (partial(likes, outcome), Likes(outcome), Likes(outcome).dislikes)
+        ]
+
+    assert versions("flip") == versions("flip")
+    assert len({*versions("flip"), *versions("slide")}) == 6
