@@ -2,7 +2,7 @@
 
 from dataclasses import Field, dataclass, fields, is_dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple, get_args
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple, get_args, get_origin
 
 from ...core.errors import require_range
 from ...learners.config import Device
@@ -61,10 +61,14 @@ class Setting(NamedTuple):
         """Whether it is itself a config, such as the scene."""
         return is_dataclass(self.typed)
 
+    @property
+    def takes_paths(self) -> bool:
+        return Path in (self.typed, *get_args(self.typed))
+
 
 @dataclass(frozen=True)
 class Job:
-    """A job's config. Each field is `Annotated` with an Option, and the docstring is the command's help."""
+    """A job's config. A field may be `Annotated` with an Option, and the docstring is the command's help."""
 
     command: ClassVar[str]
 
@@ -78,7 +82,9 @@ class Job:
     def settings(cls) -> list[Setting]:
         settings = []
         for field in fields(cls):
-            python_type, option = get_args(field.type)
+            python_type, option = (
+                get_args(field.type) if get_origin(field.type) is Annotated else (field.type, Option())
+            )
             settings.append(Setting(field, option, option.typed or python_type))
         return settings
 

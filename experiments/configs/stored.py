@@ -1,66 +1,75 @@
-"""A job's arguments in a file: as a folder records them, and as --config reads them.
-
-They stand side by side under their flags' names. A path counts from the file's own folder, so that a project may move.
-"""
+"""A job's arguments in a file, under their flags' names: as a folder records them, and as --config reads them."""
 
 import difflib
-import os
 import tomllib
+from collections.abc import Iterator
 from dataclasses import asdict, fields
 from pathlib import Path
-from typing import Any, get_args, get_origin
+from typing import Any, NamedTuple, get_origin
 
 from ...core.arguments import converted
 from ...core.errors import AffordlabError
 from ...datasets.folder import identify, read_json
+from .inputs import SCENE_FILES, as_recorded, digest_of, is_name, located
 from .options import Job, Setting
 
 ARGUMENTS = "arguments"
+_DIGESTS = "digests"  # among them: that of each input, by its recorded path
 _FROM_PYTHON = "from_python"  # the arguments that were objects, which no file can hold
-_NAMES_OR_FILES = ("arm", "polyflap")  # fields of a scene
+
+
+class StoredArguments(NamedTuple):
+    values: dict[str, Any]  # by the job's fields; a group of settings, such as the scene, is a dict
+    changed: list[str]  # the inputs among them that are no longer what the run read
 
 
 def recorded_arguments(job: Job, folder: Path) -> dict[str, Any]:
     """What --config needs to repeat the job, as JSON for the description in `folder`."""
-    recorded: dict[str, Any] = {}
+    flags: dict[str, Any] = {}
     for setting in job.settings():
         value = getattr(job, setting.name)
         if not setting.option.repeats or value is None:
             continue
         try:
-            recorded |= _as_flags(setting, value, folder)
+            flags |= _as_flags(setting, value)
         except TypeError:
-            recorded.setdefault(_FROM_PYTHON, []).append(setting.name)
-    return recorded
+            flags.setdefault(_FROM_PYTHON, []).append(setting.name)
+
+    digests = {}
+
+    def record(flag: str, path: str) -> str:
+        recorded = as_recorded(flag, path, folder)
+        if not is_name(flag, recorded):
+            digests[recorded] = digest_of(Path(path), flags.get("group"))
+        return recorded
+
+    for flag in _flags_of_paths(type(job)):
+        value = flags.get(flag)
+        if value is not None:
+            flags[flag] = [record(flag, path) for path in value] if isinstance(value, list) else record(flag, value)
+    return flags | {_DIGESTS: digests}
 
 
-def _as_flags(setting: Setting, value: Any, folder: Path) -> dict[str, Any]:
+def _as_flags(setting: Setting, value: Any) -> dict[str, Any]:
     """Raises TypeError for what cannot be typed."""
     if setting.is_group and isinstance(value, setting.typed):
         return asdict(value)
     if setting.option.takes_changes:
-        given = {name: change for name, change in value.items() if change is not None}
-        return given | {name: _from_folder(given[name], folder) for name in _NAMES_OR_FILES if name in given}
+        types = {field.name: field.type for field in fields(setting.typed)}
+        return {name: converted(name, change, types[name]) for name, change in value.items() if change is not None}
     items: list[Any] = list(value) if isinstance(value, tuple) else [value]
-    if _takes_paths(setting):
-        items = [_from_folder(getattr(item, "path", item), folder) for item in items]
+    items = [str(item.path) if setting.takes_paths and hasattr(item, "path") else item for item in items]
     if not all(isinstance(item, str | int | float) for item in items):
         raise TypeError(setting.name)
     return {setting.flag: items if isinstance(value, tuple) else items[0]}
 
 
-def _from_folder(path: str | Path, folder: Path) -> str:
-    """A name, such as a shipped model's, stays as it is."""
-    if not os.path.exists(os.fspath(path)):  # noqa: PTH110 (it is false for a text that is too long for a path)
-        return str(path)
-    try:
-        return Path(os.path.relpath(Path(path).resolve(), folder.resolve())).as_posix()
-    except ValueError:  # on another drive of Windows
-        return Path(path).resolve().as_posix()
+def _flags_of_paths(job: type[Job]) -> list[str]:
+    return [*(setting.flag for setting in job.settings() if setting.takes_paths), *SCENE_FILES]
 
 
-def read_arguments(path: Path, job: type[Job]) -> dict[str, Any]:
-    """The values in a file for --config, by the job's fields. A group of settings, such as the scene, is a dict.
+def read_arguments(path: Path, job: type[Job]) -> StoredArguments:
+    """The values in a file for --config.
 
     Args:
         path: a TOML file, a folder of the same command, or such a folder's config.json or manifest.json.
@@ -68,33 +77,52 @@ def read_arguments(path: Path, job: type[Job]) -> dict[str, Any]:
     """
     folder = path if path.is_dir() else path.parent
     written = _in_toml(path) if path.suffix.lower() == ".toml" else _in_description(path, job)
-    settings = [setting for setting in job.settings() if not setting.option.is_python_only]
-    single = {setting.flag: setting for setting in settings if not setting.is_group}
-    grouped = {
-        field.name: (setting, field) for setting in settings if setting.is_group for field in fields(setting.typed)
-    }
+    digests = converted(f"In {path}, {_DIGESTS}", written.pop(_DIGESTS, {}), dict)
+    stored = StoredArguments({}, [])
 
-    arguments: dict[str, Any] = {}
+    def locate(flag: str, recorded: str) -> str:
+        found = located(flag, recorded, folder)
+        if recorded in digests and digest_of(Path(found), written.get("group")) not in (None, digests[recorded]):
+            stored.changed.append(found)
+        return found
+
+    for setting, flag, value in _checked(written, job, path):
+        if flag in SCENE_FILES and value is not None:
+            value = locate(flag, value)
+        elif setting.takes_paths and isinstance(value, tuple):
+            value = tuple(Path(locate(flag, item)) for item in value)
+        elif setting.takes_paths:
+            value = Path(locate(flag, value))
+        if setting.is_group:
+            stored.values.setdefault(setting.name, {})[flag] = value
+        else:
+            stored.values[setting.name] = value
+    return stored
+
+
+def _checked(written: dict[str, Any], job: type[Job], path: Path) -> Iterator[tuple[Setting, str, Any]]:
+    """Each entry as its setting or group, its flag, and a value of that flag's type. A path is still text."""
+    known: dict[str, tuple[Setting, Any]] = {}
+    for setting in job.settings():
+        if setting.is_group:
+            known |= {field.name: (setting, field.type) for field in fields(setting.typed)}
+        elif setting.takes_paths:
+            known[setting.flag] = setting, tuple[str, ...] if get_origin(setting.typed) is tuple else str
+        elif not setting.option.is_python_only:
+            known[setting.flag] = setting, setting.typed
+    seen = set()
     for key, value in written.items():
         flag = key.lower().lstrip("-").replace("-", "_")
         where = f"In {path}, {key}"
-        if flag in single:
-            setting = single[flag]
-            if _takes_paths(setting):
-                as_text = tuple[str, ...] if get_origin(setting.typed) is tuple else str
-                arguments[setting.name] = _located(converted(where, value, as_text), folder, setting)
-            else:
-                arguments[setting.name] = converted(where, value, setting.typed)
-        elif flag in grouped:
-            setting, field = grouped[flag]
-            if flag in _NAMES_OR_FILES and isinstance(value, str) and os.path.isfile(folder / value):  # noqa: PTH113
-                value = str(folder / value)
-            arguments.setdefault(setting.name, {})[flag] = converted(where, value, field.type)
-        else:
-            close = difflib.get_close_matches(flag, [*single, *grouped], 1)
+        if flag not in known:
+            close = difflib.get_close_matches(flag, known, 1)
             cure = f"Is it {close[0]}?" if close else f"See affordlab {job.command} --help."
             raise AffordlabError(f"{where} is no flag of {job.command}. {cure}")
-    return arguments
+        if flag in seen:
+            raise AffordlabError(f"{where} is given twice, in two spellings. Keep one.")
+        seen.add(flag)
+        setting, annotation = known[flag]
+        yield setting, flag, converted(where, value, annotation)
 
 
 def _in_toml(path: Path) -> dict[str, Any]:
@@ -127,17 +155,3 @@ def _in_description(path: Path, job: type[Job]) -> dict[str, Any]:
             "Repeat it from there."
         )
     return arguments
-
-
-def _takes_paths(setting: Setting) -> bool:
-    return Path in (setting.typed, *get_args(setting.typed))
-
-
-def _located(value: Any, folder: Path, setting: Setting) -> Any:
-    """An input that is not beside the file stays as it is, since it may be a name."""
-    if isinstance(value, tuple):
-        return tuple(_located(item, folder, setting) for item in value)
-    is_output = not setting.option.repeats
-    if is_output or (folder / value).exists() or len(Path(value).parts) > 1:
-        return Path(os.path.relpath((folder / value).resolve()))
-    return Path(value)

@@ -2,12 +2,23 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import asdict
+from dataclasses import MISSING, asdict, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from ...core.errors import AffordlabError
-from ...datasets.folder import METRICS, RUN, Format, Identity, Metrics, claim, describe, read_description, write_json
+from ...datasets.folder import (
+    METRICS,
+    RUN,
+    Format,
+    Identity,
+    Metrics,
+    claim,
+    describe,
+    identify,
+    read_description,
+    write_json,
+)
 from ..configs.options import Job
 from ..configs.stored import ARGUMENTS, recorded_arguments
 
@@ -47,7 +58,10 @@ class RunFolder:
             value = resolved.pop(setting.name, getattr(job, setting.name))
             identity |= _settings_in(value) if setting.is_group else {setting.name: value}
         path = Path(vars(job)["out"])
-        return cls(path, kind, identity | resolved, recorded_arguments(job, path))
+        identity |= resolved
+        if (path / kind.file).is_file():
+            identity = _without_newer_defaults(identity, job, identify(path)[1]["config"])
+        return cls(path, kind, identity, recorded_arguments(job, path))
 
     @classmethod
     def written_by(cls, command: str, path: Path) -> Self:
@@ -85,6 +99,15 @@ class RunFolder:
         write_report(self.path, title, metrics["summary"], sections)
         write_json(self.path / METRICS, metrics)
         return metrics
+
+
+def _without_newer_defaults(identity: Identity, job: Job, stored: Identity) -> Identity:
+    """A flag that is newer than a folder does not keep it from resuming, as long as it has its default."""
+    defaults = {}
+    for setting in job.settings():
+        declared = fields(setting.typed) if setting.is_group else [setting.field]
+        defaults |= {field.name: field.default for field in declared}
+    return {name: value for name, value in identity.items() if name in stored or value != defaults.get(name, MISSING)}
 
 
 def _settings_in(group: Any) -> Identity:

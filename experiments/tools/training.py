@@ -1,6 +1,6 @@
 """`tools train`: a tool model from a reaching dataset."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
@@ -37,7 +37,7 @@ def train_tools(job: TrainToolsJob) -> ToolNetwork:
     if schedule != "short":  # folders of version 0.1.0 name no schedule
         del settings["schedule"]
     folder = RunFolder.of(
-        job,
+        replace(job, learner=replace(job.learner, schedule=schedule)),
         TOOL_MODEL,
         data=[dataset.fingerprint(split) for split in ("train", "validation")],
         learner=settings,

@@ -84,7 +84,8 @@ def load_model(path: str | Path, device: Device = "cpu") -> Model:
     try:
         if description["format_version"] == 1:
             _upgrade(description, tensors)
-        settings = {field.name: description["config"][field.name] for field in fields(LearnerConfig)}
+        # A setting that is newer than the model has its default.
+        settings = {field.name: description["config"].get(field.name, field.default) for field in fields(LearnerConfig)}
         model = Model(LearnerConfig(**settings), description["signature"], description["normalisation"])
         for name, curve in description["curves"].items():
             model.curves[name] = [LossRecord(**point) for point in curve]
@@ -119,7 +120,6 @@ def _upgrade(description: dict[str, Any], tensors: dict[str, torch.Tensor]) -> N
     was_collected = "arm" in description.get("source", {})
     description["signature"]["frame_rate"] = [FRAME_RATE, FRAME_RATE] if was_collected else None
     description["normalisation"]["paced"] = False
-    description["config"]["rollouts"] = None
     description["inheritance"] = ""
     description["named_groups"] = []
     tensors.update(_push_tensors(Pushes.of_commands(tensors["commands"].numpy())))
