@@ -83,11 +83,8 @@ def _group_class(setting: Setting, from_file: Mapping[str, Any]) -> Any:
 
 def _group_in(flags: Any, setting: Setting, from_file: Mapping[str, Any]) -> Any:
     values = asdict(getattr(flags, setting.flag))
-    if (
-        from_file.get("tip")
-        and values["tip"] == from_file["tip"]
-        and values["arm"] != from_file.get("arm", values["arm"])
-    ):
+    has_new_arm = "arm" in from_file and values["arm"] != from_file["arm"]
+    if has_new_arm and values["tip"] == from_file.get("tip"):
         values["tip"] = None  # the old arm's tip means nothing on the new one
     return values if setting.option.takes_changes else setting.typed(**values)
 

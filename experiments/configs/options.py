@@ -82,9 +82,8 @@ class Job:
     def settings(cls) -> list[Setting]:
         settings = []
         for field in fields(cls):
-            python_type, option = (
-                get_args(field.type) if get_origin(field.type) is Annotated else (field.type, Option())
-            )
+            is_described = get_origin(field.type) is Annotated
+            python_type, option = get_args(field.type) if is_described else (field.type, Option())
             settings.append(Setting(field, option, option.typed or python_type))
         return settings
 

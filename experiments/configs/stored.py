@@ -87,7 +87,7 @@ def read_arguments(path: Path, job: type[Job]) -> StoredArguments:
         return found
 
     for setting, flag, value in _checked(written, job, path):
-        if flag in SCENE_FILES and value is not None:
+        if flag in SCENE_FILES:
             value = locate(flag, value)
         elif setting.takes_paths and isinstance(value, tuple):
             value = tuple(Path(locate(flag, item)) for item in value)
