@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from .kinematics import forward_along, rodrigues_terms
 from .rewriting import with_finger
 
 POINTS_ALONG_AN_EDGE = 4
@@ -43,14 +44,15 @@ class Arm:
 
     def frames(self, angles: np.ndarray) -> np.ndarray:
         """Forward kinematics: the world frames (joints + 1, 4, 4) of the joints and the tip, at angles (joints,)."""
-        sine_part, cosine_part = self._rodrigues_parts
-        local = self.origins + np.sin(angles)[:, None, None] * sine_part
-        local += (1 - np.cos(angles))[:, None, None] * cosine_part
-        frames = np.empty((len(angles) + 1, 4, 4))
-        frame = _IDENTITY
-        for joint in range(len(angles)):
-            frame = frame.dot(local[joint], out=frames[joint])
-        frame.dot(self.tip_in_last_joint, out=frames[-1])
+        return self.frames_along(np.asarray(angles)[None])[0]
+
+    def frames_along(self, angles: np.ndarray) -> np.ndarray:
+        """`frames` (T, joints + 1, 4, 4) at each of the postures (T, joints), in radians."""
+        joints = len(self.joint_names)
+        if angles.shape[1:] != (joints,):
+            raise ValueError(f"The arm has {joints} joints, but the angles' shape is {angles.shape}.")
+        frames = np.zeros((len(angles), joints + 1, 4, 4))
+        forward_along(self.chain, np.ascontiguousarray(angles, dtype=float), frames)
         return frames
 
     def points_at(self, angles: np.ndarray) -> list[np.ndarray]:
@@ -65,8 +67,6 @@ class Arm:
         return np.concatenate([fixed[is_base], *moving])
 
     @cached_property
-    def _rodrigues_parts(self) -> tuple[np.ndarray, np.ndarray]:
-        """O K and O K², each (joints, 4, 4), of Rodrigues' formula: O R = O + sin θ O K + (1 − cos θ) O K²."""
-        skew = np.zeros_like(self.origins)
-        skew[:, :3, :3] = np.cross(np.eye(3), self.axes[:, None])
-        return self.origins @ skew, self.origins @ skew @ skew
+    def chain(self) -> np.ndarray:
+        """Its joints and its tip, as the compiled kinematics read them."""
+        return rodrigues_terms(self.origins, self.axes, self.tip_in_last_joint)

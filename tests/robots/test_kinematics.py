@@ -1,4 +1,5 @@
 import io
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -44,3 +45,32 @@ def test_a_push_too_fast_for_the_joints_is_an_error(scene):
     path = planned_path(np.array([0.6, -0.25, 0.05, np.pi / 2, 0.5, 0.05]), FRAME_TIMES)
     with pytest.raises(UnreachableError, match="longer duration"):
         follow(scene.arm, path, scene.home, FRAME_RATE)
+
+
+def test_batched_forward_kinematics_agree_with_ikpy(scene, ikpy_tip):
+    postures = np.random.default_rng(0).uniform(-2, 2, (7, 5)).T  # not contiguous
+    frames = scene.arm.frames_along(postures)
+    assert frames.shape == (5, 8, 4, 4)
+    np.testing.assert_allclose(frames[:, -1], [ikpy_tip(angles) for angles in postures], atol=1e-9)
+    with pytest.raises(ValueError, match="7 joints"):
+        scene.arm.frames_along(postures[:, :6])
+
+
+@pytest.mark.parametrize(("length", "turn"), [(0.2, 0), (0.2, 1), (0, -1)])
+def test_ikpy_finds_the_hand_turned_as_asked(scene, ikpy_tip, length, turn):
+    path = planned_path(np.array([0.6, -0.1, 0.05, np.pi / 2, length, 2.0]), FRAME_TIMES)
+    yaw = 3 + np.linspace(0, turn, len(path))
+    plan = follow(scene.arm, path, scene.home, FRAME_RATE, yaw)
+    tips = np.array([ikpy_tip(angles) for angles in plan])
+    np.testing.assert_allclose(tips[:, :3, 3], path, atol=5e-5)
+    np.testing.assert_allclose(tips[:, 2, 2], -1, atol=1e-6)
+    turned = np.unwrap(np.arctan2(tips[:, 1, 0], tips[:, 0, 0]))
+    np.testing.assert_allclose(turned - turned[0], yaw - 3, atol=2e-4)
+
+
+def test_a_turn_that_the_joints_do_not_allow_is_an_error(scene):
+    stiff = replace(scene.arm, lower=scene.home - 0.2, upper=scene.home + 0.2)
+    path = np.tile([*scene.centre, 0.06], (70, 1))
+    assert follow(stiff, path, scene.home, FRAME_RATE, np.zeros(70)).shape == (70, 7)
+    with pytest.raises(UnreachableError, match="hand turned by"):
+        follow(stiff, path, scene.home, FRAME_RATE, np.linspace(0, 2, 70))
