@@ -16,9 +16,7 @@ from trimesh.exchange.stl import export_stl
 
 from ..core.errors import AffordlabError
 from .urdf import as_text
-
-_STL_HEADER_BYTES = 84  # of which the last four count the triangles
-_STL_TRIANGLE_BYTES = 50
+from .vertices import is_binary_stl
 
 Colour = tuple[int, ...]  # red, green and blue, from 0 to 255
 
@@ -30,9 +28,9 @@ class MeshPart(NamedTuple):
     colour: Colour | None
 
 
-def read_vertices(file: str) -> np.ndarray:
-    """A mesh's vertices (K, 3), in metres if its format states a unit."""
-    return np.concatenate([mesh.vertices for mesh in _read_meshes(file, with_materials=False)])
+def read_triangles(file: Path) -> np.ndarray:
+    """A mesh's triangles (K, 3, 3), in metres if its format states a unit."""
+    return np.concatenate([mesh.triangles for mesh in _read_meshes(str(file), with_materials=False)])
 
 
 def with_drawable_meshes(urdf: str, store: Callable[[bytes, str], Path]) -> str:
@@ -90,10 +88,7 @@ def _is_native(file: Path) -> bool:
     """PyBullet reads binary STL, OBJ and DAE. It passes over an ASCII STL in silence, and raises at other formats."""
     suffix = file.suffix.lower()
     if suffix == ".stl":
-        # Not by the word 'solid', with which many binary files start too.
-        with file.open("rb") as stream:
-            triangles = int.from_bytes(stream.read(_STL_HEADER_BYTES)[-4:], "little")
-        return file.stat().st_size == _STL_HEADER_BYTES + triangles * _STL_TRIANGLE_BYTES
+        return is_binary_stl(file)
     if suffix == ".obj":
         # It would print 14 lines for each texture that is missing.
         libraries = [library for library in _files_named(file, "mtllib") if library.is_file()]
@@ -125,7 +120,7 @@ def _read_meshes(file: str, *, with_materials: bool) -> list[trimesh.Trimesh]:
         raise AffordlabError(f"The mesh {file} cannot be read ({error}). Use STL, OBJ, DAE, GLB or PLY.") from error
     for mesh in meshes:
         mesh.vertices = mesh.vertices * metres_per_unit
-    is_empty = not any(len(mesh.vertices) for mesh in meshes)
+    is_empty = not any(len(mesh.faces) for mesh in meshes)
     if is_empty or not all(np.isfinite(mesh.vertices).all() for mesh in meshes):
         raise AffordlabError(f"The mesh {file} is empty or damaged. Restore it.")
     return meshes

@@ -14,6 +14,7 @@ _DISTINCT = 0.5  # radians by which some joint of two postures must differ
 _SAMPLED_POSTURES = 1000
 _FULL_TURN = 2 * np.pi - 0.01  # radians, less what a URDF's rounding of π may take
 _LEAST_LEAN = 0.1  # of the reach
+_WIDE_TURN = 1.5 * np.pi  # radians, with which the first joint serves a scene at its side as well
 
 
 def postures_at(arm: Arm, tip: np.ndarray) -> list[np.ndarray]:
@@ -41,13 +42,24 @@ def postures_at(arm: Arm, tip: np.ndarray) -> list[np.ndarray]:
 
 
 def forward_of(arm: Arm) -> np.ndarray:
-    """The way (x, y) that it faces: along the axis to which its tip leans over all postures, or else +x."""
+    """The way (x, y) that it faces: along the axis of its base to which its tip leans over all postures.
+
+    Without a lean that is the base's x. An arm that turns right round faces the world's x.
+    """
+    span = arm.upper[0] - arm.lower[0]
+    if span >= _FULL_TURN:
+        return np.array([1.0, 0.0])
+    heading = np.arctan2(arm.base_x[1], arm.base_x[0]) if abs(arm.base_x[2]) < 0.5 else 0.0
+    base_axes = np.array([[np.cos(heading), np.sin(heading)], [-np.sin(heading), np.cos(heading)]])
+
     postures = np.random.default_rng(0).uniform(arm.lower, arm.upper, (_SAMPLED_POSTURES, len(arm.lower)))
     postures[:, 0] = (arm.lower[0] + arm.upper[0]) / 2
-    lean = np.mean([arm.frames(angles)[-1, :2, 3] for angles in postures], axis=0) - arm.origins[0, :2, 3]
-    if arm.upper[0] - arm.lower[0] >= _FULL_TURN or np.abs(lean).max() < _LEAST_LEAN * arm.reach:
-        return np.array([1.0, 0.0])
-    axis = np.abs(lean).argmax()
-    forward = np.zeros(2)
-    forward[axis] = np.sign(lean[axis])
-    return forward
+    frames = arm.frames_along(postures)
+    lean = frames[:, -1, :2, 3].mean(axis=0) - arm.origins[0, :2, 3]
+    # The arm bends at right angles to its shoulder's axis. A lean along that axis is only the shoulder's offset.
+    shoulder = frames[0, 1, :2, :3] @ arm.axes[1]
+    lean = base_axes @ (lean - (lean @ shoulder) * shoulder)
+    if np.abs(lean).max() >= _LEAST_LEAN * arm.reach:
+        axis = np.abs(lean).argmax()
+        return np.sign(lean[axis]) * base_axes[axis]
+    return base_axes[0 if span >= _WIDE_TURN else np.abs(base_axes @ shoulder).argmin()]

@@ -8,10 +8,12 @@ import numpy as np
 
 from ..core.errors import AffordlabError
 from ..core.finger import BALL_RADIUS, ROD_RADIUS
+from .bounding import Box
 from .fusing import MOST_UNFUSED_LINKS, fuse_fixed_links
 from .urdf import as_text, inertia_of, number, set_inertial, set_origin
 
 FINGER = "affordlab_finger"  # its link, and the joint that carries it
+_TABLE = "affordlab_table"  # the link above which a lowered arm stands, and the joint that lowers it
 # For joints whose URDF states no limit, or 0 as CAD exporters do.
 _DEFAULT_LIMITS = {"velocity": 2.0, "effort": 100.0}  # rad/s, and N m
 _LEAST_MASS = 0.01  # kg
@@ -40,21 +42,31 @@ def for_pybullet(robot: Element) -> str:
     return ElementTree.tostring(robot, encoding="unicode")
 
 
-def in_boxes(robot: Element, solids: dict[str, list[np.ndarray]]) -> Element:
-    """A copy with a box for each shape, and no looks: the world is rebuilt for every push, and meshes load slowly.
+def lower_root(robot: Element, root: str, frame: np.ndarray) -> None:
+    """Put a new root link before the link `root`, which gets the `frame` (4, 4) in it."""
+    robot.insert(0, Element("link", name=_TABLE))
+    joint = SubElement(robot, "joint", name=_TABLE, type="fixed")
+    SubElement(joint, "parent", link=_TABLE)
+    SubElement(joint, "child", link=root)
+    set_origin(joint, frame)
 
-    `solids` holds, for each link's name, the points (K, 3) of each of its shapes.
+
+def in_boxes(robot: Element, boxes: dict[str, list[Box]]) -> Element:
+    """A copy with boxes for shapes, and no looks: the world is rebuilt for every push, and meshes load slowly.
+
+    `boxes` holds them for each link's name.
     """
     robot = copy.deepcopy(robot)
     robot[:] = [part for part in robot if part.tag != "material"]
     for link in robot.findall("link"):
         link[:] = link.findall("inertial")
-        for points in solids[link.attrib["name"]]:
-            low = points.min(axis=0)
-            high = points.max(axis=0)
+        for frame, size in boxes.get(link.attrib["name"], []):
             collision = SubElement(link, "collision")
-            SubElement(collision, "origin", xyz=as_text((low + high) / 2))
-            SubElement(SubElement(collision, "geometry"), "box", size=as_text(high - low))
+            if np.array_equal(frame[:3, :3], np.eye(3)):
+                SubElement(collision, "origin", xyz=as_text(frame[:3, 3]))
+            else:
+                set_origin(collision, frame)
+            SubElement(SubElement(collision, "geometry"), "box", size=as_text(size))
     return robot
 
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+from itertools import dropwhile
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, TreeBuilder
 from xml.parsers import expat
@@ -32,8 +33,10 @@ def read_urdf(path: Path) -> Element:
         raise AffordlabError(f"It must hold a <robot> of 1 to {MOST_LINKS:,} links.")
     for kind in ("link", "joint"):
         names = [part.get("name") for part in robot.findall(kind)]
-        if not all(names) or len(set(names)) < len(names):
-            raise AffordlabError(f"Each of its {kind}s needs a name of its own.")
+        for place, name in enumerate(names):
+            if not name or name in names[:place]:
+                fault = f"two are called {name}" if name else f"number {place + 1} has none"
+                raise AffordlabError(f"Each of its {kind}s needs a name of its own, but {fault}.")
     # Drop what belongs to other namespaces, and give every material a name.
     for place, part in enumerate(list(robot.iter())):
         part[:] = [child for child in part if ":" not in child.tag]
@@ -81,7 +84,11 @@ def paths_to_links(robot: Element) -> dict[str, list[Element]]:
                 paths[child] = [*paths[link], joint]
                 reached.append(child)
     if not len(links) == len(paths) == len(joints) + 1:
-        raise AffordlabError(f"Its links must form one tree; those without a parent are: {', '.join(roots)}.")
+        strays = [link for link in links if link not in paths or children.count(link) > 1]
+        raise AffordlabError(
+            f"Its links must form one tree. Without a parent: {', '.join(roots) or 'none'}. "
+            f"With two, or not joined to the root: {', '.join(strays)}."
+        )
     return paths
 
 
@@ -91,21 +98,26 @@ def furthest_link(paths: dict[str, list[Element]]) -> str:
 
 
 def arm_joints(paths: dict[str, list[Element]], tip: str) -> list[Element]:
-    """The joints that move the link `tip`."""
+    """The joints that move the link `tip`. A rail, a lift or a mobile base under the arm is not among them."""
     if tip not in paths:
         problem = f"It has no link '{tip}'" if tip else "Name the link at the end of the arm, before any jaw"
         raise AffordlabError(f"{problem}. Give --tip one of: {', '.join(paths)}.")
-    moving = [joint for joint in paths[tip] if joint.get("type") != "fixed"]
+    from_first_turning = dropwhile(lambda joint: joint.get("type") not in _TURNING, paths[tip])
+    moving = [joint for joint in from_first_turning if joint.get("type") != "fixed"]
     for joint in moving:
-        if joint.get("type") not in _TURNING or joint.find("mimic") is not None:
+        mimics = joint.find("mimic") is not None
+        if mimics or joint.get("type") not in _TURNING:
+            fault = "mimics another" if mimics else f"is {joint.get('type')}"
             raise AffordlabError(
-                f"The joint {joint.get('name')}, on the way to {tip}, is {joint.get('type')} or mimics another, but "
-                "an arm's joints must turn, each by its own motor. If it is a gripper's, give a --tip before it."
+                f"The joint {joint.get('name')}, on the way to {tip}, {fault}, but an arm's joints must turn, each "
+                "by its own motor. If it is a gripper's, give a --tip before it."
             )
     if not FEWEST_JOINTS <= len(moving) <= MOST_JOINTS:
+        names = ", ".join(joint.attrib["name"] for joint in moving)
         raise AffordlabError(
-            f"{len(moving)} joints lead to {tip}: too {'few' if len(moving) < FEWEST_JOINTS else 'many'}, since an "
-            f"arm needs {FEWEST_JOINTS} to {MOST_JOINTS}. Its links, for --tip, are: {', '.join(paths)}."
+            f"{len(moving)} turning joints lead to {tip} ({names or 'none'}): too "
+            f"{'few' if len(moving) < FEWEST_JOINTS else 'many'}, since an arm needs {FEWEST_JOINTS} to {MOST_JOINTS}. "
+            f"Its links, for --tip, are: {', '.join(paths)}."
         )
     return moving
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from ...core.errors import AffordlabError
 from ...core.polyflap import STANDARD_POLYFLAP, Polyflap
 from ...core.pushing.config import BUNDLED_ARMS, SceneConfig
+from ...robots.loading import read_arm
 from ..world import BUNDLED_MODELS
 from .placing import Workspace, place
 from .push import require_strength
@@ -30,9 +31,7 @@ def build_scene(config: SceneConfig) -> Scene:
 
 @lru_cache(maxsize=8)
 def _workspace(path: Path, tip: str | None, _saved_at: int) -> Workspace:
-    # Workers receive a finished scene, and so are spared importing trimesh.
-    from ...robots.loading import load_arm
-
-    workspace = place(load_arm(path, tip))
-    require_strength(Scene(SceneConfig(noise=0), STANDARD_POLYFLAP.scaled(workspace.scale), *workspace))
+    workspace = place(read_arm(path, tip))
+    if tip is not None:  # a bundled arm needs no tip, and the tests prove its strength
+        require_strength(Scene(SceneConfig(noise=0), STANDARD_POLYFLAP.scaled(workspace.scale), *workspace))
     return workspace

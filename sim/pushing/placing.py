@@ -10,10 +10,14 @@ from ...core.command import Command, planned_path
 from ...core.errors import UnreachableError
 from ...core.finger import ROD_LENGTH
 from ...core.polyflap import STANDARD_POLYFLAP
+from ...core.pose import rotate, unrotate
 from ...core.pushing.actions import HEADING_SPREAD, Ring, Strokes
 from ...core.pushing.random_polyflaps import AT_ORIGIN
-from ...robots.arm import POINTS_IN_A_BOX, Arm
+from ...robots.arm import Arm
+from ...robots.bounding import TABLE_CLEARANCE
+from ...robots.easing import less_and_less_eased
 from ...robots.line_following import solve
+from ...robots.loading import ArmFile
 from ...robots.postures import forward_of, postures_at
 
 SCATTER = 0.05  # metres to either side of the centre, in x and in y, at full scale
@@ -24,7 +28,10 @@ _HOME_HEIGHT = 0.06  # metres, at full scale
 # The cylinder that holds all the places to which the standard polyflap is pushed, in metres at full scale.
 _SWEPT_RADIUS = 0.22
 _SWEPT_HEIGHT = 0.145
-_TABLE_CLEARANCE = 0.002  # metres
+_LEAST_TABLE = 0.5  # of the reach: the width and the depth of a fixed shape that may be the user's own table
+_TALLEST_FOOT = 0.5  # of the reach; a link that holds the first joint higher than this includes a pedestal
+_USUAL_FOOT = 0.15  # of the reach: the height of the first joint over the top of such a pedestal
+_SAME_HEIGHT = 0.005  # metres
 _SPARE_SPEED = 1.15  # for the noise, and for pushes between those tried
 _PHASES = np.linspace(0, 1, 9)  # of a push, at which the joints are solved for
 _DURATION_STEPS = 20  # in a second; a slowed duration is rounded up to one
@@ -41,9 +48,54 @@ class Workspace(NamedTuple):
     strokes: Strokes
 
 
-def place(arm: Arm) -> Workspace:
-    """The largest scene in which it can make every push at the standard polyflap, clear of that and of the table."""
-    forward = forward_of(arm)
+def place(file: ArmFile) -> Workspace:
+    """The largest scene in which it can make every push at the standard polyflap, clear of that and of the table.
+
+    The table is at the root link's z = 0. It moves to where the arm stands if the scene does not fit there, or fits
+    at full size only after that.
+    """
+    as_written = file.over_table(0)
+    forward = forward_of(as_written)
+    workspace = _fit(as_written, forward)
+    if workspace is not None and workspace.scale == 1:
+        return workspace
+    arms = [file.over_table(height) for height in _table_heights(as_written, file.foot_height, forward)]
+    for arm in arms:
+        other = _fit(arm, forward)
+        if other is not None and other.scale == 1:
+            return other
+        workspace = workspace or other
+    if workspace is None:
+        raise UnreachableError(
+            f"The arm cannot push even a scene of {_SCALES[-1]} times the size, with its finger straight down over "
+            f"the table. {_hindrance(arms[0] if arms else as_written, forward)}"
+        )
+    return workspace
+
+
+def _table_heights(arm: Arm, foot_height: float, forward: np.ndarray) -> list[float]:
+    """Where else than at z = 0 the table may be, in metres: the top of the user's own, or where the arm stands."""
+    first_joint, shoulder = arm.frames(np.zeros(len(arm.joint_names)))[:2, :3, 3]
+    before_it = first_joint[:2] + _SHARES_OF_REACH[0] * arm.reach * forward
+    _, frames, half_sizes = arm.boxes.where(arm.boxes.body == 0)
+    extents = 2 * rotate(np.abs(frames[:, :3, :3]), half_sizes)
+    tops = frames[:, 2, 3] + extents[:, 2] / 2
+    is_wide = extents[:, :2].min(axis=1) > _LEAST_TABLE * arm.reach
+    is_under_scene = (np.abs(frames[:, :2, 3] - before_it) < extents[:, :2] / 2).all(axis=1)
+    candidates = sorted(tops[is_wide & is_under_scene & (tops < shoulder[2])], reverse=True)[:1]
+    hangs = shoulder[2] < first_joint[2] - _SAME_HEIGHT
+    if not hangs:
+        is_pedestal = first_joint[2] - foot_height > _TALLEST_FOOT * arm.reach
+        candidates.append(first_joint[2] - _USUAL_FOOT * arm.reach if is_pedestal else foot_height)
+    heights = [0.0]
+    for height in candidates:
+        if min(abs(height - known) for known in heights) > _SAME_HEIGHT:
+            heights.append(round(float(height), 6))
+    return heights[1:]
+
+
+def _fit(arm: Arm, forward: np.ndarray) -> Workspace | None:
+    """The largest scene in the direction `forward` (2,), if there is any."""
     foot = arm.origins[0, :2, 3]
     for scale in _SCALES:
         fingered = arm.with_finger(scale * ROD_LENGTH)
@@ -60,11 +112,12 @@ def place(arm: Arm) -> Workspace:
                     slower.append(workspace._replace(strokes=_slowed(strokes, needed)))
         if slower:
             return min(slower, key=lambda workspace: workspace.strokes.durations)
-    raise UnreachableError(
-        f"The arm cannot push even a scene of {_SCALES[-1]} times the size, with its finger straight down over the "
-        f"table, z = 0; its first joint is at z = {arm.origins[0, 2, 3]:.2f}. Check --tip, its joints' limits, "
-        "that the URDF is in metres with z up, and that no fixed shape covers the table."
-    )
+    return None
+
+
+def _hindrance(arm: Arm, forward: np.ndarray) -> str:
+    """What keeps an arm from every scene, and the cure."""
+    return next(fault for eased, fault in less_and_less_eased(arm) if _fit(eased, forward) is None)
 
 
 def _slowed(strokes: Strokes, needed: float) -> Strokes:
@@ -100,12 +153,14 @@ def _shortest_duration(workspace: Workspace) -> float:
 
 def _collides(workspace: Workspace, angles: np.ndarray) -> bool:
     """Whether the arm, at these joint angles, is in the polyflap's way or in the table."""
-    bodies = workspace.arm.points_at(angles)
+    first, *others = workspace.arm.points_at(angles)[1:]
+    moving = np.concatenate([first[1:], *others])  # the first joint itself may lie in the table
     # A fixed box may be a wide slab, whose points lie far apart.
-    fixed = bodies[0][1:].reshape(-1, POINTS_IN_A_BOX, 3)
-    nearest_fixed = np.append(workspace.centre, 0).clip(fixed.min(axis=1), fixed.max(axis=1))
-    points = np.concatenate([nearest_fixed, *bodies[1:]])
+    boxes = workspace.arm.boxes
+    _, frames, half_sizes = boxes.where(boxes.body == 0)
+    centre_in_boxes = unrotate(frames[:, :3, :3], np.append(workspace.centre, 0) - frames[:, :3, 3])
+    nearest_fixed = frames[:, :3, 3] + rotate(frames[:, :3, :3], centre_in_boxes.clip(-half_sizes, half_sizes))
+    points = np.concatenate([nearest_fixed, first[:1], moving])
     low = points[points[:, 2] < workspace.scale * _SWEPT_HEIGHT]
     in_the_way = np.linalg.norm(low[:, :2] - workspace.centre, axis=1) < workspace.scale * _SWEPT_RADIUS
-    # The base stands on the table, and the first link only turns on it.
-    return bool(in_the_way.any() or np.concatenate(bodies[2:])[:, 2].min() < _TABLE_CLEARANCE)
+    return bool(in_the_way.any() or moving[:, 2].min() < TABLE_CLEARANCE)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...core.command import FRAME_RATE, FRAME_TIMES, FRAMES, Command, planned_path
 from ...core.episodes import Episodes
-from ...core.errors import AffordlabError, UnreachableError
+from ...core.errors import UnreachableError
 from ...core.finger import BALL_RADIUS
 from ...core.outcome import JAM_DISTANCE, label_outcomes, vertical_of
 from ...core.pose import without_sign_flips
@@ -15,6 +15,7 @@ from ...core.pushing.state import SceneState
 from ...core.shapes import Shapes
 from ...robots.line_following import follow
 from ...robots.rewriting import FINGER
+from ...robots.strength import too_weak
 from ..world import GRAVITY, Vector, World
 from .bodies import FINGER_FRICTION, TABLE_FRICTION, add_polyflap, add_table
 from .scene import Scene
@@ -123,11 +124,10 @@ def require_strength(scene: Scene) -> None:
     command = Command(x, y, ring.heights[1], 0, length=scene.strokes.lengths[1], duration=scene.strokes.durations[0])
     with World() as world:
         aside = scene.fixed.moved_to(_OUT_OF_THE_WAY, 0)
-        if execute(world, scene, aside, command, np.random.default_rng(0)).episode.jammed:
-            raise AffordlabError(
-                "The arm falls off its line with nothing in the way. Check its URDF: the joints' effort limits must "
-                "bear its links' masses, and the joints' damping."
-            )
+        episode = execute(world, scene, aside, command, np.random.default_rng(0)).episode
+    if episode.jammed and episode.joint_pos is not None:
+        plan = follow(scene.arm, planned_path(np.array(command), FRAME_TIMES), scene.home, FRAME_RATE)
+        raise too_weak(scene.arm, plan, episode.joint_pos[0])
 
 
 def _require_executable(command: Command) -> None:
