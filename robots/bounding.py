@@ -34,9 +34,10 @@ def box_around(points: np.ndarray, frame: np.ndarray | None = None) -> Box:
 
 
 def fixed_boxes(shape: Element, points: np.ndarray, link_frame: np.ndarray, reach: float) -> list[Box]:
-    """Boxes around what a shape of the base has above the table.
+    """Boxes around a shape of the base, unless it lies under the table.
 
-    One box around a wide stand would cover the table, so such a shape gets many.
+    One box around a wide stand would cover the table, so such a shape gets many. A box may dip into the table, since
+    no engine makes contacts between two things that cannot move.
 
     Args:
         shape: Its <collision> or <visual>.
@@ -45,27 +46,25 @@ def fixed_boxes(shape: Element, points: np.ndarray, link_frame: np.ndarray, reac
         reach: The arm's.
     """
     in_world = transformed(points, link_frame)
+    if in_world[:, 2].max() <= _THINNEST:
+        return []
     width = np.ptp(in_world[:, :2], axis=0).max()
     box = box_around(points)
     is_its_own_box = len(points) == len(CORNERS) and np.allclose(np.abs(points - box.frame[:3, 3]), box.size / 2)
-    if is_its_own_box or width < _WIDE * reach or in_world[:, 2].max() <= _THINNEST:
-        return _above(points, link_frame, 0)
+    if is_its_own_box or width < _WIDE * reach:
+        return [box]
     triangles = _beyond(transformed(triangles_of(shape), link_frame), 2, _THINNEST, 1)
     cells = _cells(triangles, max(_FINEST_CELL * reach, width / _MOST_CELLS))
     return [box_around(cell, np.linalg.inv(link_frame)) for cell in cells]
 
 
 def swivelling_boxes(points: np.ndarray, link_frame: np.ndarray) -> list[Box]:
-    """As `fixed_boxes`, for a shape that only turns about the vertical. It must not scrape the table."""
-    return _above(points, link_frame, 2 * TABLE_CLEARANCE)
-
-
-def _above(points: np.ndarray, link_frame: np.ndarray, floor: float) -> list[Box]:
-    """The box around a link's points (K, 3), cut off at the height `floor`; or none, if they lie below."""
+    """As `fixed_boxes`, for a shape that only turns about the vertical. Its box is cut off, or it would scrape."""
+    floor = 2 * TABLE_CLEARANCE
     if transformed(points, link_frame)[:, 2].max() <= floor + _THINNEST:
         return []
     box = box_around(points)
-    if transformed(CORNERS * box.size, link_frame @ box.frame)[:, 2].min() > floor - 1e-9:
+    if transformed(CORNERS * box.size, link_frame @ box.frame)[:, 2].min() > floor:
         return [box]
     # Only an upright box can be cut level. It leans from the link's axes as little as it can.
     rotation = link_frame[:3, :3]

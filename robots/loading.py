@@ -19,6 +19,7 @@ from .rewriting import for_pybullet, in_boxes, lower_root, mend_joints
 from .solids import CORNERS, locate_meshes, points_of, remove_safety_margins, solid_shapes, transformed
 from .urdf import arm_joints, attribute, furthest_link, number, numbers, origin_of, paths_to_links, read_urdf
 
+_LONGEST_LINK = 5.0  # metres
 _VERTICAL = 1 - 1e-6  # the least z of a vertical axis; it allows for a URDF's rounding of π
 
 
@@ -48,6 +49,7 @@ def read_arm(path: Path, tip: str | None = None) -> "ArmFile":
             locate_meshes([link for name, link in links.items() if mounts[name].body == body], path.parent)
         mend_joints(robot, moving)
         origins = np.array([mounts[attribute(joint, "parent", "link")].frame @ origin_of(joint) for joint in moving])
+        _require_metres(moving, origins)
         axes = np.array([_axis(joint) for joint in moving])
         solids = {}
         for name, link in links.items():
@@ -174,8 +176,9 @@ class ArmFile:
         """The origin of their body and the corners (K, 3) of the links' boxes. If they have none, their origins."""
         corners = []
         for name in links:
-            for box in map(box_around, self.solids[name]):
-                corners.append(transformed(CORNERS * box.size, self.mounts[name].frame @ box.frame))
+            for points in self.solids[name]:
+                in_link = points.min(axis=0) + np.ptp(points, axis=0) * (CORNERS + 0.5)
+                corners.append(transformed(in_link, self.mounts[name].frame))
         return np.vstack([np.zeros(3), *(corners or [self.mounts[name].frame[:3, 3] for name in links])])
 
     def _limits(self, kind: str) -> np.ndarray:
@@ -202,6 +205,15 @@ def _mount(path: list[Element], moving: list[Element]) -> _Mount:
         else:
             frame = frame @ origin_of(joint)
     return _Mount(body, frame)
+
+
+def _require_metres(moving: list[Element], origins: np.ndarray) -> None:
+    for joint, origin in zip(moving[1:], origins[1:], strict=True):
+        length = np.linalg.norm(origin[:3, 3])
+        if length > _LONGEST_LINK:
+            raise AffordlabError(
+                f"Its joint {joint.get('name')} is {length:g} m from the one before. A URDF's lengths are in metres."
+            )
 
 
 def _axis(joint: Element) -> np.ndarray:

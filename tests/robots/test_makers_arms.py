@@ -92,7 +92,7 @@ def assert_works(scene, front=(1, 0)):
     assert scene.scale == 1 and scene.strokes.durations[0] == 1
     np.testing.assert_allclose(scene.centre / np.linalg.norm(scene.centre), front, atol=0.01)
     heights = corners_in_world(scene.arm, scene.home)[..., 2].min(axis=1)
-    assert heights.min() > -1e-6 and heights[scene.arm.boxes.body > 0].min() > 0.002
+    assert heights[scene.arm.boxes.body > 0].min() > 0.002
     episodes = random_pushes(scene, 0, range(3))
     assert not episodes.jammed.any()
     assert np.linalg.norm(episodes.tip - episodes.pusher_path(), axis=-1).max() < 0.001
@@ -111,7 +111,8 @@ def silhouette(scene, control):
 
 
 @pytest.mark.parametrize("rpy", ["0 0 0", "0.4 0.7 0.2"])
-def test_shapes_of_the_base_and_the_first_link_are_cut_off_at_the_table(urdf, control, rpy):
+def test_shapes_that_dip_under_the_table_do_not_scrape_it(urdf, control, rpy, monkeypatch):
+    monkeypatch.setattr("affordlab.sim.world.World.stand_on", lambda *_: None, raising=False)
     urdf.add(shape('sphere radius="0.06"'), "l0")
     urdf.attach("guard", "l1", shape('sphere radius="0.07"'), xyz="0 0 -0.15")
     urdf.set("guard", "origin", rpy=rpy)
@@ -224,6 +225,7 @@ def test_the_scene_is_before_an_arm_whose_shoulder_is_offset(urdf, yaw, front):
         (lambda urdf: urdf.set("j4", "limit", effort="2"), "joint j4, of 2 N m"),
         (lambda urdf: [urdf.set(f"j{n}", "axis", xyz=Z) for n in (2, 4, 6)], "j1 to j7 could not"),
         (lambda urdf: urdf.set("j3", "axis", xyz="0 0 0"), "joint j3 has the axis 0 0 0"),
+        (lambda urdf: urdf.set("j3", "origin", xyz="0 0 200"), "joint j3 is 200 m from"),
         (lambda urdf: urdf.set("j3", type="prismatic"), "joint j3, on the way to l7, is prismatic"),
         (lambda urdf: urdf.add(shape('mesh filename="lost.stl"'), "l4"), "link l4, the mesh lost.stl is missing"),
         (lambda urdf: urdf.add(shape('box size="1 1"'), "l5"), "link l5"),
