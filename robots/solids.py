@@ -10,7 +10,7 @@ import numpy as np
 
 from ..core.errors import AffordlabError
 from .urdf import attribute, number, numbers, origin_of
-from .vertices import read_vertices
+from .vertices import quick_vertices
 
 CORNERS = np.array(list(product([-0.5, 0.5], repeat=3)))  # of a unit cube
 # Those corners' twelve triangles, two for each face.
@@ -96,7 +96,10 @@ def points_of(shape: Element) -> np.ndarray:
     kind = next((geometry.tag for geometry in shape.iterfind("geometry/*")), None)
     where = f"geometry/{kind}"
     if kind == "mesh":
-        points = read_vertices(Path(attribute(shape, where, "filename"))) * numbers(shape, where, "scale", "1 1 1")
+        vertices = quick_vertices(Path(attribute(shape, where, "filename")))
+        if vertices is None:
+            return triangles_of(shape).reshape(-1, 3)
+        points = vertices * numbers(shape, where, "scale", "1 1 1")
     elif kind == "box":
         points = CORNERS * numbers(shape, where, "size")
     else:
@@ -113,7 +116,7 @@ def triangles_of(shape: Element) -> np.ndarray:
     mesh = shape.find("geometry/mesh")
     if mesh is None:
         return points_of(shape)[_CUBE_TRIANGLES]
-    from .meshes import read_triangles
+    from .meshes import read_triangles  # and with it trimesh, which most arms are spared
 
     triangles = read_triangles(Path(mesh.attrib["filename"])) * numbers(shape, "geometry/mesh", "scale", "1 1 1")
     return transformed(triangles, origin_of(shape))

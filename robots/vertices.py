@@ -1,4 +1,4 @@
-"""A mesh's vertices. The two commonest formats are read here, since trimesh is slow to import."""
+"""The vertices of meshes in the two commonest formats, read without trimesh, which is slow to import."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -9,15 +9,13 @@ _STL_HEADER_BYTES = 84  # of which the last four count the triangles
 _STL_TRIANGLE = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attributes", "<u2")])
 
 
-def read_vertices(file: Path) -> np.ndarray:
-    """A mesh's vertices (K, 3), in metres if its format states a unit."""
+def quick_vertices(file: Path) -> np.ndarray | None:
+    """The vertices (K, 3) of a sound binary STL or OBJ, and None for any other file."""
     with suppress(OSError, ValueError):  # trimesh may know better, or else says what is wrong
         vertices = _plain_vertices(file)
         if len(vertices) and np.isfinite(vertices).all():
             return vertices
-    from .meshes import read_triangles
-
-    return read_triangles(file).reshape(-1, 3)
+    return None
 
 
 def is_binary_stl(file: Path) -> bool:
