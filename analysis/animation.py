@@ -3,12 +3,14 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
+import shapely
 from PIL import Image, ImageDraw, ImageFont
 
 from ..core.camera import Camera
 from ..core.episodes import Episodes
-from ..core.finger import BALL_RADIUS, ROD_LENGTH, ROD_RADIUS
-from ..core.pose import place
+from ..core.objects.finger import ROD_LENGTH, ROD_SHARE
+from ..core.objects.polyflap import Polyflap
+from ..core.pose import place, rotation_of
 from .gifs import to_gif
 
 OVERSAMPLING = 2  # neither renderer antialiases, so frames are drawn large and reduced
@@ -24,6 +26,8 @@ _GHOST_FILL = (*_GHOST_COLOUR, 28)
 
 _FROM_ABOVE = np.array([0, -0.01, 1])  # directions to the camera
 _FROM_THE_SIDE = np.array([0.55, -1, 0.7])
+_LIGHT = np.array([0.48, -0.36, 0.8])  # the direction to it
+_MOST_OUTLINED_FACES = 20
 _GRID_STEP = 0.05  # m
 _MOST_GRID_STEPS = 30  # to either side; beyond that, the step is ten times as long
 # Stands for an object of unknown shape, and points along its x axis.
@@ -31,9 +35,11 @@ _MARKER = 0.001 * np.array([[-20, -15, 0], [10, -15, 0], [24, 0, 0], [10, 15, 0]
 _SHORTEST_FRAME_MS = 20  # browsers slow down anything shorter
 _LONGEST_FRAME_MS = 1000  # as the last frame lasts
 
+Outline = list[tuple[float, ...]]  # in pixels
+
 
 def sketch(truth: Episodes, ghost: Episodes | None, size: tuple[int, int], ghost_is: str = "predicted") -> bytes:
-    """A GIF of one episode: a polyflap from the side, and any other object from above.
+    """A GIF of one episode: an object from the side or, if its shape is unknown, a marker from above.
 
     Args:
         truth: the episode.
@@ -66,8 +72,8 @@ def film(
         pen.text((16, height - 12), f"{truth.time[0, frame]:.2f} s", fill=_FINGER_COLOUR, font=font, anchor="ld")
         if ghost is not None:
             pen.text((width - 16, height - 12), ghost_is, fill=_GHOST_COLOUR, font=font, anchor="rd")
-            for face in _faces(ghost):
-                _polygon(pen, camera, place(ghost.pose[0, frame], face), _GHOST_FILL, _GHOST_COLOUR)
+            for outline in _ghost_outlines(ghost, ghost.pose[0, frame], camera):
+                _polygon(pen, outline, _GHOST_FILL, _GHOST_COLOUR)
         finished.append(image.reduce(OVERSAMPLING))
     times_ms = 10 * np.round(100 * truth.time[0])  # a GIF counts in hundredths of a second
     durations = np.clip(np.diff(times_ms), _SHORTEST_FRAME_MS, _LONGEST_FRAME_MS).tolist()
@@ -77,19 +83,39 @@ def film(
 def _sketched_frames(truth: Episodes, camera: Camera) -> Iterator[Image.Image]:
     """By the painter's algorithm: the farthest face is drawn first."""
     path = _tip_path(truth)
+    ball_radius = float(np.mean(truth.ball_radius))
+    is_outlined = len(_faces(truth)) <= _MOST_OUTLINED_FACES
     for frame, pose in enumerate(truth.pose[0]):
         image = Image.new("RGBA", camera.size)
         pen = ImageDraw.Draw(image)
-        faces = [place(pose, face) for face in _faces(truth)]
+        faces = _visible_faces(truth, pose, camera)
         faces.sort(key=lambda face: -float(np.linalg.norm(face.mean(axis=0) - camera.eye)))
         for face in faces:
-            _plate(pen, camera, face)
+            _face(pen, camera, face, is_outlined)
         if len(path):
             pen.line(_pixels(camera, path[: frame + 1]), fill=_TRAIL_COLOUR, width=2)
-            _finger(pen, camera, path[frame], with_rod=truth.shapes is not None)
+            _finger(pen, camera, path[frame], ball_radius, with_rod=truth.shapes is not None)
             for face in _faces_over(path[frame], faces, camera):
-                _plate(pen, camera, face)
+                _face(pen, camera, face, is_outlined)
         yield image
+
+
+def _visible_faces(episode: Episodes, pose: np.ndarray, camera: Camera) -> list[np.ndarray]:
+    """In the world. A solid hides those that look away, but a polyflap's are sheets."""
+    rotation = rotation_of(pose)
+    faces = [face @ rotation.T + pose[:3] for face in _faces(episode)]
+    if episode.shapes is None or isinstance(episode.shapes.each[0], Polyflap):
+        return faces
+    return [face for face in faces if _normal(face) @ (camera.eye - face[0]) > 0]
+
+
+def _ghost_outlines(ghost: Episodes, pose: np.ndarray, camera: Camera) -> list[Outline]:
+    """Each face that can be seen or, of a shape with many, its silhouette."""
+    if ghost.shapes is None or len(_faces(ghost)) <= _MOST_OUTLINED_FACES:
+        return [_pixels(camera, face) for face in _visible_faces(ghost, pose, camera)]
+    hulls = [shapely.multipoints(camera.project(place(pose, part.vertices))) for part in ghost.shapes.each[0].parts]
+    silhouette = shapely.union_all(shapely.buffer(shapely.convex_hull(hulls), 1, quad_segs=1))
+    return [list(piece.exterior.coords) for piece in shapely.get_parts(silhouette)]
 
 
 def _faces_over(point: np.ndarray, faces: list[np.ndarray], camera: Camera) -> list[np.ndarray]:
@@ -103,14 +129,16 @@ def _faces_over(point: np.ndarray, faces: list[np.ndarray], camera: Camera) -> l
     return []
 
 
-def _plate(pen: ImageDraw.ImageDraw, camera: Camera, face: np.ndarray) -> None:
-    brightness = 0.85 + 0.15 * abs(_normal(face)[2])
-    _polygon(pen, camera, face, (brightness * _PLATE_COLOUR).astype(int).tolist(), _EDGE_COLOUR)
+def _face(pen: ImageDraw.ImageDraw, camera: Camera, face: np.ndarray, is_outlined: bool) -> None:
+    brightness = 0.7 + 0.3 * abs(_normal(face) @ _LIGHT)
+    colour = (brightness * _PLATE_COLOUR).astype(int).tolist()
+    _polygon(pen, _pixels(camera, face), colour, _EDGE_COLOUR if is_outlined else None)
 
 
 def _normal(face: np.ndarray) -> np.ndarray:
-    area = np.cross(face, np.roll(face, -1, axis=0)).sum(axis=0)
-    return area / np.linalg.norm(area)
+    products = face.T @ np.concatenate([face[1:], face[:1]])
+    area = (products - products.T)[[1, 2, 0], [2, 0, 1]]  # the sum of the cross products of neighbouring vertices
+    return area / max(np.sqrt(area @ area), 1e-18)
 
 
 def draw_table(camera: Camera) -> Image.Image:
@@ -127,30 +155,28 @@ def draw_table(camera: Camera) -> Image.Image:
     return image
 
 
-def _finger(pen: ImageDraw.ImageDraw, camera: Camera, tip: np.ndarray, with_rod: bool) -> None:
+def _finger(pen: ImageDraw.ImageDraw, camera: Camera, tip: np.ndarray, ball_radius: float, with_rod: bool) -> None:
     ball, top = _pixels(camera, tip + np.array([[0, 0, 0], [0, 0, ROD_LENGTH]]))
     pixels_per_metre = camera.size[1] / 2 / np.tan(camera.field_of_view / 2) / np.linalg.norm(tip - camera.eye)
     if with_rod:
-        pen.line([ball, top], fill=_FINGER_COLOUR, width=round(2 * ROD_RADIUS * pixels_per_metre))
-    radius = BALL_RADIUS if with_rod else ROD_RADIUS
+        pen.line([ball, top], fill=_FINGER_COLOUR, width=round(2 * ROD_SHARE * ball_radius * pixels_per_metre))
+    radius = ball_radius if with_rod else ROD_SHARE * ball_radius
     pen.circle(ball, float(radius * pixels_per_metre), fill=_FINGER_COLOUR)
 
 
 def _faces(episodes: Episodes) -> list[np.ndarray]:
-    return [_MARKER] if episodes.shapes is None else [plate.face() for plate in episodes.shapes.each[0].plates]
+    return [_MARKER] if episodes.shapes is None else episodes.shapes.each[0].faces
 
 
 def _tip_path(episode: Episodes) -> np.ndarray:
     return np.empty((0, 3)) if episode.tip is None else episode.tip[0]
 
 
-def _polygon(
-    pen: ImageDraw.ImageDraw, camera: Camera, face: np.ndarray, fill: Sequence[int], edge: Sequence[int]
-) -> None:
-    outline = _pixels(camera, face)
+def _polygon(pen: ImageDraw.ImageDraw, outline: Outline, fill: Sequence[int], edge: Sequence[int] | None) -> None:
     pen.polygon(outline, fill=tuple(fill))
-    pen.line([*outline, *outline[:2]], fill=tuple(edge), width=3, joint="curve")
+    if edge is not None:
+        pen.line([*outline, *outline[:2]], fill=tuple(edge), width=3, joint="curve")
 
 
-def _pixels(camera: Camera, points: np.ndarray) -> list[tuple[float, float]]:
+def _pixels(camera: Camera, points: np.ndarray) -> Outline:
     return [(x, y) for x, y in camera.project(points).tolist()]

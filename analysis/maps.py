@@ -4,18 +4,21 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
+from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
 from ..core.episodes import Episodes, Prediction
+from ..core.objects.shape import Shape
+from ..core.objects.unfolding import Unfolding, unfold
 from ..core.outcome import OUTCOMES, one_hot
-from ..core.polyflap import Polyflap
 from ..core.pose import place, wrapped
 from ..core.pushing.actions import Ring, Strokes
+from ..core.pushing.state import SceneState
 from ..datasets.columns import COMMAND_COLUMNS, PROBABILITY_COLUMNS
 from ..datasets.folder import Metrics
 from .metrics import confusion
-from .plots import OUTCOME_COLOURS, confusion_matrix, panels, unfolded_outlines, with_outcome_legend
+from .plots import OUTCOME_COLOURS, confusion_matrix, panels, with_outcome_legend
 from .report import Section
 from .schema import MapMetrics, Spot
 from .tables import map_table
@@ -30,6 +33,10 @@ _HEIGHTS = 10
 # The picture from above.
 _ARC_SEGMENTS = 4  # in each cell
 _OUTER_RADIUS = 2.2  # in radii of the ring
+_LOW_SHADE = np.array(to_rgb("#e8e2d4"))
+_HIGH_SHADE = np.array(to_rgb("#7a705c"))
+
+_UNFOLDED_WIDTH = 9.6  # inches
 
 
 def command_grid(ring: Ring, strokes: Strokes) -> pd.DataFrame:
@@ -62,29 +69,27 @@ def map_metrics(grid: pd.DataFrame) -> MapMetrics:
     )
 
 
-def map_sections(
-    metrics: Metrics, grid: pd.DataFrame, setup: tuple[Polyflap, np.ndarray], spots: list[Spot]
-) -> list[Section]:
+def map_sections(metrics: Metrics, grid: pd.DataFrame, state: SceneState, spots: list[Spot]) -> list[Section]:
     """The report on a map.
 
     Args:
         metrics: the run's, with those of `map_metrics` under "map".
         grid: with its outcomes.
-        setup: the polyflap and its pose (7,).
+        state: the object as it lies.
         spots: where each push of the grid touches.
     """
-    polyflap, pose = setup
+    unfolding = unfold(state.shape)
     return [
         Section(
             "Where a push starts",
-            "The polyflap from above, with its raised plate darker. Each cell is a push from that side, and the outer "
+            "The object from above, with its higher faces darker. Each cell is a push from that side, and the outer "
             "cells are the higher ones. The model's colours are mixed by its probabilities.",
-            plots=[("map_from_above", _from_above(grid, polyflap, pose))],
+            plots=[("map_from_above", _from_above(grid, state.shape, state.pose))],
         ),
         Section(
             "Where a push touches",
-            "The polyflap unfolded, with the raised plate on top. Each dot is where a commanded line first meets it.",
-            plots=[("map_unfolded", _unfolded(grid, polyflap, spots))],
+            f"{unfolding.caption} Each dot is where a commanded line first meets it.",
+            plots=[("map_unfolded", _unfolded(grid, unfolding, spots))],
         ),
         Section(
             "Agreement",
@@ -105,7 +110,7 @@ def _colours(grid: pd.DataFrame, source: str) -> np.ndarray:
     return np.where(grid[["familiar"]], mixed, pale).clip(0, 1)
 
 
-def _from_above(grid: pd.DataFrame, polyflap: Polyflap, pose: np.ndarray) -> Figure:
+def _from_above(grid: pd.DataFrame, shape: Shape, pose: np.ndarray) -> Figure:
     aims = [int(aim) for aim in grid["aim_deg"].unique()]
     heights = np.unique(grid["command_z"])
     bearings = grid["bearing_deg"].nunique()
@@ -119,9 +124,7 @@ def _from_above(grid: pd.DataFrame, polyflap: Polyflap, pose: np.ndarray) -> Fig
     for panel, (source, aim) in zip(axes, product(_SOURCES, aims), strict=True):
         cells = _colours(grid[grid["aim_deg"] == aim], source).reshape(-1, bearings, 3).repeat(_ARC_SEGMENTS, axis=1)
         panel.pcolormesh(radii * np.cos(angles), radii * np.sin(angles), cells, rasterized=True)
-        for plate, shade in zip(polyflap.plates, ("#e8e2d4", "#7a705c"), strict=True):
-            x, y = (place(pose, plate.face())[:, :2] - centre).T
-            panel.fill(x, y, color=shade, linewidth=2, alpha=0.85)
+        panel.add_collection(_seen_from_above(shape, pose, centre))
         side = "at the centre" if aim == 0 else f"{abs(aim)}° {'left' if aim > 0 else 'right'}"
         panel.set(title=f"{source}, aimed {side}", aspect="equal")
         panel.axis("off")
@@ -129,15 +132,27 @@ def _from_above(grid: pd.DataFrame, polyflap: Polyflap, pose: np.ndarray) -> Fig
     return with_outcome_legend(figure, title)
 
 
-def _unfolded(grid: pd.DataFrame, polyflap: Polyflap, spots: list[Spot]) -> Figure:
+def _seen_from_above(shape: Shape, pose: np.ndarray, centre: np.ndarray) -> PolyCollection:
+    faces = sorted((place(pose, face) for face in shape.faces), key=lambda face: face[:, 2].mean())
+    heights = np.array([face[:, 2].mean() for face in faces])
+    shades = _LOW_SHADE + (heights / heights.max())[:, None].clip(0, 1) * (_HIGH_SHADE - _LOW_SHADE)
+    return PolyCollection([face[:, :2] - centre for face in faces], color=shades, linewidth=1.5)
+
+
+def _unfolded(grid: pd.DataFrame, unfolding: Unfolding, spots: list[Spot]) -> Figure:
     touching = grid[[spot is not None for spot in spots]]
-    along, up, from_inside = np.reshape([spot for spot in spots if spot is not None], (-1, 3)).T
-    figure, axes = panels(2 * len(_SOURCES), width=2.4, height=4)
-    for panel, (is_inner, source) in zip(axes, product((True, False), _SOURCES), strict=True):
-        for x, y in unfolded_outlines(polyflap):
-            panel.fill(x, y, facecolor="#f6f3ea", edgecolor="#7a705c")
-        on_face = from_inside == is_inner
-        panel.scatter(along[on_face], up[on_face], c=_colours(touching, source)[on_face], s=16, linewidths=0)
-        panel.set(title=f"{source}, {'inner' if is_inner else 'outer'} face", aspect="equal")
+    along, up, sheet_of_spot = np.reshape([spot for spot in spots if spot is not None], (-1, 3)).T
+    sheets = list(enumerate(unfolding.sheets))
+    width, height = np.ptp(np.concatenate(unfolding.outlines), axis=0)
+    panel_width = _UNFOLDED_WIDTH / (len(sheets) * len(_SOURCES))
+    figure, axes = panels(
+        len(sheets) * len(_SOURCES), width=panel_width, height=min(panel_width * height / width + 1, 4)
+    )
+    for panel, ((sheet, name), source) in zip(axes, product(sheets, _SOURCES), strict=True):
+        for outline in unfolding.outlines:
+            panel.fill(*outline.T, facecolor="#f6f3ea", edgecolor="#7a705c")
+        on_sheet = sheet_of_spot == sheet
+        panel.scatter(along[on_sheet], up[on_sheet], c=_colours(touching, source)[on_sheet], s=16, linewidths=0)
+        panel.set(title=f"{source}, {name}", aspect="equal")
         panel.axis("off")
     return with_outcome_legend(figure)

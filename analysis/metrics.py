@@ -1,12 +1,13 @@
 """How far predictions lie from the truth."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from ..core.episodes import Episodes
+from ..core.objects.batches import pose_error, separation
 from ..core.outcome import OUTCOMES, predicted_outcomes
-from ..core.pose import angle_between
-from ..core.shapes import pose_error
 from ..datasets.features import POSE_FEATURES, SSE_LENGTH, Normaliser, frame_features, sse_units
 from .schema import Summary
 
@@ -28,8 +29,9 @@ def score_episodes(truth: Episodes, predicted: Episodes, mode: str, normaliser: 
     errors = {}
     if truth.shapes is not None:
         errors["error_mm"] = error_mm(truth, predicted)
-    errors["position_mm"] = 1000 * np.linalg.norm(truth.pose[..., :3] - predicted.pose[..., :3], axis=-1)
-    errors["angle_deg"] = np.degrees(angle_between(truth.pose, predicted.pose))
+    distance, angle = separation(truth.shapes, truth.pose, predicted.pose)
+    errors["position_mm"] = 1000 * distance
+    errors["angle_deg"] = np.degrees(angle)
 
     scores = {}
     if mode == "rollout":
@@ -41,6 +43,8 @@ def score_episodes(truth: Episodes, predicted: Episodes, mode: str, normaliser: 
         return scores
     scores |= {f"mean_{name}": values[:, 1:].mean(axis=1) for name, values in errors.items()}
 
+    if truth.shapes is not None:
+        predicted = replace(predicted, pose=truth.shapes.spun_towards(predicted.pose, truth.pose))
     predicted_features = frame_features(predicted, "all")
     count = predicted_features.shape[-1]
     residuals = predicted_features - frame_features(truth, "all")[..., :count]

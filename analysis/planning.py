@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from scipy.stats import binomtest
 
 from ..core.episodes import Episodes
+from ..core.objects.shape import Shape
 from ..datasets.folder import Metrics
 from ..datasets.push_dataset import PushDataset
 from .animation import sketch
@@ -21,7 +22,9 @@ _FILM_SIZE = (400, 300)
 _FILMS = 3
 _FRAME_STRIDE = 2  # in a film of several pushes
 
-GoalOf = Callable[[np.ndarray, int], np.ndarray]  # from a trial's first pose (7,) and its number, to its goal (7,)
+GoalOf = Callable[
+    [Shape, np.ndarray, int], np.ndarray
+]  # from a trial's first pose (7,) and its number, to its goal (7,)
 
 
 def planning_metrics(trials: pd.DataFrame) -> PlanningMetrics:
@@ -71,7 +74,8 @@ def _films(trials: pd.DataFrame, pushes: PushDataset, goal_of: GoalOf) -> list[F
     for row in trials.to_dict("records"):
         episode = _end_to_end([pushes.episode(row["first_episode"] + push) for push in range(row["pushes"])])
         if _goal_is_pose(trials):
-            goal = goal_of(episode.pose[0, 0], row["trial"])
+            assert episode.shapes is not None
+            goal = goal_of(episode.shapes.each[0], episode.pose[0, 0], row["trial"])
             ghost = replace(episode, pose=np.broadcast_to(goal, episode.pose.shape))
             caption = f"{row['pushes']} pushes end {row['off_mm']:.0f} mm and {row['off_deg']:.0f}° from the goal"
         else:

@@ -9,7 +9,6 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from ..core.outcome import OUTCOMES
-from ..core.polyflap import Polyflap
 from .tables import in_words
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
@@ -35,12 +34,6 @@ def with_outcome_legend(figure: Figure, title: str | None = None) -> Figure:
     handles = [Patch(color=colour, label=outcome) for outcome, colour in OUTCOME_COLOURS.items()]
     figure.legend(handles=handles, loc="outside lower center", ncols=len(handles), frameon=False, title=title)
     return figure
-
-
-def unfolded_outlines(polyflap: Polyflap) -> tuple[np.ndarray, np.ndarray]:
-    """The x and y (2, corners) of the lying plate, below the fold on the x axis, and of the raised one above it."""
-    lying, raised = (plate.polygon[:, ::-1] for plate in polyflap.plates)
-    return (lying * [1, -1]).T, raised.T
 
 
 def learning_curves(models: Sequence[Mapping[str, Curve]]) -> Figure:

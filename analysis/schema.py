@@ -93,7 +93,7 @@ class DriveMetrics(TypedDict):
     share_in_noise: NotRequired[OverSeeds]
 
 
-# Where a push meets the unfolded polyflap: metres along the fold and up from it, and 1 from inside. None is a miss.
+# Where a push meets the object's Unfolding: x and y in metres, and the sheet's number. None is a miss.
 Spot = list[float] | None
 
 
@@ -107,7 +107,7 @@ class TrialRecord(TypedDict):
     pushes: list[int]  # after which the learner was tested
     error_mm: list[float]  # on the test set, at each of those
     state: dict[str, Any]  # whatever Drive.describe gave
-    polyflap: str
+    polyflap: str  # the JSON of the shape, of whatever kind
     # For each push:
     outcome: list[str]
     in_noise: list[bool]

@@ -5,10 +5,14 @@ from .core.episodes import Episodes as Episodes
 from .core.episodes import Prediction as Prediction
 from .core.errors import AffordlabError as AffordlabError
 from .core.errors import UnreachableError as UnreachableError
-from .core.polyflap import Polyflap as Polyflap
+from .core.objects.polyflap import Polyflap as Polyflap
+from .core.objects.polyflap_file import read_polyflap as read_polyflap
+from .core.objects.shape import Shape as Shape
+from .core.objects.solids import Box as Box
+from .core.objects.solids import Cylinder as Cylinder
+from .core.objects.solids import Prism as Prism
 from .core.predictor import Predictor as Predictor
 from .core.pushing.config import SceneConfig as SceneConfig
-from .core.pushing.polyflap_file import read_polyflap as read_polyflap
 from .core.reaching.applicability import working_pose as working_pose
 from .core.reaching.task import Task as Task
 from .core.reaching.task_file import read_task as read_task
@@ -48,7 +52,7 @@ from .learners.dynamics.model import Model as Model
 from .learners.dynamics.storage import load_model as load_model
 from .learners.imagination.config import ToolLearnerConfig as ToolLearnerConfig
 from .learners.imagination.storage import load_tool_model as load_tool_model
-from .sim.backends.simulator import SimulatedRobot as SimulatedRobot
-from .sim.random_pushes import push as push
+from .sim.own_pushes import SimulatedRobot as SimulatedRobot
+from .sim.own_pushes import push as push
 
 __version__: str

@@ -10,12 +10,12 @@ import tyro
 from harness import affordlab, check
 
 from affordlab import Episodes, PushDataset, SceneConfig
-from affordlab.core.finger import finger_clearance
+from affordlab.core.objects.finger import finger_clearance
 from affordlab.core.outcome import OUTCOMES
 from affordlab.sim.pushing.bodies import add_polyflap, add_table
 from affordlab.sim.pushing.building import build_scene
 from affordlab.sim.pushing.scene import Scene
-from affordlab.sim.world import World
+from affordlab.sim.studio import Studio
 
 REPLAYED = 100
 THROUGH = 0.002  # metres; PyBullet pads each hull by one millimetre
@@ -26,7 +26,7 @@ def pushes_through(scene: Scene, episodes: Episodes) -> int:
     robot = ElementTree.fromstring(scene.arm.drawn_urdf)
     for look in robot.iterfind("link/visual"):
         look.tag = "collision"
-    with World() as world:
+    with Studio() as world:
         arm = world.load_quietly(ElementTree.tostring(robot, encoding="unicode"))
         joints = world.indices(arm, scene.arm.joint_names)
         first_link = {add_table(world): joints[1], (flap := add_polyflap(world, *scene.fixed)): -1}

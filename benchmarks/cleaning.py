@@ -13,7 +13,7 @@ from harness import check
 
 from affordlab import collect, import_logs
 from affordlab.core.command import FRAME_RATE
-from affordlab.core.polyflap import STANDARD_POLYFLAP
+from affordlab.core.objects.polyflap import STANDARD_POLYFLAP
 from affordlab.datasets.columns import OBJECT_COLUMNS, TIP_COLUMNS
 from affordlab.sim.pushing.bodies import add_polyflap, add_table
 from affordlab.sim.world import World

@@ -13,7 +13,7 @@ import pybullet_data
 from harness import AFFORDLAB, affordlab, check
 
 from affordlab import PushDataset
-from affordlab.core.polyflap import STANDARD_POLYFLAP
+from affordlab.core.objects.polyflap import STANDARD_POLYFLAP
 from affordlab.sim.pushing.bodies import polyflap_urdf
 from affordlab.sim.world import World
 

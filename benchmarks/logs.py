@@ -15,7 +15,7 @@ from prediction import import_cmu, ratio
 from scipy.spatial.transform import Rotation
 
 from affordlab import PushDataset
-from affordlab.core.polyflap import STANDARD_POLYFLAP
+from affordlab.core.objects.polyflap import STANDARD_POLYFLAP
 from affordlab.datasets.columns import OBJECT_COLUMNS, TIP_COLUMNS
 from affordlab.sim.pushing.bodies import add_polyflap, add_table
 from affordlab.sim.world import World

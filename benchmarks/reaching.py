@@ -15,7 +15,7 @@ from affordlab.core.reaching.scenarios import draw_task
 from affordlab.core.reaching.task import SCENARIOS, from_pixels
 from affordlab.core.reaching.toolkits import scatter
 from affordlab.sim.reaching.photographs import photograph_task, photograph_toolkit
-from affordlab.sim.world import World
+from affordlab.sim.studio import Studio
 
 EACH = 30  # tasks of each scenario
 PROCESSES = 3  # the command and its two workers
@@ -26,7 +26,7 @@ def rendering(random: np.random.Generator) -> None:
     pixels = shapely.box(*(centres - 0.005).T, *(centres + 0.005).T)
     errors = []
     overlaps = []
-    with World() as world:
+    with Studio() as world:
         for number, scenario in enumerate(SCENARIOS * EACH):
             task = draw_task(scenario, random)
             (outline,) = scatter([draw_tool(KINDS[number % 3], random)], random)

@@ -8,6 +8,7 @@ from typing import Annotated, Any, get_origin
 from tyro.conf import OmitArgPrefixes, Positional, arg
 
 from ..core.errors import AffordlabError
+from ..core.pushing.config import outdated_by
 from ..experiments.configs.options import Job, Setting
 
 _CONFIG = arg(metavar="FILE", help="Take the flags that are not given from a run's config.json, or from TOML.")
@@ -70,22 +71,25 @@ def _flag(setting: Setting, from_file: Mapping[str, Any]) -> tuple[str, Any, Any
 def _group_class(setting: Setting, from_file: Mapping[str, Any]) -> Any:
     """The dataclass of a group of flags. One that is made here checks nothing, since a flag may yet mend a value."""
     takes_changes = setting.option.takes_changes
-    if not (takes_changes or from_file):
-        return setting.typed
     originals: Any = fields(setting.typed)
+    if not (takes_changes or from_file or any("metavar" in original.metadata for original in originals)):
+        return setting.typed
     flags = []
     for original in originals:
         default = from_file.get(original.name, None if takes_changes else original.default)
         annotation = original.type | None if takes_changes else original.type
+        if original.metadata.get("metavar"):
+            annotation = Annotated[annotation, arg(metavar=original.metadata["metavar"])]
         flags.append((original.name, annotation, field(default=default, metadata=original.metadata)))
     return make_dataclass(setting.flag, flags, namespace={"__doc__": setting.option.help}, frozen=True)
 
 
 def _group_in(flags: Any, setting: Setting, from_file: Mapping[str, Any]) -> Any:
     values = asdict(getattr(flags, setting.flag))
-    has_new_arm = "arm" in from_file and values["arm"] != from_file["arm"]
-    if has_new_arm and values["tip"] == from_file.get("tip"):
-        values["tip"] = None  # the old arm's tip means nothing on the new one
+    changes = {name: value for name, value in values.items() if name in from_file and value != from_file[name]}
+    for name, default in outdated_by(changes).items():
+        if values[name] == from_file.get(name):
+            values[name] = default
     return values if setting.option.takes_changes else setting.typed(**values)
 
 

@@ -8,7 +8,8 @@ import numpy as np
 from ..analysis.animation import sketch
 from ..core.episodes import Episodes
 from ..core.errors import AffordlabError
-from ..core.pose import angle_between, corner_distance, place
+from ..core.objects.batches import separation
+from ..core.pose import place
 from ..datasets.folder import write_atomically
 from ..learners.drives.user_code import Teacher
 
@@ -41,14 +42,10 @@ def terminal_teacher(drive: str, film: Path) -> Teacher:
 
 
 def top_view(episode: Episodes) -> str:
-    """The polyflap before and after, and the finger's line, in characters."""
+    """The object before and after, and the finger's line, in characters."""
     assert episode.shapes is not None and episode.tip is not None
-    edges = np.concatenate(
-        [
-            np.linspace(f, np.roll(f, 1, axis=0), 40).reshape(-1, 3)
-            for f in (p.face() for p in episode.shapes.each[0].plates)
-        ]
-    )
+    ends = episode.shapes.each[0].edges
+    edges = np.linspace(ends[:, 0], ends[:, 1], 40).reshape(-1, 3)
     start = episode.tip[0, 0]
     end = episode.tip[0, -1]
     layers = {
@@ -65,15 +62,16 @@ def top_view(episode: Episodes) -> str:
         columns, rows = np.round((layer[:, :2] - left_top) / cell).astype(int).T
         canvas[rows, columns] = character
     picture = "\n".join("".join(row).rstrip() for row in canvas).rstrip()
-    return f"{picture}\nFrom above: the polyflap before (.) and after (#), and the finger's line (*) from S."
+    return f"{picture}\nFrom above: the object before (.) and after (#), and the finger's line (*) from S."
 
 
 def _in_words(episode: Episodes) -> str:
     assert episode.shapes is not None and episode.command is not None and episode.outcome is not None
-    first = episode.pose[0, 0]
-    last = episode.pose[0, -1]
+    first = episode.pose[:, :1]
+    last = episode.pose[:, -1:]
+    _, angle = separation(episode.shapes, first, last)
     return (
         f"Push {episode.ids[0]}, {1000 * episode.command[0, 2]:.0f} mm high: a {episode.outcome[0]}. "
-        f"The polyflap moved {1000 * corner_distance(first, last, episode.shapes.each[0].corners):.0f} mm and turned "
-        f"{np.degrees(angle_between(first, last)):.0f}°."
+        f"The object moved {1000 * episode.shapes.distance(first, last).item():.0f} mm and turned "
+        f"{np.degrees(angle.item()):.0f}°."
     )

@@ -57,14 +57,14 @@ def checked(function: Callable[Arguments, Result]) -> Callable[Arguments, Result
     return with_checked_arguments
 
 
-def check_fields(config: Any) -> None:
+def check_fields(config: Any, as_flags: bool = True) -> None:
     """Convert a frozen dataclass's fields to their annotations, in its `__post_init__`.
 
-    A field is refused by its flag's name. A misspelt choice would otherwise run another experiment.
+    A field is refused by its flag's name, or else its own. A misspelt choice would otherwise run another experiment.
     """
     for field in fields(config):
-        flag = f"--{field.name.replace('_', '-')}"
-        object.__setattr__(config, field.name, converted(flag, getattr(config, field.name), field.type))
+        name = f"--{field.name.replace('_', '-')}" if as_flags else f"{type(config).__name__}'s {field.name}"
+        object.__setattr__(config, field.name, converted(name, getattr(config, field.name), field.type))
 
 
 def converted(name: str, value: Any, annotation: Any) -> Any:

@@ -8,15 +8,17 @@ import numpy as np
 
 from .command import FRAME_TIMES, Command, planned_path
 from .errors import AffordlabError, NoSuchEpisodeError, require_range
+from .objects.batches import Shapes
+from .objects.finger import BALL_RADIUS
+from .objects.shape import Shape
 from .origin import Origin
-from .polyflap import Polyflap
-from .schema import ANGLE, LENGTH, TIME, declared_columns, stored
-from .shapes import Shapes
+from .schema import ANGLE, LENGTH, MASS, TIME, declared_columns, stored
 
 Kind = TypeVar("Kind", bound="Episodes")
 
 OBJECT_COLUMNS = [f"object_{name}" for name in ("x", "y", "z", "qx", "qy", "qz", "qw")]
 TIP_COLUMNS = ["tip_x", "tip_y", "tip_z"]
+CENTRE_COLUMNS = ["centre_x", "centre_y", "centre_z"]
 COMMAND_COLUMNS = [f"command_{name}" for name in Command._fields]
 
 
@@ -25,9 +27,9 @@ class Episodes:
     """N episodes of F frames each, in SI units. What was not recorded is None.
 
     A dataset's columns are declared here, and only here. Storage, validation, fingerprints, the manifest's units and
-    exports all follow a field's metadata. A mass for each episode would be one more field:
+    exports all follow a field's metadata. A force at each frame would be one more field:
 
-        mass: np.ndarray | None = field(default=None, metadata=stored(per_frame=False, units={"mass": "kg"}))
+        force: np.ndarray | None = field(default=None, metadata=stored(per_frame=True, units={"force": "N"}))
     """
 
     # (N,), the episodes' numbers
@@ -56,28 +58,50 @@ class Episodes:
     outcome: np.ndarray | None = field(default=None, metadata=stored(per_frame=False, dtype=str))
     # (N,), whether the tip fell off its line
     jammed: np.ndarray | None = field(default=None, metadata=stored(per_frame=False, dtype=bool))
-    # Each episode's polyflap
+    # Each episode's shape
     shapes: Shapes | None = None
     # The arm and its scene
     origin: Origin | None = None
+    # (N,), a name for the individual object
+    object: np.ndarray | None = field(default=None, metadata=stored(per_frame=False, dtype=str, if_absent=""))
+    # The true physics, which `opening` hides from models. Each is (N,), and NaN where it is unknown.
+    mass: np.ndarray | None = field(default=None, metadata=stored(per_frame=False, units=MASS, if_absent=np.nan))
+    friction: np.ndarray | None = field(default=None, metadata=stored(per_frame=False, if_absent=np.nan))
+    finger_friction: np.ndarray | None = field(default=None, metadata=stored(per_frame=False, if_absent=np.nan))
+    # (N, 3), of the mass, in the object's frame
+    centre: np.ndarray | None = field(
+        default=None, metadata=stored(per_frame=False, names=CENTRE_COLUMNS, units=LENGTH, if_absent=np.nan)
+    )
+    # (N,), of the finger's ball
+    finger_radius: np.ndarray | None = field(
+        default=None, metadata=stored(per_frame=False, units=LENGTH, if_absent=BALL_RADIUS)
+    )
 
     @staticmethod
     def planned(
-        commands: np.ndarray, start_pose: np.ndarray, polyflap: Polyflap, times: np.ndarray = FRAME_TIMES
+        commands: np.ndarray,
+        start_pose: np.ndarray,
+        shape: Shape,
+        times: np.ndarray = FRAME_TIMES,
+        finger_radius: float = BALL_RADIUS,
     ) -> "Episodes":
         """The openings of pushes that have not been carried out.
 
         Args:
             commands: (N, 6), the fields of Command.
             start_pose: The object's pose for each push (N, 7), or one for all (7,).
-            polyflap: The object.
+            shape: The object's.
             times: (F,), of the frames, in seconds.
+            finger_radius: Of its ball, in metres.
         """
         ids = np.arange(len(commands))
         time = np.tile(times, (len(commands), 1))
         pose = np.broadcast_to(start_pose[..., None, :], (*time.shape, 7))
-        shapes = Shapes.of(polyflap, len(commands))
-        return Episodes(ids, ids.astype(str), time, pose, command=commands, shapes=shapes).opening()
+        shapes = Shapes.of(shape, len(commands))
+        radii = np.full(len(commands), finger_radius)
+        return Episodes(
+            ids, ids.astype(str), time, pose, command=commands, shapes=shapes, finger_radius=radii
+        ).opening()
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -108,6 +132,21 @@ class Episodes:
         """(N,), the seconds from one frame to the next."""
         return self.time[:, -1] / (self.frames - 1)
 
+    @property
+    def ball_radius(self) -> np.ndarray | float:
+        """`finger_radius` or, where that was not recorded, the usual finger's."""
+        return BALL_RADIUS if self.finger_radius is None else self.finger_radius
+
+    def widened_like(self, others: Sequence["Episodes"]) -> Self:
+        """With stand-ins for those settings of the scene that it lacks and any of the others has."""
+        stand_ins = {}
+        for column in COLUMNS:
+            is_lacking = column.if_absent is not None and getattr(self, column.field) is None
+            if is_lacking and any(getattr(other, column.field) is not None for other in others):
+                size = (len(self), len(column.names)) if column.has_last_axis else len(self)
+                stand_ins[column.field] = np.full(size, column.if_absent)
+        return replace(self, **stand_ins) if stand_ins else self
+
     def chunks(self, size: int = 256) -> Iterator[Self]:
         """The episodes in order, `size` at a time."""
         require_range("The size of a chunk", size, 1)
@@ -116,6 +155,8 @@ class Episodes:
     @staticmethod
     def concatenate(parts: Sequence[Kind]) -> Kind:
         """The episodes of all parts in order, with their numbers and groups unchanged."""
+        one_of_each_layout = list({tuple(part._arrays()): part for part in parts}.values())
+        parts = [part.widened_like(one_of_each_layout) for part in parts]
         if not parts or any(part._layout() != parts[0]._layout() for part in parts):
             raise AffordlabError("Only one or more Episodes with the same fields and frames can be joined.")
         arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in parts[0]._arrays()}
@@ -155,10 +196,11 @@ class Episodes:
             command=self.command,
             shapes=self.shapes,
             origin=self.origin,
+            finger_radius=self.finger_radius,
         )
 
     def _layout(self) -> tuple[dict[str, tuple[int, ...]], bool]:
-        """The shape of one episode in each array, and whether there are polyflaps."""
+        """The shape of one episode in each array, and whether there are shapes."""
         return {name: array.shape[1:] for name, array in self._arrays().items()}, self.shapes is not None
 
     def _arrays(self) -> dict[str, np.ndarray]:

@@ -9,9 +9,11 @@ import numpy as np
 
 from .pushing.config import SCENE_FIELDS
 
-SCENE_SETTINGS = (*SCENE_FIELDS, "arm_content", "robot")
+_ARM_FINGERPRINTS = ("arm_fingerprint", "arm_content")  # format version 1 has the second, which counts the finger in
+SCENE_SETTINGS = (*SCENE_FIELDS, *_ARM_FINGERPRINTS, "object_content", "robot")
 _FACTS = ("joints", "placing")
-_WIDEST = {"polyflap": "random", "start": "random", "actions": "continuous"}
+_RANGES = ("mass", "friction", "finger_friction", "finger_radius")
+_WIDEST = {"polyflap": "random", "object": "random", "start": "random", "actions": "continuous"}
 
 SceneSettings = dict[str, Any]  # those of SCENE_SETTINGS that apply; other settings are merged with them
 
@@ -68,9 +70,16 @@ class Origin:
             if not first.has_arm_of(origin) or first.scene.get("robot") != origin.scene.get("robot"):
                 return None
         scene = dict(first.scene)
+        for name in _RANGES:
+            spans = [origin.scene.get(name) for origin in known]
+            if all(spans):
+                ends = [end for span in spans for end in span]
+                scene[name] = sorted({min(ends), max(ends)})
         for name, widest in _WIDEST.items():
             if any(origin.scene.get(name) == widest for origin in known):
                 scene[name] = widest
+        if scene.get("object", "polyflap") != "polyflap":
+            scene["polyflap"] = "standard"
         shared_facts = {}
         for name, fact in first.facts.items():
             if all(origin.facts.get(name) == fact for origin in known):
@@ -82,7 +91,7 @@ class Origin:
         """Raises ValueError, LookupError or TypeError unless `to_json` could have written it."""
         fields = json.loads(text)
         origin = cls.within(fields, fields)
-        if origin is None or not all(isinstance(value, str | float | int | None) for value in origin.scene.values()):
+        if origin is None or not all(map(_is_setting, origin.scene.values())):
             raise ValueError("it names no arm and scene")
         limits = origin.joint_speed_limits
         if not isinstance(origin.scene["arm"], str) or (limits is not None and not (limits > 0).all()):
@@ -94,8 +103,12 @@ class Origin:
 
     def has_arm_of(self, other: "Origin") -> bool:
         """Whether both name one arm. A URDF is known by its fingerprint, wherever its file lies."""
-        key = "arm_content" if "arm_content" in self.scene and "arm_content" in other.scene else "arm"
-        return self.scene[key] == other.scene[key]
+        for key in _ARM_FINGERPRINTS:
+            if key in self.scene and key in other.scene:
+                return self.scene[key] == other.scene[key]
+        if self._fingerprint and other._fingerprint and "joints" in self.facts and "joints" in other.facts:
+            return self.facts["joints"] == other.facts["joints"]
+        return self.scene["arm"] == other.scene["arm"]
 
     def without_joints(self) -> Self:
         """For episodes whose joints were left out, or are not all of this arm's."""
@@ -106,9 +119,19 @@ class Origin:
     @property
     def arm(self) -> str:
         """The arm's name, for messages."""
-        return self.scene["arm"] + (f" ({self.scene['arm_content']})" if "arm_content" in self.scene else "")
+        return self.scene["arm"] + (f" ({self._fingerprint})" if self._fingerprint else "")
+
+    @property
+    def _fingerprint(self) -> str | None:
+        return next((self.scene[key] for key in _ARM_FINGERPRINTS if key in self.scene), None)
 
     @property
     def joint_speed_limits(self) -> np.ndarray | None:
         """(joints,), in rad/s."""
         return np.array(self.facts["joints"]["max_speed"], dtype=float) if "joints" in self.facts else None
+
+
+def _is_setting(value: Any) -> bool:
+    if isinstance(value, list):
+        return len(value) in (1, 2) and all(isinstance(end, float | int) for end in value)
+    return isinstance(value, str | float | int | None)

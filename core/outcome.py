@@ -1,9 +1,9 @@
-"""What a push did to a polyflap."""
+"""What a push did to an object."""
 
 import numpy as np
 
+from .objects.batches import Shapes
 from .pose import rotation_of
-from .shapes import Shapes
 
 OUTCOMES = ("miss", "slide", "tilt", "flip")
 FLIP_LEAN = 0.5  # radians from the start, once at rest
@@ -28,17 +28,25 @@ def lean(vertical: np.ndarray, first_vertical: np.ndarray) -> np.ndarray:
     return np.arccos(np.clip((vertical * first_vertical).sum(axis=-1), -1, 1))
 
 
+def lean_of(shapes: Shapes, vertical: np.ndarray, first_vertical: np.ndarray) -> np.ndarray:
+    """As `lean`, for N shapes and verticals (N, F or 1, 3). A round one that only rolls on its side does not lean."""
+    axis = shapes.round_axis[:, None]
+    of_its_axis = np.abs(lean(vertical, axis) - lean(first_vertical, axis))
+    return np.where(axis.any(axis=-1), of_its_axis, lean(vertical, first_vertical))
+
+
 def label_outcomes(shapes: Shapes, pose: np.ndarray, resting_vertical: np.ndarray) -> np.ndarray:
     """The name (N,) of each episode's outcome.
 
     Args:
-        shapes: N polyflaps.
+        shapes: N objects.
         pose: (N, F, 7).
         resting_vertical: (N, 3), `vertical_of` the pose in which each comes to rest once the arm is gone.
     """
     vertical = vertical_of(pose)
-    flipped = lean(resting_vertical, vertical[:, 0]) > FLIP_LEAN
-    tilted = lean(vertical, vertical[:, :1]).max(axis=1) > TILT_LEAN
+    leans = lean_of(shapes, np.concatenate([vertical, resting_vertical[:, None]], axis=1), vertical[:, :1])
+    flipped = leans[:, -1] > FLIP_LEAN
+    tilted = leans[:, :-1].max(axis=1) > TILT_LEAN
     moved = shapes.distance(pose[:, -1:], pose[:, :1])[:, 0] > SLIDE_DISTANCE
     return np.select([flipped, tilted, moved], ["flip", "tilt", "slide"], "miss")
 
@@ -48,7 +56,7 @@ def topple(shapes: Shapes, pose: np.ndarray) -> np.ndarray:
 
     Predictions are labelled with this, since they have no simulator in which to let go of them.
     """
-    vertices = shapes.gather(lambda polyflap: polyflap.vertices - polyflap.centre_of_mass)
+    vertices = shapes.gather(lambda shape: shape.vertices - shape.centre_of_mass)
     vertical = vertical_of(pose)
     rows = np.arange(len(pose))
     for _ in range(round(np.pi / _TOPPLING_STEP)):

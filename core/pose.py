@@ -48,6 +48,11 @@ def vector_from_quaternion(quaternion: np.ndarray) -> np.ndarray:
     return quaternion[..., :3] * 2 * np.arctan2(sine, quaternion[..., 3:]) / np.maximum(sine, 1e-12)
 
 
+def rotation_between(start: np.ndarray, end: np.ndarray) -> np.ndarray:
+    """The least rotation (3, 3) that takes one direction (3,) to another."""
+    return Rotation.align_vectors(end, start)[0].as_matrix()
+
+
 def wrapped(angle: Any) -> Any:
     """Angles in radians, brought into −π to π."""
     return (angle + np.pi) % (2 * np.pi) - np.pi

@@ -8,6 +8,7 @@ from typing import Any
 LENGTH = {"length": "m"}
 ANGLE = {"angle": "rad"}
 TIME = {"time": "s"}
+MASS = {"mass": "kg"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +23,7 @@ class Column:
     dtype: type[float] | type[bool] | type[str]
     units: Mapping[str, str]
     required: bool  # or else it is None where it was not recorded
+    if_absent: float | str | None
 
     def names_for(self, joints: int) -> list[str]:
         """Its names in the table of an arm with so many joints."""
@@ -37,6 +39,7 @@ def stored(
     per_joint: bool = False,
     dtype: type[float] | type[bool] | type[str] = float,
     units: Mapping[str, str] | None = None,
+    if_absent: float | str | None = None,
 ) -> dict[str, Any]:
     """The metadata of a dataclass field that is stored in a dataset.
 
@@ -46,8 +49,11 @@ def stored(
         per_joint: Whether its last axis has a column for each joint: FIELD_0, FIELD_1 and so on.
         dtype: What it holds. Floats must be finite, and are part of an episode's fingerprint.
         units: The symbol for each quantity in it, such as {"mass": "kg"}.
+        if_absent: For a setting of the scene, the value that episodes without it get when they are joined to others.
+            That may be NaN. Such a column is no part of a fingerprint, which joining would otherwise change.
     """
-    return {"names": names, "per_frame": per_frame, "per_joint": per_joint, "dtype": dtype, "units": units or {}}
+    layout = {"names": names, "per_frame": per_frame, "per_joint": per_joint, "dtype": dtype}
+    return {**layout, "units": units or {}, "if_absent": if_absent}
 
 
 def declared_columns(record: type) -> tuple[Column, ...]:
@@ -62,6 +68,7 @@ def declared_columns(record: type) -> tuple[Column, ...]:
             dtype=field.metadata["dtype"],
             units=field.metadata["units"],
             required=field.default is MISSING,
+            if_absent=field.metadata["if_absent"],
         )
         for field in fields(record)
         if field.metadata

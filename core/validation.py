@@ -8,8 +8,8 @@ import numpy as np
 from .arguments import converted, finite_array
 from .episodes import COLUMNS, Episodes
 from .errors import AffordlabError
+from .objects.batches import Shapes
 from .outcome import OUTCOMES
-from .shapes import Shapes
 
 _FEWEST_FRAMES = 2
 _QUATERNION_TOLERANCE = 0.1  # of its length, from 1
@@ -50,7 +50,7 @@ def checked_episodes(episodes: Any) -> Episodes:
         values = getattr(episodes, column.field)
         if values is None and not column.required:
             continue
-        if column.dtype is float:
+        if column.dtype is float and column.if_absent is None:
             arrays[column.field] = finite_array(f"The episodes' {column.field}", values)
         else:
             arrays[column.field] = np.asarray(values, dtype=column.dtype)

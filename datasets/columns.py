@@ -10,10 +10,11 @@ from ..core.episodes import COLUMNS, Episodes
 from ..core.episodes import COMMAND_COLUMNS as COMMAND_COLUMNS
 from ..core.episodes import OBJECT_COLUMNS as OBJECT_COLUMNS
 from ..core.episodes import TIP_COLUMNS as TIP_COLUMNS
+from ..core.objects.batches import Shapes
+from ..core.objects.descriptions import shape_from_json
+from ..core.objects.polyflap import Polyflap
 from ..core.outcome import OUTCOMES
-from ..core.polyflap import Polyflap
 from ..core.schema import Column
-from ..core.shapes import Shapes
 
 PROBABILITY_COLUMNS = [f"p_{outcome}" for outcome in OUTCOMES]
 
@@ -21,7 +22,10 @@ PROBABILITY_COLUMNS = [f"p_{outcome}" for outcome in OUTCOMES]
 _MOTION_FIELDS = ("time", "pose", "tip", "tip_yaw", "joint_pos", "joint_vel", "command")
 OTHER_COLUMNS = tuple(column for column in COLUMNS if column.dtype is float and column.field not in _MOTION_FIELDS)
 
-_IN_TABLE_ORDER = sorted(COLUMNS, key=lambda column: column.field == "group")  # the group comes last
+# Each holds the JSON of an episode's shape: the first for a polyflap, and the second for any other. The other is empty.
+SHAPE_COLUMNS = ("polyflap", "shape")
+
+_IN_TABLE_ORDER = sorted(COLUMNS, key=lambda column: (column.if_absent is not None, column.field == "group"))
 
 
 def columns_of_fields(joints: int) -> dict[str, str | list[str]]:
@@ -55,19 +59,28 @@ def to_table(episodes: Episodes) -> pa.Table:
     """A row for each frame of each episode. What was not recorded has no column."""
     table: dict[str, Any] = frame_index(episodes.ids, episodes.frames)
     joints = 0 if episodes.joint_pos is None else episodes.joint_pos.shape[-1]
+    episode_of_row = np.arange(len(episodes)).repeat(episodes.frames)
     for column in _IN_TABLE_ORDER:
         values = getattr(episodes, column.field)
         if values is None:
             continue
-        rows = np.concatenate(values) if column.per_frame else np.repeat(values, episodes.frames, axis=0)
-        if column.has_last_axis:
-            table.update(zip(column.names_for(joints), rows.T, strict=True))
+        if column.dtype is str:
+            table[column.names[0]] = pa.array(values.tolist(), pa.string()).take(episode_of_row)
         else:
-            table[column.names[0]] = rows
-    if episodes.shapes is not None:
-        texts = pa.array([polyflap.to_json() for polyflap in episodes.shapes.each]).dictionary_encode()
-        table["polyflap"] = texts.take(np.arange(len(episodes)).repeat(episodes.frames))
+            rows = values.reshape(-1, *values.shape[2:]) if column.per_frame else values[episode_of_row]
+            table.update(zip(column.names_for(joints), rows.T if column.has_last_axis else [rows], strict=True))
+        if column.field == "group" and episodes.shapes is not None:
+            table |= _shape_columns(episodes.shapes, episode_of_row)
     return pa.table(table)
+
+
+def _shape_columns(shapes: Shapes, episode_of_row: np.ndarray) -> dict[str, pa.Array]:
+    texts: dict[str, list[str | None]] = {name: [None] * len(shapes.each) for name in SHAPE_COLUMNS}
+    for shape, rows in shapes.rows_of_each.items():
+        text = shape.to_json()
+        for row in rows:
+            texts["polyflap" if isinstance(shape, Polyflap) else "shape"][row] = text
+    return {name: pa.array(texts[name], pa.string()).dictionary_encode().take(episode_of_row) for name in texts}
 
 
 def from_table(table: pa.Table, frames: int) -> Episodes:
@@ -80,24 +93,26 @@ def from_table(table: pa.Table, frames: int) -> Episodes:
         names = column.names_for(joints)
         if column.required or set(names) & set(table.column_names):
             arrays[column.field] = _read_field(table, column, names, frames)
-    if "polyflap" in table.column_names:
-        texts = table["polyflap"].take(np.arange(0, len(table), frames)).to_pylist()
-        parsed = {text: Polyflap.from_json(text) for text in set(texts)}
-        arrays["shapes"] = Shapes(tuple(parsed[text] for text in texts))
+    first_rows = np.arange(0, len(table), frames)
+    texts = [table[name].take(first_rows).to_pylist() for name in SHAPE_COLUMNS if name in table.column_names]
+    if texts:
+        arrays["shapes"] = Shapes(
+            tuple(shape_from_json(max(each, key=bool) or "") for each in zip(*texts, strict=True))
+        )
     return Episodes(ids=_by_episode(table, "episode", frames)[:, 0], **arrays)
 
 
 def _read_field(table: pa.Table, column: Column, names: list[str], frames: int) -> np.ndarray:
-    parts = [_by_episode(table, name, frames) for name in names]
-    values = np.stack(parts, axis=-1) if column.has_last_axis else parts[0]
-    if not column.per_frame:
-        values = values[:, 0].copy()  # a view would keep every frame's repeat in memory
+    if column.per_frame:
+        parts = [_by_episode(table, name, frames) for name in names]
+    else:
+        parts = [table[name].take(np.arange(0, len(table), frames)).to_numpy() for name in names]
+    values = np.stack(parts, axis=-1) if column.has_last_axis else parts[0].copy()
+    if column.dtype is float and column.if_absent is None and not np.isfinite(values).all():
+        raise ValueError(f"{names[0]} has values that are not finite")
     return values.astype(str) if column.dtype is str else values
 
 
 def _by_episode(table: pa.Table, name: str, frames: int) -> np.ndarray:
     """One column, as (N, frames)."""
-    values = table[name].to_numpy().reshape(-1, frames)
-    if values.dtype.kind == "f" and not np.isfinite(values).all():
-        raise ValueError(f"{name} has values that are not finite")
-    return values
+    return table[name].to_numpy().reshape(-1, frames)

@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..core.episodes import Episodes
+from ..core.episodes import COLUMNS, Episodes
 from ..core.pose import rotation_of
 from .neighbours import distance_to
 
@@ -13,10 +13,11 @@ _MOMENTS = 5
 _ROUNDING = 2e-4  # in SI units; what four decimals can do to a rotation matrix
 _SHARE_OF_MOTION = 0.005  # by which a copy may differ, where that is less than the rounding
 _LAST_DIGITS = 1e-9
+_SETTINGS = [column for column in COLUMNS if column.dtype is float and column.if_absent is not None]
 
 
 def samples_of(episodes: Episodes) -> np.ndarray:
-    """What copies are recognised by: (N, samples, D) of the time, the object, the pusher and the command.
+    """What copies are recognised by: (N, samples, D) of the time, the object, the pusher, the command and the scene.
 
     The samples are the values at a few moments, and their means between those.
     """
@@ -27,6 +28,11 @@ def samples_of(episodes: Episodes) -> np.ndarray:
         measured.append(episodes.tip)
     if episodes.command is not None:
         measured.append(episodes.command[:, None].repeat(episodes.frames, axis=1))
+    # The same miss of another object, or at other physics, is no copy.
+    settings = [getattr(episodes, column.field) for column in _SETTINGS]
+    settings.append(None if episodes.shapes is None else episodes.shapes.gather(lambda shape: shape.traits))
+    for values in (values for values in settings if values is not None):
+        measured.append(np.nan_to_num(values).reshape(len(episodes), 1, -1).repeat(episodes.frames, axis=1))
     frames = np.dstack(measured)
     means = [frames[:, first : last + 1].mean(axis=1) for first, last in pairwise(moments)]
     return np.concatenate([frames[:, moments], np.stack(means, axis=1)], axis=1)

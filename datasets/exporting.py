@@ -40,9 +40,15 @@ def _tables(dataset: PushDataset) -> Iterator[pa.Table]:
     for shard in with_progress(dataset.shards(), math.ceil(len(dataset) / SHARD_EPISODES), "Exporting"):
         held += len(shard)
         table = to_table(shard)
+        if "shape" in table.column_names:
+            # A mesh's is long, so it stands on each episode's first row alone.
+            is_first = np.arange(len(table)) % shard.frames == 0
+            shapes = table["shape"].take(pa.array(np.arange(len(table)), mask=~is_first))
+            for name, texts in (("polyflap", table["polyflap"]), ("shape", shapes)):
+                table = table.set_column(table.column_names.index(name), name, texts.cast(pa.string()).fill_null(""))
         table = table.append_column("checksum", pa.array(np.repeat(checksums(shard), shard.frames)))
         if shard.origin is not None:
-            # It is long, so it stands on each episode's first row alone.
+            # Likewise.
             cells = [""] * len(table)
             cells[:: shard.frames] = [shard.origin.to_json()] * len(shard)
             table = table.append_column("collected_with", pa.array(cells))

@@ -7,7 +7,8 @@ import numpy as np
 from ..core.episodes import COLUMNS, Episodes
 
 # Models keep the fingerprints of what they have seen, so this order must hold: as declared, but the joints last.
-_HASHED = sorted((column for column in COLUMNS if column.dtype is float), key=lambda column: column.per_joint)
+_MEASURED = [column for column in COLUMNS if column.dtype is float and column.if_absent is None]
+_HASHED = sorted(_MEASURED, key=lambda column: column.per_joint)
 
 
 def episode_fingerprints(episodes: Episodes) -> np.ndarray:

@@ -3,6 +3,7 @@
 import filecmp
 import json
 import os
+import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from importlib import metadata
@@ -36,6 +37,7 @@ METRICS = "metrics.json"  # of a run
 # Hidden, since pandas passes over files whose names start with a dot.
 _UNFINISHED = ".unfinished-"
 _LOCK = ".lock"
+_LONGEST_SHOWN = 300  # characters of a setting, in a message
 _COMMANDS_IN_VERSION_1 = {  # of the runs within a report, by a key of their metrics
     "rollout": "crossval",
     "categories": "categorise",
@@ -44,7 +46,7 @@ _COMMANDS_IN_VERSION_1 = {  # of the runs within a report, by a key of their met
     "table": "tools evaluate",
     "tools": "tools imagine",
 }
-_LIBRARIES = {"affordlab", "numpy", "pyarrow", "pybullet", "scipy", "torch"}
+_LIBRARIES = {"affordlab", "mujoco", "numpy", "pyarrow", "pybullet", "scipy", "torch"}
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:
@@ -172,7 +174,7 @@ def _require_same_work(folder: Path, kind: Format, config: Identity) -> None:
     stored = description["config"]
     wanted = json.loads(json.dumps(config))
     changes = [
-        f"{name} is {stored.get(name)} there and {wanted.get(name)} now"
+        f"{name} is {_briefly(stored.get(name))} there and {_briefly(wanted.get(name))} now"
         for name in (["command"] if stored.get("command") != wanted.get("command") else stored | wanted)
         if stored.get(name) != wanted.get(name)
     ]
@@ -187,3 +189,11 @@ def _require_same_work(folder: Path, kind: Format, config: Identity) -> None:
             f"{folder} holds results of other settings ({'; '.join(changes)}). "
             f"Repeat those settings to resume, or choose another folder.{if_unchanged}"
         )
+
+
+def _briefly(setting: Any) -> str:
+    """A mesh's description runs to pages, so a digest stands for most of it."""
+    text = str(setting)
+    if len(text) <= _LONGEST_SHOWN:
+        return text
+    return f"{text[: _LONGEST_SHOWN // 2]}… ({zlib.crc32(text.encode()):08x})"

@@ -69,8 +69,17 @@ class PushDataset:
         wanted = [range(first, min(first + SHARD_EPISODES, len(self))) for first in firsts]
         return [ids for ids in wanted if ids not in held]
 
+    def require_extendable(self) -> None:
+        """Refuse to add to what version 0.1 simulated, whose frames differ a little from this version's."""
+        if self.manifest["format_version"] == 1 and "robot" not in self.manifest["config"]:
+            raise AffordlabError(
+                f"{self.path} was simulated by version 0.1, whose frames differ a little from this version's, so it "
+                "cannot be extended. It still opens. Collect into a new folder with another --seed, and merge the two."
+            )
+
     def write(self, shard: Episodes) -> None:
         """Write one shard, whose place the number of its first episode decides."""
+        self.require_extendable()
         path = shard_path(self.path / "frames", shard.ids[0] // SHARD_EPISODES)
         write_shard(path, stamped(to_table(shard), self.manifest))
 

@@ -14,7 +14,6 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from ..core.episodes import Episodes
-from ..core.polyflap import Polyflap
 from ..core.pose import rotation_of
 from .neighbours import clusters, joined, noise_radius
 from .paths import WAYPOINTS, has_pusher, jitter_of, length_of, stretch_beside, waypoints_of
@@ -24,7 +23,7 @@ _START = 0.015  # metres, of the object, which may be laid out by hand
 _START_TURN = 0.3  # radians, likewise
 _PUSHER = 0.006  # metres
 _PUSHER_PER_METRE = 0.07  # of its way, for an error in its heading
-_SHAPE = 0.02  # in the logarithms of a polyflap's radius and mass, and in its angle
+_SHAPE = 0.02  # in each of a shape's traits
 _SHARES = (1, 0.7, 0.5, 0.35, 0.25, 0.15, 0.1, 0.05)
 _BY_CHANCE = 0.02  # of distinct pushes may be taken for repeats, where the noise does not show
 _JITTERS = 6  # by so many deviations of the tracker's noise, two recordings of one path may differ
@@ -48,7 +47,7 @@ class Pushes:
 
     command: np.ndarray  # (N, 6)
     start: np.ndarray  # (N, 7), the object's pose
-    shape: np.ndarray  # (N, 3), from _shape_key
+    shape: np.ndarray  # (N, 3), the shape's traits
     # Those without a command, in their order:
     waypoints: np.ndarray  # (M, WAYPOINTS, 10)
     strictness: np.ndarray  # (M,), by which their differences are magnified
@@ -59,7 +58,7 @@ class Pushes:
         """The pushes that were made in these episodes."""
         shape = np.full((len(episodes), 3), np.nan)
         if episodes.shapes is not None:
-            shape = episodes.shapes.gather(_shape_key)
+            shape = episodes.shapes.gather(lambda shape: shape.traits)
         start = episodes.pose[:, 0].astype(float)
         if episodes.command is not None:
             return replace(cls.of_commands(episodes.command.astype(float)), start=start, shape=shape)
@@ -177,10 +176,6 @@ def _numbered_commands(commands: np.ndarray) -> np.ndarray:
     keys = np.column_stack([distinct[:, :3], np.cos(heading), np.sin(heading), distinct[:, 4:]])
     alike = clusters(keys, noise_radius(keys, _ROUNDINGS))
     return joined(first[which], np.column_stack([first, first[alike]]))
-
-
-def _shape_key(polyflap: Polyflap) -> np.ndarray:
-    return np.array([np.log(polyflap.radius), np.log(polyflap.mass), polyflap.angle])
 
 
 def _layout_keys(start: np.ndarray, shape: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Pushing as a Gymnasium environment: a step is a whole push."""
 
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from itertools import product
 from typing import Any, get_args
 
@@ -10,17 +10,17 @@ from gymnasium.spaces import Box
 
 from ..core.command import Command
 from ..core.errors import AffordlabError, UnreachableError
-from ..core.goals import MOST_PUSHES, Goal, displaced, is_near
+from ..core.goals import MOST_PUSHES, Goal, Separation, anchor_at, displaced, is_near
+from ..core.objects.batches import Shapes
 from ..core.outcome import vertical_of
-from ..core.pose import angle_between, place, rotation_of, wrapped, yaw_rotation
+from ..core.pose import place, rotation_of, wrapped, yaw_rotation
 from ..core.pushing.actions import HEADING_SPREAD
 from ..core.pushing.config import SceneConfig
+from ..sim.backends.backend import Request
+from ..sim.backends.simulator import Simulator
 from ..sim.pushing.building import build_scene
-from ..sim.pushing.filming import portrait
-from ..sim.pushing.push import execute
-from ..sim.world import World
 
-# The polyflap's shape is observed as its extent in each of these 26 directions.
+# The object's shape is observed as its extent in each of these 26 directions.
 _DIRECTIONS = np.array([direction for direction in product([-1.0, 0.0, 1.0], repeat=3) if any(direction)])
 _DIRECTIONS /= np.linalg.norm(_DIRECTIONS, axis=1, keepdims=True)
 _OTHER_OBSERVATIONS = 15
@@ -32,7 +32,7 @@ _PICTURE = 320, 240  # width and height, in pixels
 
 
 class PushEnv(gymnasium.Env[np.ndarray, np.ndarray]):
-    """Actions and observations are in the polyflap's own bearings, as docs/api.md sets out."""
+    """Actions and observations are in the object's own bearings, as docs/api.md sets out."""
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 1}  # noqa: RUF012
 
@@ -49,10 +49,11 @@ class PushEnv(gymnasium.Env[np.ndarray, np.ndarray]):
             raise AffordlabError("The environment's actions are continuous.")
         self.action_space = Box(-1, 1, (_ACTIONS,), np.float32)
         self.observation_space = Box(-_BOUND, _BOUND, (_OTHER_OBSERVATIONS + len(_DIRECTIONS),), np.float32)
-        self._world = World()
+        self._resources = ExitStack()
+        self._backend = self._resources.enter_context(Simulator(self._scene))
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[np.ndarray, dict]:
-        """Lay a polyflap out at a random position and heading, and draw a target if the goal is a pose."""
+        """Lay an object out at a random position and heading, and draw a target if the goal is a pose."""
         super().reset(seed=seed)
         scene = self._scene
         rng = self.np_random
@@ -60,13 +61,15 @@ class PushEnv(gymnasium.Env[np.ndarray, np.ndarray]):
             self._state = scene.draw_state(rng)  # on any side
         else:
             self._state = scene.scattered(scene.draw_lying(rng), rng)
-        self._target = displaced(self._state.pose, scene.scale, rng) if self._goal == "pose" else None
+        self._target = (
+            displaced(self._state.shape, self._state.pose, scene.scale, rng) if self._goal == "pose" else None
+        )
         self._angles = scene.home
         self._pushes_left = MOST_PUSHES if self._goal == "pose" else 1
         return self._observation(), {"pose": self._state.pose.copy()}
 
     def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
-        """Make one push. The reward is 1 for success, plus how much nearer the polyflap came to a target pose.
+        """Make one push. The reward is 1 for success, plus how much nearer the object came to a target pose.
 
         Args:
             action: (5,), each from −1 to 1: the bearing of the start, the aim, the height, the length and the duration.
@@ -75,11 +78,12 @@ class PushEnv(gymnasium.Env[np.ndarray, np.ndarray]):
         distance_before = self._distance()
         outcome = "unreachable"
         with suppress(UnreachableError):
-            episode, self._state = execute(self._world, self._scene, self._state, command, self.np_random)
+            episode, (self._state,) = self._backend.push([Request.single(self._state, command, self.np_random)])
             assert episode.outcome is not None and episode.joint_pos is not None
             outcome = str(episode.outcome[0])
             self._angles = episode.joint_pos[0, -1]
-        success = outcome == self._goal if self._target is None else is_near(self._state.pose, self._target)
+        state = self._state
+        success = outcome == self._goal if self._target is None else is_near(state.shape, state.pose, self._target)
         self._pushes_left -= 1
         info = {
             "is_success": success,
@@ -95,10 +99,12 @@ class PushEnv(gymnasium.Env[np.ndarray, np.ndarray]):
     def render(self) -> Any:
         if self.render_mode is None:
             return None
+        from ..sim.pushing.filming import portrait
+
         return portrait(self._scene, self._state, self._angles, self._target, _PICTURE)
 
     def close(self) -> None:
-        self._world.close()
+        self._resources.close()
 
     def _command(self, action: np.ndarray) -> Command:
         action = np.asarray(action, dtype=float)
@@ -118,22 +124,25 @@ class PushEnv(gymnasium.Env[np.ndarray, np.ndarray]):
         """To the target pose: the mean of the distance and the angle, each in its unit. It is 0 without one."""
         if self._target is None:
             return 0.0
-        apart = np.linalg.norm((self._state.pose - self._target)[:3]) / (_UNIT * self._scene.scale)
-        return float(apart + angle_between(self._state.pose, self._target) / _UNIT_ANGLE) / 2
+        distance, angle = Separation.between(self._state.shape, self._state.pose, self._target)
+        return (distance / (_UNIT * self._scene.scale) + angle / _UNIT_ANGLE) / 2
 
     def _observation(self) -> np.ndarray:
-        polyflap, pose = self._state
+        shape = self._state.shape
+        pose = self._state.pose
         ring = self._state.ring
         unit = _UNIT * self._scene.scale
-        axes = yaw_rotation(np.array(ring.facing))  # of the polyflap's own bearings
-        target = pose if self._target is None else self._target
+        axes = yaw_rotation(np.array(ring.facing))  # of the object's own bearings
+        target = pose
+        if self._target is not None:
+            target = Shapes.of(shape).spun_towards(self._target[None, None], pose[None, None])[0, 0]
         turn = axes.T @ rotation_of(target) @ rotation_of(pose).T @ axes
-        corners = (place(pose, polyflap.corners) - np.append(ring.centre, 0)) @ axes
+        corners = (place(pose, shape.extremes) - np.append(ring.centre, 0)) @ axes
         parts = [
             (ring.centre - self._scene.centre) / unit,  # where it lies
             axes[:2, 0],  # the way that it faces
             vertical_of(pose),  # the side that it lies on
-            (target - pose)[:2] @ axes[:2, :2] / unit,  # the way to the target
+            (anchor_at(shape, target) - anchor_at(shape, pose))[:2] @ axes[:2, :2] / unit,  # the way to the target
             turn[:2, 0],  # the turn to the target
             vertical_of(target),
             [self._pushes_left / MOST_PUSHES],

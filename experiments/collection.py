@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-from ..core.command import FRAMES
 from ..core.errors import AffordlabError
 from ..datasets.folder import PUSH_DATASET, Identity, describe
 from ..datasets.push_dataset import UNITS, PushDataset
@@ -45,11 +44,13 @@ def describe_pushes(folder: Path, identity: Identity, scene: Scene, episodes: in
 
 
 def _facts_of_pushes(identity: Identity, scene: Scene, episodes: int) -> dict[str, Any]:
-    facts = {"episodes": episodes, "frames": FRAMES, "units": UNITS}
+    facts = {"episodes": episodes, "frames": scene.config.frames, "units": UNITS}
     return facts if "robot" in identity else facts | scene.facts
 
 
 def _require_no_loss(dataset: PushDataset, episodes: int) -> None:
+    if dataset.missing() or episodes > len(dataset):
+        dataset.require_extendable()
     held = max((int(shard.ids[-1]) + 1 for shard in dataset.shards()), default=0)
     if held > episodes:
         raise AffordlabError(

@@ -1,9 +1,8 @@
-"""`map`: where a push makes a polyflap slide, tilt or flip, as a model believes and as the simulator finds."""
+"""`map`: where a push makes an object slide, tilt or flip, as a model believes and as the simulator finds."""
 
 from dataclasses import replace
 
 from ..analysis.maps import command_grid, map_metrics, map_sections, with_outcomes
-from ..core.pushing.random_polyflaps import draw_polyflap
 from ..core.seeds import make_rng
 from ..datasets.columns import COMMAND_COLUMNS
 from ..datasets.folder import RUN, Metrics, write_atomically
@@ -21,13 +20,10 @@ from .scenes import load_for_commands, note_on_arm, scene_of
 
 @takes_fields_of(MapJob)
 def map_outcomes(job: MapJob) -> Metrics:
-    """Map a grid of pushes into the run folder `out`, or resume. For a random polyflap, the seed draws one."""
+    """Map a grid of pushes into the run folder `out`, or resume. Where objects or physics vary, the seed draws one."""
     model = load_for_commands(job.model, job.device)
-    settings = replace(scene_of(job.model, job.scene), start="fixed", actions="continuous")
-    if settings.polyflap == "random":
-        settings = replace(settings, polyflap=draw_polyflap(make_rng(job.seed, "map")).to_json())
-    scene = build_scene(settings)
-    polyflap, pose = scene.fixed
+    scene = build_scene(replace(scene_of(job.model, job.scene), start="fixed", actions="continuous"))
+    scene = scene.pinned(make_rng(job.seed, "map"))
     grid = command_grid(scene.fixed.ring, scene.strokes)
     commands = grid[COMMAND_COLUMNS].to_numpy()
     with RunFolder.of(job, RUN, model=model_fingerprint(job.model), scene=scene.identity) as run:
@@ -38,14 +34,14 @@ def map_outcomes(job: MapJob) -> Metrics:
         for shard in run_jobs(playground.push, missing, count_workers(job.workers), "Pushing"):
             dataset.write(shard)
 
-        predicted = model.predict_pushes(commands, pose, polyflap)
+        predicted = model.predict_from(scene.fixed, commands)
         grid = with_outcomes(grid, dataset.load(), predicted)
         write_atomically(run.path / "map.csv", grid.round(5).to_csv(index_label="episode"))
 
-        summary = f"{len(grid):,} of the longest pushes at one polyflap, as the model believes and the simulator finds."
+        summary = f"{len(grid):,} of the longest pushes at one object, as the model believes and the simulator finds."
         summary += note_on_arm(model, scene)
         if unfamiliar := (~grid["familiar"]).sum():
             summary += f" {unfamiliar:,} of them lie far outside the model's training, so its map is a guess."
         metrics = {"summary": summary, "map": map_metrics(grid)}
-        spots = touched_spots(polyflap, predicted.pose[:, 0], commands)
+        spots = touched_spots(predicted)
         return run.finish(f"Map {run.name}", metrics, map_sections(metrics, grid, scene.fixed, spots))

@@ -31,7 +31,7 @@ def replay(job: ReplayJob) -> None:
 
         ghost = load_model(job.model).roll_out(truth)
     if _can_show_arm(dataset, truth):
-        write_new(out, _with_arm(SceneConfig.within(dataset.manifest["config"]), truth, ghost))
+        write_new(out, _with_arm(_arm_of(dataset), truth, ghost))
     else:
         write_new(out, sketch(truth, ghost, _SIZE))
 
@@ -42,6 +42,12 @@ def _can_show_arm(dataset: PushDataset, truth: Episodes) -> bool:
     arm = config.get("arm", "")
     is_whole = truth.joint_pos is not None and truth.shapes is not None and "joints" in dataset.manifest
     return is_whole and "robot" not in config and (arm in BUNDLED_ARMS or Path(arm).is_file())
+
+
+def _arm_of(dataset: PushDataset) -> SceneConfig:
+    """The episode itself says what was pushed, so no object's file is needed."""
+    config = dataset.manifest["config"]
+    return SceneConfig(arm=config["arm"], tip=config.get("tip"))
 
 
 def _with_arm(config: SceneConfig, truth: Episodes, ghost: Episodes | None) -> bytes:

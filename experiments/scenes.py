@@ -24,7 +24,7 @@ def scene_of(model: str | Path | None, given: SceneConfig | Mapping[str, Any] | 
 
 def note_on_arm(model: Model, scene: Scene) -> str:
     """For a summary. Rollouts read no joints, so a model may act with another arm than it learned with."""
-    acting = Origin(scene.identity, {})
+    acting = Origin(scene.identity, scene.facts)
     if model.origin is not None and model.origin.has_arm_of(acting):
         return f" The arm is {acting.arm}."
     learned_with = "one that its logs do not name" if model.origin is None else model.origin.arm
@@ -32,11 +32,11 @@ def note_on_arm(model: Model, scene: Scene) -> str:
 
 
 def load_for_commands(path: str | Path, device: Device = "cpu") -> Model:
-    """A model that can say what a command will do to a polyflap."""
+    """A model that can say what a command will do to an object."""
     model = load_model(path, device)
     if not model.signature["pusher"].startswith("a command") or model.signature["polyflap"] is None:
         raise AffordlabError(
-            f"{path} was trained without commands or without a polyflap, so it cannot judge a push beforehand. "
+            f"{path} was trained without commands or without a shape, so it cannot judge a push beforehand. "
             "Train a model on what collect writes."
         )
     if model.learner.network != "default" or "outcome_weights" not in (model.calibration or {}):

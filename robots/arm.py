@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from .kinematics import forward_along, rodrigues_terms
-from .rewriting import with_finger
 from .solids import transformed
 
 _THROUGH_A_BOX = np.array(list(product(np.linspace(-1, 1, 4), repeat=3)))  # a grid, in halves of its size
@@ -16,7 +15,7 @@ _IDENTITY = np.eye(4)
 
 
 class Boxes(NamedTuple):
-    """The B boxes by which an arm collides: those of its `simulation_urdf`, without the finger."""
+    """The B boxes by which an arm collides: those of its `simulation_urdf`."""
 
     body: np.ndarray  # (B,), 0 for the base, or else the number from 1 of the last joint that moves it
     frame: np.ndarray  # (B, 4, 4), of its centre in that joint's frame, or for the base in the world
@@ -51,12 +50,11 @@ class Arm:
     box_links: tuple[str, ...]  # for each box, the name of its link in the user's file
     tip_in_last_joint: np.ndarray  # (4, 4), z pointing out of the arm
 
-    def with_finger(self, rod: float) -> "Arm":
-        """The arm with a finger, whose tip lies `rod` metres further out than its own did."""
+    def extended(self, length: float) -> "Arm":
+        """With its tip `length` metres further out, as at the end of a finger."""
         tip = self.tip_in_last_joint.copy()
-        tip[:3, 3] += rod * tip[:3, 2]
-        urdf = with_finger(self.simulation_urdf, self.last_link, tip, rod)
-        return replace(self, simulation_urdf=urdf, tip_in_last_joint=tip)
+        tip[:3, 3] += length * tip[:3, 2]
+        return replace(self, tip_in_last_joint=tip)
 
     @property
     def reach(self) -> float:

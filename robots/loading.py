@@ -10,8 +10,10 @@ from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 import numpy as np
+import pybullet_data
 
 from ..core.errors import AffordlabError
+from ..core.pushing.config import BUNDLED_ARMS
 from .arm import Arm, Boxes, reach_of
 from .bounding import Box, box_around, fixed_boxes, swivelling_boxes
 from .hand import end_of_hand
@@ -28,6 +30,11 @@ class _Mount(NamedTuple):
 
     body: int  # 0 for the base, or else the number from 1 of the last joint that moves it
     frame: np.ndarray  # (4, 4), in that body's
+
+
+def bundled_arm(name: str) -> Path:
+    """The URDF of one of BUNDLED_ARMS."""
+    return Path(pybullet_data.getDataPath(), BUNDLED_ARMS[name])
 
 
 def load_arm(path: Path, tip: str | None = None) -> Arm:

@@ -7,12 +7,11 @@ from xml.etree.ElementTree import Element, SubElement
 import numpy as np
 
 from ..core.errors import AffordlabError
-from ..core.finger import BALL_RADIUS, ROD_RADIUS
 from .bounding import Box
 from .fusing import MOST_UNFUSED_LINKS, fuse_fixed_links
 from .urdf import as_text, inertia_of, number, set_inertial, set_origin
 
-FINGER = "affordlab_finger"  # its link, and the joint that carries it
+HELD = "affordlab_held"  # the link of what the arm holds, and the joint that carries it
 _TABLE = "affordlab_table"  # the link above which a lowered arm stands, and the joint that lowers it
 # For joints whose URDF states no limit, or 0 as CAD exporters do.
 _DEFAULT_LIMITS = {"velocity": 2.0, "effort": 100.0}  # rad/s, and N m
@@ -70,29 +69,21 @@ def in_boxes(robot: Element, boxes: dict[str, list[Box]]) -> Element:
     return robot
 
 
-def with_finger(urdf: str, link: str, tip: np.ndarray, rod: float) -> str:
-    """The text of the URDF, with the finger added.
+def with_link(urdf: str, parent: str, frame: np.ndarray, content: str) -> str:
+    """The text of the URDF, with the link HELD fixed to it.
 
     Args:
         urdf: The text without it.
-        link: The name of the link that carries it.
-        tip: (4, 4), the finger's own frame in that link's, with z pointing down the rod.
-        rod: Its length in metres.
+        parent: The name of the link that carries it.
+        frame: (4, 4), its own frame in that link's.
+        content: Its <inertial> and its shapes.
     """
     robot = ElementTree.fromstring(urdf)
-    middle = f'<origin xyz="0 0 {-rod / 2}"/>'
-    finger = f"""<link name="{FINGER}">
-      <inertial>
-        {middle}<mass value="0.05"/><inertia ixx="1e-4" iyy="1e-4" izz="1e-6" ixy="0" ixz="0" iyz="0"/>
-      </inertial>
-      <collision><geometry><sphere radius="{BALL_RADIUS}"/></geometry></collision>
-      <collision>{middle}<geometry><capsule radius="{ROD_RADIUS}" length="{rod}"/></geometry></collision>
-    </link>"""
-    robot.append(ElementTree.fromstring(finger))
-    mount = SubElement(robot, "joint", name=FINGER, type="fixed")
-    SubElement(mount, "parent", link=link)
-    SubElement(mount, "child", link=FINGER)
-    set_origin(mount, tip)
+    robot.append(ElementTree.fromstring(f'<link name="{HELD}">{content}</link>'))
+    mount = SubElement(robot, "joint", name=HELD, type="fixed")
+    SubElement(mount, "parent", link=parent)
+    SubElement(mount, "child", link=HELD)
+    set_origin(mount, frame)
     return ElementTree.tostring(robot, encoding="unicode")
 
 

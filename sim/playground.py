@@ -21,7 +21,7 @@ CANDIDATES = 1000
 
 @dataclass(frozen=True, eq=False)
 class Playground:
-    """A scene with one polyflap in one place, for a learner to explore."""
+    """A scene with one object in one place, for a learner to explore."""
 
     scene: Scene
     noisy: bool  # whether a quarter of the ring brings a random kick, which nothing can learn
@@ -43,20 +43,27 @@ class Playground:
 
         The noise on each depends on the seed and its number alone.
         """
-        pushes = []
-        with backend or Simulator(self.scene) as opened:
-            for number, command in enumerate(commands, first):
-                pushes.append(self._push(opened, command, number, make_rng(seed, "noise", number)))
-        return Episodes.concatenate(pushes)
+        requests = []
+        for number, command in enumerate(commands, first):
+            requests.append(self._request(command, number, make_rng(seed, "noise", number)))
+        return self._carry_out(requests, backend)
 
     def test_pushes(self, ids: range, backend: Backend | None = None) -> Episodes:
         """Drawn uniformly, outside the noise. They are the same for every seed, and no `collect` repeats them."""
-        pushes = []
+        requests = []
+        for number in ids:
+            rng = make_rng(0, "test", number)
+            requests.append(self._request(self._draw_outside_noise(rng), number, rng))
+        return self._carry_out(requests, backend)
+
+    def planned(self, commands: np.ndarray) -> Episodes:
+        """The openings of commands (N, 6) that have not been carried out."""
+        fixed = self.scene.fixed
+        return Episodes.planned(commands, fixed.pose, fixed.shape, self.scene.times, fixed.finger_radius)
+
+    def _carry_out(self, requests: list[Request], backend: Backend | None) -> Episodes:
         with backend or Simulator(self.scene) as opened:
-            for number in ids:
-                rng = make_rng(0, "test", number)
-                pushes.append(self._push(opened, self._draw_outside_noise(rng), number, rng))
-        return Episodes.concatenate(pushes)
+            return opened.push(requests).episodes
 
     def _draw_outside_noise(self, rng: np.random.Generator) -> np.ndarray:
         ring = self.scene.fixed.ring
@@ -65,19 +72,17 @@ class Playground:
             if not self.in_noise(command):
                 return command
 
-    def _push(self, backend: Backend, command: np.ndarray, number: int, noise: np.random.Generator) -> Episodes:
+    def _request(self, command: np.ndarray, number: int, noise: np.random.Generator) -> Request:
         fixed = self.scene.fixed
 
         def choose(state: SceneState, rng: np.random.Generator) -> Iterable[Command]:
-            if state.polyflap != fixed.polyflap or not is_near(state.pose, fixed.pose):
+            if state.shape != fixed.shape or not is_near(fixed.shape, state.pose, fixed.pose):
                 raise AffordlabError(
-                    f"Exploring needs one polyflap in one place, and it lies at {state.pose.round(3)}. Let reset() put "
+                    f"Exploring needs one object in one place, and it lies at {state.pose.round(3)}. Let reset() put "
                     f"it back within 10 mm and 10° of {fixed.pose.round(3)}, and repeat the call."
                 )
             replacements = [] if self.exact else self.scene.draw_commands(state, rng)
             return chain([Command(*command)], replacements)
 
-        request = Request(
-            str(number), number, fixed, choose, rng=noise, noise=noise, kicked=bool(self.in_noise(command))
-        )
-        return backend.push(request).episode
+        start = fixed if self.scene.seen else self.scene.draw_state(noise)  # which may draw its physics
+        return Request(str(number), number, start, choose, rng=noise, noise=noise, kicked=bool(self.in_noise(command)))

@@ -1,11 +1,9 @@
 """Polygons as solids."""
 
 from collections.abc import Iterable
-from itertools import combinations
 
 import numpy as np
 import shapely
-from shapely.geometry.base import BaseGeometry
 
 
 def triangles(outline: np.ndarray) -> np.ndarray:
@@ -26,21 +24,6 @@ def prism(outline: np.ndarray, height: float) -> tuple[np.ndarray, np.ndarray]:
     sides = [np.column_stack([start, end, end + count]), np.column_stack([start, end + count, start + count])]
     vertices = np.column_stack([np.tile(outline, (2, 1)), np.repeat([0, height], count)])
     return vertices, np.vstack([cap + count, cap[:, ::-1], *sides])
-
-
-def convex_parts(polygon: shapely.Polygon) -> list[np.ndarray]:
-    """Outlines of a few convex polygons that tile this one: its triangles, joined while they stay convex."""
-
-    def is_convex(shape: BaseGeometry) -> bool:
-        return shape.convex_hull.area <= shape.area * (1 + 1e-9)
-
-    parts = [polygon] if is_convex(polygon) else list(shapely.constrained_delaunay_triangles(polygon).geoms)
-    while True:
-        pair = next(((a, b) for a, b in combinations(parts, 2) if is_convex(a | b)), None)
-        if pair is None:
-            break
-        parts = [part for part in parts if part not in pair] + [pair[0] | pair[1]]
-    return [shapely.get_coordinates(part.convex_hull)[:-1] for part in parts if part.area > 0]
 
 
 def to_obj(pieces: Iterable[tuple[np.ndarray, np.ndarray]]) -> str:

@@ -15,19 +15,20 @@ def inertial(mass: float, centre: np.ndarray, inertia: np.ndarray) -> str:
     return f'<inertial><origin xyz="{spaced(centre)}"/><mass value="{mass}"/><inertia {entries}/></inertial>'
 
 
-def one_link(mass: str, shapes: Sequence[str], rgb: str, looks: Sequence[str] | None = None) -> str:
-    """The text of the URDF.
+def collisions(solids: Sequence[str]) -> str:
+    """A <collision> for each of the solids, which is a <geometry> and perhaps an <origin>."""
+    return "".join(f"<collision>{solid}</collision>" for solid in solids)
 
-    Args:
-        mass: Its <inertial>.
-        shapes: The content of each <collision>: a <geometry>, and perhaps an <origin>.
-        rgb: Its colour, as three numbers from 0 to 1.
-        looks: The content of each <visual>, if that is not `shapes`.
-    """
+
+def visuals(solids: Sequence[str], rgb: str) -> str:
+    """A <visual> for each, in a colour of three numbers from 0 to 1."""
     paint = f'<material name="paint"><color rgba="{rgb} 1"/></material>'
-    parts = [f"<collision>{shape}</collision>" for shape in shapes]
-    parts += [f"<visual>{shape}{paint}</visual>" for shape in looks or shapes]
-    return f'<robot name="body"><link name="body">{mass}{"".join(parts)}</link></robot>'
+    return "".join(f"<visual>{solid}{paint}</visual>" for solid in solids)
+
+
+def one_link(content: str) -> str:
+    """The text of the URDF, from its link's <inertial>, collisions and visuals."""
+    return f'<robot name="body"><link name="body">{content}</link></robot>'
 
 
 def spaced(numbers: Sequence[float] | np.ndarray) -> str:

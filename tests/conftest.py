@@ -15,7 +15,7 @@ import affordlab
 from affordlab.cli.commands import COMMANDS
 from affordlab.cli.main import main
 from affordlab.sim.pushing.building import build_scene
-from affordlab.sim.world import World
+from affordlab.sim.studio import Studio
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -191,7 +191,7 @@ def reaching(built_once):
 
 @pytest.fixture(scope="session")
 def world():
-    with World() as opened:
+    with Studio() as opened:
         yield opened
 
 

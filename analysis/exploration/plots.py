@@ -10,8 +10,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ...core.polyflap import Polyflap
-from ..plots import COLOURS, OUTCOME_COLOURS, panels, unfolded_outlines, with_outcome_legend
+from ...core.objects.descriptions import shape_from_json
+from ...core.objects.unfolding import Unfolding, unfold
+from ..plots import COLOURS, OUTCOME_COLOURS, panels, with_outcome_legend
 from .metrics import Series, baseline_of
 
 if TYPE_CHECKING:  # only exploring needs torch
@@ -64,7 +65,7 @@ def _drive_colours(all_series: Sequence[Series]) -> dict[str, str]:
 
 
 def touched_spots(all_series: Sequence[Series]) -> Figure:
-    """A row for each drive and a column for each period, each with both faces of the unfolded polyflap."""
+    """A row for each drive and a column for each period, each with the unfolded object."""
     figure, axes = panels(_SPOT_PERIODS, len(all_series), width=2.9, height=2.6)
     for row, series in enumerate(all_series):
         edges = _period_edges(series, _SPOT_PERIODS)
@@ -73,14 +74,19 @@ def touched_spots(all_series: Sequence[Series]) -> Figure:
     return with_outcome_legend(figure)
 
 
+def unfolding_of(series: Series) -> Unfolding:
+    return unfold(shape_from_json(series.trials[0]["polyflap"]))
+
+
 def _plot_spots(panel: Axes, series: Series, first: int, end: int) -> None:
-    """The pushes from `first` up to `end` of every seed, with the inner face to the right of the outer one."""
-    lying, raised = unfolded_outlines(Polyflap.from_json(series.trials[0]["polyflap"]))
-    inner_offset = 1.25 * np.ptp(np.concatenate([lying[0], raised[0]]))
-    for offset, face in ((0, "outside"), (inner_offset, "inside")):
-        for x, y in (raised, lying):
-            panel.fill(x + offset, y, facecolor="#faf6ec", edgecolor=_PLATE_EDGE_COLOUR, linewidth=0.6)
-        panel.text(lying[0].mean() + offset, lying[1].mean(), face, ha="center", color=_PLATE_EDGE_COLOUR, size=8)
+    """The pushes from `first` up to `end` of every seed, with the sheets of the unfolded object side by side."""
+    unfolding = unfolding_of(series)
+    sheet_spacing = 1.25 * np.ptp(np.concatenate(unfolding.outlines)[:, 0])
+    for sheet, name in enumerate(unfolding.sheets):
+        for x, y in (outline.T for outline in unfolding.outlines):
+            panel.fill(x + sheet * sheet_spacing, y, facecolor="#faf6ec", edgecolor=_PLATE_EDGE_COLOUR, linewidth=0.6)
+        x, y = unfolding.outlines[0].mean(axis=0)
+        panel.text(x + sheet * sheet_spacing, y, name, ha="center", color=_PLATE_EDGE_COLOUR, size=8)
 
     spots = []
     colours = []
@@ -89,8 +95,8 @@ def _plot_spots(panel: Axes, series: Series, first: int, end: int) -> None:
             if spot is not None:
                 spots.append(spot)
                 colours.append(OUTCOME_COLOURS[outcome])
-    along, up, from_inside = np.reshape(spots, (-1, 3)).T
-    panel.scatter(along + inner_offset * from_inside, up, c=colours, s=7, linewidths=0)
+    along, up, sheets = np.reshape(spots, (-1, 3)).T
+    panel.scatter(along + sheet_spacing * sheets, up, c=colours, s=7, linewidths=0)
     share = len(spots) / max(len(series.trials) * (end - first), 1)
     panel.set_title(f"{_wrapped(series.label)}\npushes {first + 1}–{end}: {share:.0%} touch", size=9)
     panel.set(aspect=1)

@@ -37,7 +37,7 @@ def exploration_sections(all_series: Sequence[Series], metrics: Metrics) -> list
         ),
         Section(
             "Where it pushed",
-            "The polyflap is unfolded, with the raised plate on top. Each dot is where a commanded line first "
+            f"{plots.unfolding_of(all_series[0]).caption} Each dot is where a commanded line first "
             "meets it, with all seeds together.",
             plots=[("touched_spots", plots.touched_spots(all_series))],
         ),

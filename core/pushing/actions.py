@@ -1,4 +1,4 @@
-"""The two sets of pushes that a command is drawn from, fitted to the polyflap as it lies."""
+"""The two sets of pushes that a command is drawn from, fitted to the object as it lies."""
 
 from typing import NamedTuple
 
@@ -6,13 +6,15 @@ import numpy as np
 import shapely
 
 from ..command import Command
-from ..polyflap import Polyflap
-from ..pose import place, rotation_of, wrapped
+from ..objects.finger import BALL_RADIUS
+from ..objects.shape import Shape
+from ..pose import rotation_of, wrapped
 from .config import SceneConfig
 
 HEADING_SPREAD = np.radians(30)  # to either side of the ring's centre
-LOWEST_TIP = 0.01  # metres
-_CLEARANCE = 0.0193  # metres between the polyflap and its ring, which makes the standard polyflap's ring 90 mm
+# In metres, for the usual finger; a thicker one adds to both.
+LOWEST_TIP = 0.01
+_CLEARANCE = 0.0193  # between the object and its ring, which makes the standard polyflap's ring 90 mm
 # The deviations of a nearby push: around the ring and in heading (rad), and in height and length (m).
 _NEARBY = np.array([0.06, 0.04, 0.002, 0.004])
 
@@ -39,25 +41,28 @@ class Ring(NamedTuple):
 
     centre: np.ndarray  # x and y, in metres
     radius: float  # metres
-    top: float  # the polyflap's height, in metres
-    facing: float  # the heading across the fold, towards the plate that lies at first, in radians
+    top: float  # the object's height, in metres
+    facing: float  # the heading of the way that the object faces, in radians
+    lowest_tip: float = LOWEST_TIP  # metres
 
     @staticmethod
-    def about(polyflap: Polyflap, pose: np.ndarray) -> "Ring":
-        """The ring around a polyflap at `pose` (7,)."""
-        corners = place(pose, polyflap.corners)
-        footprint = shapely.multipoints(corners[:, :2])
+    def about(shape: Shape, pose: np.ndarray, finger_radius: float = BALL_RADIUS) -> "Ring":
+        """The ring around a shape at `pose` (7,), for a finger with a ball of that radius in metres."""
+        extra = finger_radius - BALL_RADIUS
+        rotation = rotation_of(pose)
+        points = shape.extremes @ rotation.T + pose[:3]
+        footprint = shapely.multipoints(points[:, :2])
         centre = shapely.get_coordinates(shapely.centroid(shapely.minimum_bounding_circle(footprint)))[0].round(9)
-        radius = round(float(shapely.minimum_bounding_radius(footprint)) + _CLEARANCE, 3)
-        across, along, _ = polyflap.plates[0].axes @ rotation_of(pose).T
-        fold_is_level = abs(along[2]) < 0.7
-        facing = np.arctan2(-along[0], along[1]) if fold_is_level else np.arctan2(across[1], across[0])
-        return Ring(centre, radius, round(corners[:, 2].max(), 3), float(facing))
+        radius = round(float(shapely.minimum_bounding_radius(footprint)) + _CLEARANCE + extra, 3)
+        ahead, left = shape.bearings @ rotation.T
+        left_is_level = abs(left[2]) < 0.7
+        facing = np.arctan2(-left[0], left[1]) if left_is_level else np.arctan2(ahead[1], ahead[0])
+        return Ring(centre, radius, round(points[:, 2].max(), 3), float(facing), LOWEST_TIP + extra)
 
     @property
     def heights(self) -> tuple[float, float]:
         """The lowest and the highest tip of a push, in metres."""
-        return max(round(0.15 * self.top, 6), LOWEST_TIP), max(self.top, LOWEST_TIP)
+        return max(round(0.15 * self.top, 6), self.lowest_tip), max(self.top, self.lowest_tip)
 
     def start(self, inward: float | np.ndarray) -> np.ndarray:
         """The points (..., 2) from which the centre lies at the headings `inward` (...,), in radians."""
@@ -74,7 +79,7 @@ def draw_command(config: SceneConfig, ring: Ring, strokes: Strokes, rng: np.rand
     else:
         inward = ring.facing + rng.choice([0.0, np.pi])
         aside = ring.radius * rng.choice([-2 / 3, 0.0, 2 / 3])
-        height = max(round(ring.top * rng.choice([0.1, 0.6, 0.9]), 6), LOWEST_TIP)
+        height = max(round(ring.top * rng.choice([0.1, 0.6, 0.9]), 6), ring.lowest_tip)
         duration = rng.choice(np.linspace(*strokes.durations, 3))
     x, y = ring.start(inward) + round(aside, 6) * np.array([-np.sin(ring.facing), np.cos(ring.facing)])
     heading = wrapped(inward + rng.uniform(-HEADING_SPREAD, HEADING_SPREAD))

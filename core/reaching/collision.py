@@ -4,11 +4,10 @@ A capsule is x0, y0, x1, y1, radius: all that lies within that radius of a segme
 and a polygon's side is one of no radius. Obstacles are numbered through the boxes and on through the capsules.
 """
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
 from numba import njit
+
+from ..compiling import compiled
 
 _MOST_TRIES = 1_000_000
 _STRIDE = 0.7548776662466927, 0.5698402909980532  # of Roberts's R2 sequence, which covers a square evenly
@@ -16,15 +15,7 @@ _AMPLE_CLEARANCE = 0.05  # poses with more are ranked by how far they reach behi
 _TOUCHING = 1e-12  # metres; nearer than this to a capsule is contact, so that rounding never lets a tool through
 
 
-def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Cached on disk where numba finds a folder that it may write to, and else compiled in each process."""
-    try:
-        return njit(cache=True)(function)
-    except RuntimeError:
-        return njit(function)
-
-
-@_compiled
+@compiled
 def first_interior_points(outline: np.ndarray, count: int) -> np.ndarray:
     """Evenly spread points (count, 2) inside an outline (corners, 2); fewer than `count` only for a hairline."""
     xs = outline[:, 0].copy()
@@ -44,7 +35,7 @@ def first_interior_points(outline: np.ndarray, count: int) -> np.ndarray:
     return points[:found]
 
 
-@_compiled
+@compiled
 def search_poses(
     outline: np.ndarray,
     points: np.ndarray,

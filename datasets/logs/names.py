@@ -6,13 +6,21 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 
 from ...core.errors import AffordlabError
-from ..columns import COMMAND_COLUMNS, OBJECT_COLUMNS, OTHER_COLUMNS, TIP_COLUMNS, columns_of_fields, count_joints
+from ..columns import (
+    COMMAND_COLUMNS,
+    OBJECT_COLUMNS,
+    OTHER_COLUMNS,
+    SHAPE_COLUMNS,
+    TIP_COLUMNS,
+    columns_of_fields,
+    count_joints,
+)
 from ..formats.units import Kind
 
 ROLES = ("object", "tip", "joints")
 _MOST_LISTED = 30
 SKIP = "skip"
-LABELS = ("episode", "group", "outcome", "jammed", "polyflap", "checksum", "collected_with")
+LABELS = ("episode", "group", "outcome", "jammed", *SHAPE_COLUMNS, "object", "checksum", "collected_with")
 POSITION = OBJECT_COLUMNS[:3]
 QUATERNION = OBJECT_COLUMNS[3:]
 ROTATION_VECTOR = ["object_rx", "object_ry", "object_rz"]
@@ -28,7 +36,7 @@ _OTHER_QUANTITY = re.compile(
     r"joint_(effort|torque|acc|current|temp).*|(object|tip)(_([vwaf][xyz]|(vel|speed|acc|force|torque|id|name).*))?"
     r"|tip_([qr][xyzw]|roll|pitch)"
 )
-_OPTIONAL = {*CLOCKS[1:], "checksum", "collected_with", SKIP}
+_OPTIONAL = {*CLOCKS[1:], *AS_THEY_ARE, "object", "shape", "checksum", "collected_with", SKIP}
 
 
 def is_known(name: str) -> bool:

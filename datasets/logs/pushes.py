@@ -1,7 +1,6 @@
 """A push's streams as episodes."""
 
 import math
-from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -10,12 +9,12 @@ import numpy as np
 from ...core.command import FRAME_RATE
 from ...core.episodes import Episodes
 from ...core.errors import AffordlabError
+from ...core.objects.batches import Shapes
+from ...core.objects.descriptions import require_solid, shape_from_json
 from ...core.origin import Origin
 from ...core.outcome import OUTCOMES
-from ...core.polyflap import MOST_VERTICES, Polyflap
 from ...core.resampling import poses_at, values_at
-from ...core.shapes import Shapes
-from ..columns import COMMAND_COLUMNS, OTHER_COLUMNS, count_joints
+from ..columns import COMMAND_COLUMNS, OTHER_COLUMNS, SHAPE_COLUMNS, count_joints
 from ..fingerprints import checksums
 from . import faults
 from .cleaning import Push
@@ -96,6 +95,9 @@ def _other_fields(rows: Rows, recording: Recording, time: np.ndarray) -> dict[st
     for column in (column for column in OTHER_COLUMNS if set(column.names) <= set(stream.extras)):
         values = rows.extras[:, [stream.extras.index(name) for name in column.names]]
         is_filled = np.isfinite(values).all(axis=1)
+        if not is_filled.any() and column.if_absent is not None:
+            arrays[column.field] = np.full(len(column.names) if column.has_last_axis else (), column.if_absent)
+            continue
         if not is_filled.any():
             raise AffordlabError(f"{stream.table.where}, line {rows.lines[0]}, starts a push without {column.field}.")
         values = values_at(time, rows.time[is_filled], values[is_filled])
@@ -119,7 +121,9 @@ def _of_the_arm(push: Push, recording: Recording) -> dict[str, np.ndarray]:
 
 
 def _episode(arrays: dict[str, Any], labels: dict[str, Any]) -> Episodes:
-    arrays = arrays | {name: labels[name] for name in ("group", "command", "outcome", "jammed") if name in labels}
+    arrays = arrays | {
+        name: labels[name] for name in ("group", "object", "command", "outcome", "jammed") if name in labels
+    }
     each = {name: np.asarray(values)[None] for name, values in arrays.items()}
     return Episodes(ids=np.zeros(1, int), shapes=labels.get("shapes"), origin=labels.get("origin"), **each)
 
@@ -136,7 +140,7 @@ def _labels(push: Push, recording: Recording) -> dict[str, Any]:
     if COMMAND_COLUMNS[0] in columns:
         labels["command"] = _command(np.column_stack([columns.pop(name) for name in COMMAND_COLUMNS]), where)
     texts = {name: recording.labels.written_in(codes) for name, codes in columns.items() if name in LABELS}
-    labels |= {name: texts[name][0] for name in ("group", "checksum") if name in texts}
+    labels |= {name: texts[name][0] for name in ("group", "object", "checksum") if name in texts}
     for name in _CHOICES.keys() & texts.keys():
         choices = _CHOICES[name]
         written = [text.lower() for text in texts[name]]
@@ -144,8 +148,10 @@ def _labels(push: Push, recording: Recording) -> dict[str, Any]:
             raise AffordlabError(f"{where} has {unknown[0]!r} for {name}, which must be one of {', '.join(choices)}.")
         # A label may be written as the push goes on.
         labels[name] = any(map(choices.get, written)) if name == "jammed" else choices[written[-1]]
-    if "polyflap" in texts:
-        labels["shapes"] = _shapes(texts["polyflap"][0], where)
+    described = [texts[name][0] for name in SHAPE_COLUMNS if name in texts]
+    # A foreign column called shape may hold mere names.
+    if "polyflap" in texts or any(text.startswith("{") for text in described):
+        labels["shapes"] = _shapes(max(described, key=bool), where)
     if "collected_with" in texts:
         # It stands on each episode's first row, which an edit may have removed. The file's first then serves.
         text = texts["collected_with"][0] or next((t for t in recording.labels.texts if t.startswith('{"arm"')), "")
@@ -166,22 +172,14 @@ def _command(commands: np.ndarray, where: str) -> np.ndarray:
 
 def _shapes(text: str, where: str) -> Shapes:
     try:
-        return Shapes.of(_polyflap(text))
-    except (ValueError, LookupError, TypeError, ArithmeticError, RecursionError) as error:
+        shape = shape_from_json(text)
+        require_solid(shape)
+    except ValueError as error:
         raise AffordlabError(
-            f"{where} has no valid polyflap ({error!r}). It needs JSON with an outline of at most {MOST_VERTICES} "
-            "vertices, a fold across it and an angle."
+            f"{where} has no valid polyflap or shape ({error}). It needs JSON as export writes it, on each push's "
+            "first row."
         ) from error
-
-
-@lru_cache(maxsize=64)
-def _polyflap(text: str) -> Polyflap:
-    polyflap = Polyflap.from_json(text)
-    if len(polyflap.outline) > MOST_VERTICES:
-        raise ValueError(f"{len(polyflap.outline):,} vertices")
-    with np.errstate(all="raise"):
-        _ = polyflap.inertia
-    return polyflap
+    return Shapes.of(shape)
 
 
 def _origin(text: str, joints: int, where: str) -> Origin:

@@ -10,11 +10,11 @@ import re
 from pathlib import Path
 
 from ...core.errors import AffordlabError
-from ...core.pushing.config import BUNDLED_ARMS
+from ...core.pushing.config import BUNDLED_ARMS, NAMED_OBJECTS, is_description
 from ...datasets.folder import identify
 from ...learners.imagination.config import SHIPPED, SHIPPED_FOLDER, model_folder
 
-SCENE_FILES = ("arm", "polyflap")  # the fields of a scene that may name a file
+SCENE_FILES = ("arm", "polyflap", "object")  # the fields of a scene that may name a file
 _MODELS = ("model", "models", "init", "runs", "path")
 _SAMPLE = 1_000_000  # bytes from either end of a file
 _OF_THE_CONTENT = ("config", "episodes", "instances", "weights_sha256", "finished")  # in a folder's description
@@ -25,7 +25,9 @@ def is_name(flag: str, value: str) -> bool:
     if flag == "arm":
         return value.lower() in BUNDLED_ARMS
     if flag == "polyflap":
-        return value in ("standard", "random") or value.startswith('{"outline"')
+        return value in ("standard", "random") or is_description(value)
+    if flag == "object":
+        return value.lower() in NAMED_OBJECTS or is_description(value)
     if flag == "scenario":
         return bool(re.fullmatch("[A-Ha-h]", value))
     return flag in _MODELS and value in SHIPPED
@@ -76,7 +78,7 @@ def digest_of(path: Path, group: str | None) -> str | None:
 def _content_of_folder(folder: Path) -> object:
     try:
         description = identify(folder)[1]
-    except AffordlabError:  # a ROS 2 bag
+    except AffordlabError:  # a ROS 2 bag, or a folder of objects
         return sorted((file.name, file.stat().st_size) for file in folder.iterdir() if file.is_file())
     return {key: description.get(key) for key in _OF_THE_CONTENT}
 

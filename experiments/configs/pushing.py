@@ -87,7 +87,7 @@ class ExploreConfig:
     pushes: int = 500
     """How many pushes each drive may make."""
     playground: Literal["plain", "noisy"] = "plain"
-    """In the noisy one, pushes from a quarter of the ring also kick the polyflap at random."""
+    """In the noisy one, pushes from a quarter of the ring also kick the object at random."""
     steps: int = 200
     """Training steps after each batch of 25 pushes."""
     test_pushes: int = 1000
@@ -163,9 +163,9 @@ class CategoriseJob(Job):
 
 @dataclass(frozen=True)
 class MapJob(Job):
-    """Draw where a push makes a polyflap slide, tilt or flip, as the model believes and as the simulator finds.
+    """Draw where a push makes an object slide, tilt or flip, as the model believes and as the simulator finds.
 
-    The polyflap lies in its usual place and the pushes are a grid, whatever --start and --actions say.
+    The object lies in its usual place and the pushes are a grid, whatever --start and --actions say.
 
     Example: affordlab map runs/shape-model --out runs/map --polyflap examples/kite.toml
     """
@@ -204,7 +204,7 @@ class PlanJob(Job):
     pose: Annotated[
         tuple[float, float, float] | None,
         Option(
-            "The goal of the polyflap's frame, in metres and radians. By default each trial draws its own.", "X Y YAW"
+            "The goal of the object's frame, in metres and radians. By default each trial draws its own.", "X Y YAW"
         ),
     ] = None
     scene: ModelsScene = None

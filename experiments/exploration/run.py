@@ -21,6 +21,7 @@ from ...learners.dynamics.storage import is_saved, load_model, model_fingerprint
 from ...sim.backends.real_arm import RealArm, backend_for, identity_of
 from ...sim.playground import Playground
 from ...sim.pushing.building import build_scene
+from ...sim.pushing.scene import Scene
 from ..collection import describe_pushes
 from ..configs.pushing import ExploreConfig, ExploreJob
 from ..runtime.cluster import Cluster
@@ -43,8 +44,8 @@ def explore(job: ExploreJob) -> Metrics:
     _require_teacher(drives, job.teacher)
     teacher_version = None if job.teacher is None else version_of_function(job.teacher)
     settings = scene_of(job.init, job.scene)
-    _require_playground(settings, job.config, job.robot)
     playground = Playground(build_scene(settings), job.config.playground == "noisy")
+    _require_playground(playground.scene, job.config, job.robot)
     start = None if job.init is None else _starting_model(job.init)
     if start is not None and job.robot is None:
         start.require_fit(playground.test_pushes(range(1)))
@@ -57,7 +58,7 @@ def explore(job: ExploreJob) -> Metrics:
     with worker_pool(workers if job.robot is None else 1, job.scheduler) as pool, run:
         run.describe()
         if job.robot is not None:
-            as_it_lies = RealArm(job.robot, run.path).first_sight()
+            as_it_lies = RealArm(job.robot, playground.scene, run.path).first_sight()
             playground = Playground(replace(playground.scene, seen=as_it_lies), noisy=False)
         _collect_test_set(run.path / "test", run.identity, playground, pool, start, job.robot)
         trials = [
@@ -115,13 +116,14 @@ def _distinct(drives: Sequence[str | type[Drive] | Drive]) -> list[NamedDrive]:
     return list(named.values())
 
 
-def _require_playground(scene: SceneConfig, config: ExploreConfig, robot: Robot | None) -> None:
-    if "random" in (scene.polyflap, scene.start):
+def _require_playground(scene: Scene, config: ExploreConfig, robot: Robot | None) -> None:
+    if len(scene.objects) != 1 or scene.config.start == "random" or len(scene.config.finger_radius) > 1:
         raise AffordlabError(
-            "Exploring needs one polyflap in one place. Give --start fixed, and --polyflap standard or a file."
+            "Exploring needs one object in one place, and one finger. Give --start fixed, one --finger-radius, and an "
+            "--object or --polyflap that is neither random nor a folder."
         )
     if robot is not None and config.playground == "noisy":
-        raise AffordlabError("Only the simulator can kick the polyflap. With a robot, use the plain playground.")
+        raise AffordlabError("Only the simulator can kick the object. With a robot, use the plain playground.")
 
 
 def _starting_model(init: str | Path) -> Model:

@@ -11,9 +11,9 @@ from ...analysis.exploration.records import RECORD, trial_folder
 from ...analysis.schema import TrialRecord
 from ...core.episodes import Episodes
 from ...core.errors import AffordlabError
+from ...core.objects.batches import pose_error
 from ...core.robot import Robot
 from ...core.seeds import make_rng
-from ...core.shapes import Shapes, pose_error
 from ...datasets.folder import Identity, write_json
 from ...datasets.push_dataset import PushDataset
 from ...learners.config import Device
@@ -55,9 +55,8 @@ class Trial:
         identity = self.run_config | {"drive": self.drive.name, "seed": self.seed}
         journal = Journal(self.folder, identity, self.playground.scene, self.drive.version)
         drive = self.drive.fresh()
-        polyflap, pose = self.playground.scene.fixed
         with one_thread():
-            offered = Episodes.planned(self.playground.candidates(self.seed, 0), pose, polyflap)
+            offered = self.playground.planned(self.playground.candidates(self.seed, 0))
             learner = OnlineLearner(offered, self.init, self.seed, self.device)
             curve, history = self._explore(drive, learner, journal)
             assert journal.episodes is not None
@@ -70,7 +69,7 @@ class Trial:
     def _explore(self, drive: Drive, learner: OnlineLearner, journal: Journal) -> tuple[dict[int, float], History]:
         """Returns the test error in mm after each number of pushes, and all that the drive was told."""
         test = PushDataset(self.run / "test").load()
-        history = History.empty()
+        history = History.empty(test.frames)
         curve = {0: _error_mm(learner, test)}
         stored = len(journal)
         for batch, first in enumerate(range(0, self.config.pushes, BATCH)):
@@ -95,10 +94,7 @@ class Trial:
         candidates = self.playground.candidates(self.seed, batch)
         if self.drive.name != CONTROL:
             return candidates
-        polyflap, pose = self.playground.scene.fixed
-        shapes = Shapes.of(polyflap, len(candidates))
-        poses = np.tile(pose, (len(candidates), 1))
-        return candidates[first_contact(shapes, poses, candidates).least_clearance <= 0]
+        return candidates[first_contact(self.playground.planned(candidates)).least_clearance <= 0]
 
     def _pushed(self, commands: np.ndarray, first: int, journal: Journal) -> tuple[Episodes, np.ndarray]:
         """The episodes and rewards of these commands: from the journal as far as it goes, and then anew."""
@@ -120,7 +116,6 @@ class Trial:
         return journal.episodes[rows], np.array(journal.rewards[rows])
 
     def _record(self, curve: dict[int, float], episodes: Episodes, state: dict[str, Any]) -> TrialRecord:
-        polyflap = self.playground.scene.fixed.polyflap
         commands = np.asarray(episodes.command)
         return {
             "drive": self.drive.name,
@@ -130,10 +125,10 @@ class Trial:
             "pushes": list(curve),
             "error_mm": list(curve.values()),
             "state": state,
-            "polyflap": polyflap.to_json(),
+            "polyflap": self.playground.scene.fixed.shape.to_json(),
             "outcome": np.asarray(episodes.outcome).tolist(),
             "in_noise": self.playground.in_noise(commands).tolist(),
-            "touched": touched_spots(polyflap, episodes.pose[:, 0], commands),
+            "touched": touched_spots(episodes),
         }
 
 

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from ...analysis.planning import planning_metrics, planning_sections
-from ...core.command import FRAMES
 from ...core.errors import AffordlabError, UnreachableError
 from ...core.goals import FARTHEST, MOST_PUSHES, Goal
 from ...datasets.columns import from_table, to_table
@@ -40,7 +39,7 @@ class _Part(NamedTuple):
 def plan(job: PlanJob) -> Metrics:
     """Try the goal with the model's pushes, random ones and a rule's, or resume or extend `out`; returns the metrics.
 
-    `pose` is the x, y and yaw of the polyflap's frame on the table; without it each trial draws its own.
+    `pose` is the x, y and yaw of the object's frame on the table; without it each trial draws its own.
     """
     workers = count_workers(workers_on(job.device, job.workers if job.robot is None else 1))
     model = load_for_commands(job.model)
@@ -60,10 +59,10 @@ def plan(job: PlanJob) -> Metrics:
         table["first_episode"] = table["pushes"].cumsum() - table["pushes"]
         write_atomically(run.path / "trials.csv", table.round(3).to_csv(index=False))
         dataset = describe_pushes(run.path / "pushes", run.identity, scene, int(table["pushes"].sum()))
-        dataset.write_all(from_table(read_shard(part.pushes), FRAMES) for part in parts)
+        dataset.write_all(from_table(read_shard(part.pushes), scene.config.frames) for part in parts)
 
         how = f"in at most {MOST_PUSHES} pushes" if job.goal == "pose" else "with one push"
-        start = "a random position and heading" if job.robot is None else "where the robot found the polyflap"
+        start = "a random position and heading" if job.robot is None else "where the robot found the object"
         summary = f"{len(parts):,} trials of the goal {job.goal}, {how}, each from {start}."
         if job.robot is None:
             summary += note_on_arm(model, scene)

@@ -11,8 +11,8 @@ import numpy as np
 from ...core.command import Command
 from ...core.episodes import Episodes
 from ...core.errors import UnreachableError
-from ...core.goals import MOST_PUSHES, Goal, displaced, is_near, pose_on_table
-from ...core.pose import angle_between
+from ...core.goals import MOST_PUSHES, Goal, Separation, displaced, is_near, pose_on_table
+from ...core.objects.shape import Shape
 from ...core.pushing.state import SceneState
 from ...core.seeds import make_rng
 from ...learners.config import Device
@@ -60,17 +60,19 @@ class Trials:
     def start(self, trial: int) -> SceneState:
         return self._laid_out(trial)[0]
 
-    def goal_from(self, start: np.ndarray, trial: int) -> np.ndarray:
-        """The goal pose (7,) of a trial in which the polyflap lay at `start` (7,)."""
+    def goal_from(self, shape: Shape, start: np.ndarray, trial: int) -> np.ndarray:
+        """The goal pose (7,) of a trial in which the object lay at `start` (7,)."""
         if self.pose is not None:
-            return pose_on_table(*self.pose)
-        return displaced(start, self.scene.scale, self._laid_out(trial)[1])
+            return pose_on_table(shape.lying, *self.pose)
+        return displaced(shape, start, self.scene.scale, self._laid_out(trial)[1])
 
     def _laid_out(self, trial: int) -> tuple[SceneState, np.random.Generator]:
         rng = make_rng(self.seed, "trial", trial)
-        start = self.scene.scattered(self.scene.draw_lying(rng), rng)
+        start = self.scene.scattered(self.scene.draw_lying(rng, f"{self.seed}-trial-{trial}"), rng)
         if self.pose is not None:
-            start = start._replace(pose=displaced(pose_on_table(*self.pose), self.scene.scale, rng))
+            start = start.at(
+                displaced(start.shape, pose_on_table(start.shape.lying, *self.pose), self.scene.scale, rng)
+            )
         return start, rng
 
 
@@ -97,13 +99,17 @@ class _Attempt:
             name = f"{self._trial}-{self._method}-{len(self.pushes)}"
             request = Request(name, 0, state, self._choose, rng, noise, continues=bool(self.pushes))
             try:
-                episode, state = backend.push(request)
+                episode, (state,) = backend.push([request])
             except UnreachableError:
                 if not self.pushes:
                     raise
                 break  # it has been pushed out of reach
             self.pushes.append(replace(episode, group=np.array([self._method])))
-            success = is_near(state.pose, self._goal_pose(state)) if goal == "pose" else bool(episode.outcome == goal)
+            success = (
+                is_near(state.shape, state.pose, self._goal_pose(state))
+                if goal == "pose"
+                else bool(episode.outcome == goal)
+            )
         return self._result(success, state)
 
     def _result(self, success: bool, state: SceneState) -> Result:
@@ -115,16 +121,16 @@ class _Attempt:
             seconds=self._longest_planning,
         )
         if self._trials.goal == "pose":
-            goal_pose = self._goal_pose(state)
-            result["off_mm"] = 1000 * float(np.linalg.norm((state.pose - goal_pose)[:3]))
-            result["off_deg"] = float(np.degrees(angle_between(state.pose, goal_pose)))
+            off = Separation.between(state.shape, state.pose, self._goal_pose(state))
+            result["off_mm"] = 1000 * off.distance
+            result["off_deg"] = float(np.degrees(off.angle))
         result["familiar"] = self._is_familiar
         return result
 
     def _goal_pose(self, state: SceneState) -> np.ndarray:
-        """It counts from where the polyflap truly lay at first, which on a real table is not known beforehand."""
+        """It counts from where the object truly lay at first, which on a real table is not known beforehand."""
         start = self.pushes[0].pose[0, 0] if self.pushes else state.pose
-        return self._trials.goal_from(start, self._trial)
+        return self._trials.goal_from(state.shape, start, self._trial)
 
     def _choose(self, state: SceneState, rng: np.random.Generator) -> Iterable[Command]:
         began = time.perf_counter()

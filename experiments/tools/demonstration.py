@@ -8,7 +8,7 @@ from ...datasets.folder import write_new
 from ...datasets.instances import to_png
 from ...learners.config import Device
 from ...sim.reaching.photographs import photograph_toolkit
-from ...sim.world import World
+from ...sim.studio import Studio
 from .imagining import imagine_tools
 from .reaching import reach_with_tools
 
@@ -22,7 +22,7 @@ _COLOURS = ((240, 90, 160), (80, 210, 230))
 
 def demonstrate_tools(out: Path, seed: int, device: Device) -> dict[str, Any]:
     """Write `corner.toml`, `toolkit.png` and the run `tools/` into `out`."""
-    with World() as world:
+    with Studio() as world:
         toolkit, _ = photograph_toolkit(world, [pose.apply(box_outline(box)) for box, pose in _STICKS], _COLOURS)
     write_new(out / "corner.toml", _TASK)
     write_new(out / "toolkit.png", to_png(toolkit))

@@ -17,7 +17,7 @@ from ...datasets.task_input import read_task_or_picture
 from ...learners.imagination.storage import load_shipped
 from ...learners.imagination.toolkit_file import read_toolkit
 from ...sim.reaching.photographs import photograph_task, with_thin_walls_widened
-from ...sim.world import World
+from ...sim.studio import Studio
 
 MOST_TASKS = 10_000
 _RESERVED_NAMES = (RUN.file, METRICS, "report.html", "figures")
@@ -52,7 +52,7 @@ def read_requests(tasks: Sequence[Path], toolkits: Sequence[Path]) -> tuple[list
     toolkit_in = cache(lambda path: read_toolkit(path, network))
     requests = []
     faults = []
-    with World() as world:
+    with Studio() as world:
         for path, toolkit in zip(tasks, toolkits, strict=True):
             try:
                 _require_usable_stem(path, stems)

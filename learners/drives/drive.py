@@ -60,10 +60,10 @@ class History:
         return History(**{name: np.concatenate([getattr(self, name), getattr(later, name)]) for name in names})
 
     @staticmethod
-    def empty() -> "History":
+    def empty(frames: int = FRAMES) -> "History":
         return History(
             commands=np.empty((0, 6)),
-            motion=np.empty((0, FRAMES, 6)),
+            motion=np.empty((0, frames, 6)),
             error=np.empty(0),
             unexplained=np.empty(0),
             disagreement=np.empty(0),

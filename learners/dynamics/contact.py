@@ -1,13 +1,13 @@
-"""Where a commanded push would first meet a polyflap that stayed put."""
+"""Where a commanded push would first meet an object that stayed put."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from ...core.finger import finger_clearance
-from ...core.polyflap import THICKNESS, Polyflap
+from ...core.episodes import Episodes
+from ...core.objects.finger import finger_clearance
+from ...core.objects.unfolding import spots_near
 from ...core.pose import rotation_of, unrotate
-from ...core.shapes import Shapes
 
 # A line that stays further off than this is a miss: the noise on a push rarely closes such a gap.
 NEAR = 0.002  # metres
@@ -22,7 +22,7 @@ class FirstContact(NamedTuple):
 
     travel: np.ndarray  # (N,), from the start of the push
     tip: np.ndarray  # (N, 3)
-    normal: np.ndarray  # (N, 3), the unit vector from the finger into the polyflap
+    normal: np.ndarray  # (N, 3), the unit vector from the finger into the object
     least_clearance: np.ndarray  # (N,), over the whole line; negative where it passes through
 
     @property
@@ -36,20 +36,18 @@ class FirstContact(NamedTuple):
         return has_arrived & (self.least_clearance[:, None] < NEAR)
 
 
-def first_contact(shapes: Shapes, pose: np.ndarray, command: np.ndarray) -> FirstContact:
-    """Measure the gap at points along each line, and interpolate to where it closes.
-
-    Args:
-        shapes: The N polyflaps.
-        pose: (N, 7), where they lie.
-        command: (N, 6), the fields of Command.
-    """
+def first_contact(episodes: Episodes) -> FirstContact:
+    """Measure the gap at points along each line, and interpolate to where it closes. It needs shapes and commands."""
+    shapes = episodes.shapes
+    command = episodes.command
+    assert shapes is not None and command is not None
+    pose = episodes.pose[:, :1]
     start = command[:, :3]
     angle = command[:, 3]
     length = command[:, 4]
     line = length[:, None] * np.stack([np.cos(angle), np.sin(angle), np.zeros_like(angle)], axis=-1)
     sampled_tips = start[:, None] + _SAMPLES[:, None] * line[:, None]
-    gaps, _ = finger_clearance(shapes, pose[:, None], sampled_tips)  # (N, samples)
+    gaps, _ = finger_clearance(shapes, pose, sampled_tips, episodes.ball_radius)  # (N, samples)
     least_gap = gaps.min(axis=1)
 
     # The first sample that touches or, if none does, that comes nearest. The tolerance finds the start of a stretch
@@ -64,35 +62,15 @@ def first_contact(shapes: Shapes, pose: np.ndarray, command: np.ndarray) -> Firs
     share_of_line = _SAMPLES[before] + share_of_interval * (_SAMPLES[after] - _SAMPLES[before])
 
     tip = start + share_of_line[:, None] * line
-    _, normal = finger_clearance(shapes, pose[:, None], tip[:, None])
+    _, normal = finger_clearance(shapes, pose, tip[:, None], episodes.ball_radius)
     return FirstContact(travel=share_of_line * length, tip=tip, normal=normal[:, 0], least_clearance=least_gap)
 
 
-def touched_spots(polyflap: Polyflap, pose: np.ndarray, command: np.ndarray) -> list[list[float] | None]:
-    """Where each line meets the polyflap, as seen with the polyflap unfolded.
-
-    Args:
-        polyflap: The same for all N pushes.
-        pose: (N, 7), where it lies.
-        command: (N, 6), the fields of Command.
-
-    Returns:
-        None for a miss. Otherwise the metres along the fold; the metres from it, negative on the lying plate; and
-        1 for a touch from inside the fold, or 0 from outside.
-    """
-    shapes = Shapes.of(polyflap, len(pose))
-    contact = first_contact(shapes, pose, command)
-    tip = unrotate(rotation_of(pose), contact.tip - pose[:, :3])  # in the polyflap's frame
-    nearest = np.array([plates.nearest(tip[:, None])[:, 0] for plates in shapes.plates])  # (plate, N, 3)
-    nearer_plate = np.linalg.norm(nearest - tip, axis=-1).argmin(axis=0)
-
-    spots = []
-    for push, plate_number in enumerate(nearer_plate):
-        plate = polyflap.plates[plate_number]
-        from_fold, along_fold, _ = (plate.axes @ (nearest[plate_number, push] - plate.origin)).tolist()
-        if plate_number == 0:
-            from_fold = -from_fold
-        is_inside = plate.axes[2] @ (tip[push] - plate.origin) > THICKNESS / 2
-        spot = [round(along_fold, _SPOT_DECIMALS), round(from_fold, _SPOT_DECIMALS), int(is_inside)]
-        spots.append(spot if contact.least_clearance[push] <= 0 else None)
-    return spots
+def touched_spots(episodes: Episodes) -> list[list[float] | None]:
+    """The spot of its Unfolding at which each commanded line meets the one shape that all have. None is a miss."""
+    assert episodes.shapes is not None
+    pose = episodes.pose[:, 0]
+    contact = first_contact(episodes)
+    tip = unrotate(rotation_of(pose), contact.tip - pose[:, :3])  # in the object's frame
+    spots = spots_near(episodes.shapes.each[0], tip).round(_SPOT_DECIMALS).tolist()
+    return [spot if clearance <= 0 else None for spot, clearance in zip(spots, contact.least_clearance, strict=True)]

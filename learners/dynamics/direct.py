@@ -126,7 +126,7 @@ class _Inputs(NamedTuple):
     constant: dict[str, np.ndarray]  # each (N, columns)
     varying: dict[str, np.ndarray]  # each (N, F) or (N, F, columns)
     may_move: np.ndarray  # (N, F)
-    clearance: np.ndarray  # (N,), between the commanded line and the polyflap; zero if either is unknown
+    clearance: np.ndarray  # (N,), between the commanded line and the object; zero if either is unknown
 
     def steps(self) -> np.ndarray:
         """(N, steps, I): for each step of the LSTM the constant inputs, and then those of each of its frames."""
@@ -174,7 +174,7 @@ def _inputs(episodes: Episodes) -> _Inputs:
         may_move = np.ones(travel.shape, dtype=bool)
         clearance = np.zeros(len(travel))
     else:
-        contact = first_contact(opening.shapes, first_pose, opening.command)
+        contact = first_contact(opening)
         lever_in_world = contact.tip - centre
         lever = unrotate(first_axes, lever_in_world)
         normal = unrotate(first_axes, contact.normal)

@@ -3,10 +3,9 @@
 import numpy as np
 
 from ...core.episodes import Episodes
+from ...core.objects.batches import pose_error
 from ...core.outcome import vertical_of
-from ...core.polyflap import Polyflap
 from ...core.pose import unrotate
-from ...core.shapes import pose_error
 from .motion import Body, push_axes
 from .normalisation import TrainingRange
 
@@ -38,7 +37,7 @@ def is_familiar(episodes: Episodes, known: TrainingRange, only_shape: str | None
     Args:
         episodes: Only their first frames and the pusher's paths are read.
         known: The training range.
-        only_shape: The JSON of the polyflap, for a model that has met no other. Any other is then unfamiliar.
+        only_shape: The JSON of the shape, for a model that has met no other. Any other is then unfamiliar.
     """
     traits = _traits(episodes)
     lowest = np.array(known["lowest"])
@@ -48,7 +47,7 @@ def is_familiar(episodes: Episodes, known: TrainingRange, only_shape: str | None
     is_within = excess.max(axis=1) <= 0
     if episodes.shapes is None or only_shape is None:
         return is_within
-    return is_within & episodes.shapes.gather(lambda polyflap: polyflap.to_json() == only_shape)
+    return is_within & episodes.shapes.gather(lambda shape: shape.to_json() == only_shape)
 
 
 def _traits(episodes: Episodes) -> np.ndarray:
@@ -69,10 +68,5 @@ def _traits(episodes: Episodes) -> np.ndarray:
         centre[:, 0, 2] / body.radius[:, 0, 0],
     ]
     if episodes.shapes is not None:
-        traits.append(episodes.shapes.gather(_shape_traits))
+        traits.append(episodes.shapes.gather(lambda shape: shape.traits))
     return np.column_stack(traits)
-
-
-def _shape_traits(polyflap: Polyflap) -> np.ndarray:
-    log_radius, log_mass = np.log([polyflap.radius, polyflap.mass])
-    return np.array([log_radius, log_mass, polyflap.angle])

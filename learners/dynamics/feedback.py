@@ -11,10 +11,14 @@ from torch import Tensor
 
 from ...core.command import FRAME_RATE
 from ...core.episodes import Episodes
-from ...core.polyflap import THICKNESS, Plate, Polyflap
+from ...core.errors import AffordlabError
+from ...core.objects.batches import Shapes
+from ...core.objects.finger import BALL_RADIUS
+from ...core.objects.parts import Extrusion
+from ...core.objects.polyflap import THICKNESS, Polyflap
+from ...core.objects.shape import Shape
 from ...core.pose import rotation_of, unrotate, vector_from_quaternion
 from ...core.resampling import between_frames
-from ...core.shapes import Shapes
 from .contact import first_contact
 from .feedback_network import CELLS, MOMENTS, MOMENTS_PER_STEP, STEPS, FeedbackNetwork, FeedbackOutput
 from .layers import tensors_for
@@ -32,6 +36,13 @@ _PLATE_VERTICES = 10
 _SMOOTHING = 1e-5  # UNIT², which gives the distance a gradient at zero
 _ERROR_FLOOR = 0.004  # UNIT, added before a logarithm is taken
 _LOG_ERROR_WEIGHT = 0.02
+
+
+def can_sense(episodes: Episodes) -> bool:
+    """Whether they hold only polyflaps, and the usual finger."""
+    shapes = () if episodes.shapes is None else episodes.shapes.rows_of_each
+    has_usual_finger = np.allclose(episodes.ball_radius, BALL_RADIUS)
+    return bool(shapes) and has_usual_finger and all(isinstance(shape, Polyflap) for shape in shapes)
 
 
 class FeedbackPredictor(RolloutPredictor[FeedbackNetwork]):
@@ -170,13 +181,18 @@ class _Inputs(NamedTuple):
 
 def _inputs(view: Episodes, is_paced: bool) -> _Inputs:
     assert view.shapes is not None and view.command is not None
+    if not can_sense(view):
+        raise AffordlabError(
+            "Rollouts with feedback know only polyflaps, and a finger of the usual radius. For these pushes, train a "
+            "model with --rollouts direct."
+        )
     shapes = view.shapes
     path = view.pusher_path()
     axes = push_axes(view)
     first_pose = view.pose[:, 0]
     first_centre = Body.of(shapes).centre_at(view.pose[:, :1])  # (N, 1, 3)
 
-    contact = first_contact(shapes, first_pose, view.command)
+    contact = first_contact(view)
     travel = np.linalg.norm(path - path[:, :1], axis=-1)
     still_frames = np.maximum((~contact.may_move(travel)).sum(axis=1), 1)
     clock = _Clock.of(view, still_frames - 1, is_paced)
@@ -192,20 +208,27 @@ def _geometry(shapes: Shapes, rotation: np.ndarray) -> list[np.ndarray]:
     """The fields of `Geometry`. `rotation` (N, 3, 3) leads from each polyflap's own axes to the push's."""
     polygons = shapes.gather(_polygons) / UNIT
 
-    mid_plane_origins = np.stack([plate.origin + THICKNESS / 2 * plate.axes[:, 2] for plate in shapes.plates], axis=1)
+    plate_axes = shapes.gather(lambda shape: np.array([plate.axes for plate in _plates(shape)]))
+    corner_origins = shapes.gather(lambda shape: np.array([plate.origin for plate in _plates(shape)]))
+    mid_plane_origins = corner_origins + THICKNESS / 2 * plate_axes[:, :, 2]
     origins = (mid_plane_origins - shapes.centre_of_mass[:, None]) @ rotation.mT / UNIT
-    axes = np.stack([plate.axes for plate in shapes.plates], axis=1) @ rotation.mT[:, None]
+    axes = plate_axes @ rotation.mT[:, None]
 
     inertia_per_mass = shapes.gather(lambda polyflap: polyflap.inertia / polyflap.mass)
     inertia = rotation @ inertia_per_mass @ rotation.mT / UNIT**2
     return [polygons, origins, axes, inertia]
 
 
-def _polygons(polyflap: Polyflap) -> np.ndarray:
-    return np.array([_polygon_of_fixed_size(plate) for plate in polyflap.plates])
+def _plates(shape: Shape) -> tuple[Extrusion, Extrusion]:
+    assert isinstance(shape, Polyflap)
+    return shape.plates
 
 
-def _polygon_of_fixed_size(plate: Plate) -> np.ndarray:
+def _polygons(shape: Shape) -> np.ndarray:
+    return np.array([_polygon_of_fixed_size(plate) for plate in _plates(shape)])
+
+
+def _polygon_of_fixed_size(plate: Extrusion) -> np.ndarray:
     """(_PLATE_VERTICES, 2). Too few are padded with the last. Of too many, those that add the least area go."""
     polygon = plate.polygon
     while len(polygon) > _PLATE_VERTICES:

@@ -10,12 +10,15 @@ from torch import nn
 
 from ...core.arguments import checked
 from ...core.episodes import Episodes, Prediction
-from ...core.errors import AffordlabError
+from ...core.errors import AffordlabError, require_range
+from ...core.objects.batches import pose_error
+from ...core.objects.finger import BALL_RADIUS
+from ...core.objects.shape import Shape
 from ...core.origin import Origin
 from ...core.outcome import OUTCOMES, predicted_outcomes
-from ...core.polyflap import Polyflap
 from ...core.pose import without_sign_flips
-from ...core.shapes import pose_error
+from ...core.pushing.config import FINGER_RADII
+from ...core.pushing.state import SceneState
 from ...core.validation import checked_commands, checked_episodes, checked_poses
 from ...datasets.features import Normaliser, control_features, frame_features
 from ...datasets.folds import hold_out
@@ -28,7 +31,7 @@ from .certainty import Calibration, CalibrationSet, calibrate, probability_of, r
 from .config import LearnerConfig, Rollouts
 from .direct import DirectPredictor
 from .familiarity import is_familiar, measure_range, widen_range
-from .feedback import FeedbackPredictor
+from .feedback import FeedbackPredictor, can_sense
 from .memory import Memory
 from .motion import Body
 from .next_frame import NextFramePredictor
@@ -202,11 +205,11 @@ class Model:
 
     @property
     def predicts_commands(self) -> bool:
-        """Whether `predict_pushes` can be used: a command and a polyflap are all that it needs."""
+        """Whether `predict_pushes` can be used: a command and a shape are all that it needs."""
         knows_commands = self.signature["pusher"].startswith("a command")
-        knows_polyflaps = bool(self.signature["polyflap"])
+        knows_shapes = bool(self.signature["polyflap"])
         needs_joints = self.learner.network == "paper" and self.signature["joint_positions"] > 0
-        return knows_commands and knows_polyflaps and not needs_joints
+        return knows_commands and knows_shapes and not needs_joints
 
     # Predicting
 
@@ -244,14 +247,17 @@ class Model:
         return Episodes.concatenate([self._predict(chunk) for chunk in episodes.chunks()])
 
     @checked
-    def predict_pushes(self, commands: np.ndarray, pose: np.ndarray, polyflap: Polyflap) -> Prediction:
+    def predict_pushes(
+        self, commands: np.ndarray, pose: np.ndarray, shape: Shape, finger_radius: float | None = None
+    ) -> Prediction:
         """Rollouts of commands that have not been carried out, in the frames that the model was trained on.
 
         Args:
             commands: (N, 6): the tip's start x, y, z in metres, the heading in radians, the length in metres, and
                 the duration in seconds.
-            pose: (7,), where the polyflap lies: x, y, z in metres and a quaternion. Or (N, 7), one for each command.
-            polyflap: The object that is pushed.
+            pose: (7,), where the object lies: x, y, z in metres and a quaternion. Or (N, 7), one for each command.
+            shape: The object's.
+            finger_radius: Of the finger's ball, in metres. By default, the middle of those that it was trained with.
         """
         commands = checked_commands(commands)
         pose = checked_poses("The pose", pose)
@@ -259,11 +265,19 @@ class Model:
             raise AffordlabError(f"The pose has shape {pose.shape}, but must be one pose, or one for each command.")
         if not self.predicts_commands:
             raise AffordlabError(
-                "This model was trained without commands or a polyflap, or is a paper network that needs the joints, "
+                "This model was trained without commands or a shape, or is a paper network that needs the joints, "
                 "so it cannot judge a push beforehand. Use roll_out on recorded episodes."
             )
-        planned = Episodes.planned(commands, pose, polyflap, frame_times(self.signature))
+        if finger_radius is None:
+            trained_with = {} if self.origin is None else self.origin.scene
+            finger_radius = float(np.mean(trained_with.get("finger_radius", BALL_RADIUS)))
+        require_range("The finger's radius", finger_radius, *FINGER_RADII)
+        planned = Episodes.planned(commands, pose, shape, frame_times(self.signature), finger_radius)
         return Episodes.concatenate([self._predict(chunk) for chunk in planned.chunks(_COMMANDS_PER_CHUNK)])
+
+    def predict_from(self, state: SceneState, commands: np.ndarray) -> Prediction:
+        """`predict_pushes` of commands (N, 6) in a scene. Of the object, only the shape and the pose are read."""
+        return self.predict_pushes(commands, state.pose, state.shape, state.finger_radius)
 
     def _predict(self, episodes: Episodes) -> Prediction:
         """Out of distribution, or with too few pushes held out, it knows only how far the object can get."""
@@ -305,10 +319,11 @@ class Model:
 
 def rollouts_for(episodes: Episodes, learner: LearnerConfig) -> Rollouts:
     """The kind of rollout that the default network takes for these training episodes."""
-    if episodes.shapes is None or episodes.command is None or episodes.are_endpoints:
+    if episodes.shapes is None or episodes.command is None or episodes.are_endpoints or not can_sense(episodes):
         if learner.rollouts == "feedback":
             raise AffordlabError(
-                "--rollouts feedback needs each push's polyflap, command and frames. These data lack some."
+                "--rollouts feedback needs each push's polyflap, command and frames, and a finger of the usual radius. "
+                "These data lack some."
             )
         return "direct"
     if learner.rollouts is not None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...core.episodes import Episodes
+from ...core.objects.batches import Shapes
 from ...core.pose import (
     make_pose,
     rotate,
@@ -15,7 +16,6 @@ from ...core.pose import (
     without_sign_flips,
     yaw_rotation,
 )
-from ...core.shapes import Shapes
 
 MOTION = 6  # numbers in a motion
 _RADIUS_OF_UNKNOWN_OBJECT = 0.03  # metres
@@ -35,7 +35,7 @@ class Body:
 
     @staticmethod
     def of(shapes: Shapes | None) -> "Body":
-        """With each polyflap's centre of mass. An object of unknown shape turns about the origin of its pose."""
+        """With each shape's centre of mass. An object of unknown shape turns about the origin of its pose."""
         if shapes is None:
             return Body(np.zeros((1, 1, 3)), np.full((1, 1, 1), _RADIUS_OF_UNKNOWN_OBJECT))
         return Body(shapes.centre_of_mass[:, None], shapes.radius[:, None, None])

@@ -7,9 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from ...core.episodes import Episodes
-from ...core.finger import finger_clearance
+from ...core.objects.finger import finger_clearance
 from ...core.pose import rotation_of, unrotate
-from ...core.shapes import Shapes
 from ...datasets.features import FeatureSet, Normaliser, joint_features
 from .baselines import constant_velocity, previous
 from .layers import SequenceNetwork, column_names, mean_distance, tensors_for
@@ -115,15 +114,17 @@ def _inputs(episodes: Episodes, features: FeatureSet) -> dict[str, np.ndarray]:
     if episodes.tip_yaw is not None:
         inputs["pusher's turn"] = episodes.tip_yaw - previous(episodes.tip_yaw)
     if episodes.shapes is not None:
-        inputs["last contact"] = _contact_features(episodes.shapes, last_pose, previous(path), axes)
-        # Where the polyflap would meet the finger or the table if it kept its speed.
-        inputs["next contact"] = _contact_features(episodes.shapes, constant_velocity(episodes).pose, path, axes)
+        inputs["last contact"] = _contact_features(episodes, last_pose, previous(path), axes)
+        # Where the object would meet the finger or the table if it kept its speed.
+        inputs["next contact"] = _contact_features(episodes, constant_velocity(episodes).pose, path, axes)
     return inputs
 
 
-def _contact_features(shapes: Shapes, pose: np.ndarray, tip: np.ndarray, axes: np.ndarray) -> np.ndarray:
+def _contact_features(episodes: Episodes, pose: np.ndarray, tip: np.ndarray, axes: np.ndarray) -> np.ndarray:
     """(N, F, 7): the gap to the finger, its direction in the push's `axes`, and the heights of the lowest corners."""
-    gap, normal = finger_clearance(shapes, pose, tip)
+    shapes = episodes.shapes
+    assert shapes is not None
+    gap, normal = finger_clearance(shapes, pose, tip, episodes.ball_radius)
     corners, is_real = shapes.corners_at(pose)
     heights = np.sort(np.where(is_real, corners[..., 2], np.inf), axis=-1)[..., :_LOWEST_CORNERS]
     return np.dstack([np.tanh(gap / _GAP_SCALE), unrotate(axes, normal), np.tanh(heights / _GAP_SCALE)])

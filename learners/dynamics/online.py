@@ -25,7 +25,7 @@ _LAST_FRAME = np.array([-1])
 
 
 class OnlineLearner:
-    """Learns how one polyflap moves from one start. M counts its members' predictions, mirror images included."""
+    """Learns how one object moves from one start. M counts its members' predictions, mirror images included."""
 
     def __init__(self, offered: Episodes, init: Model | None, seed: int, device: Device = "cpu") -> None:
         """Start from nothing, or from a copy of a trained model.
@@ -37,8 +37,10 @@ class OnlineLearner:
             device: Where the networks compute.
         """
         assert offered.shapes is not None
-        self._polyflap = offered.shapes.each[0]
+        self._shape = offered.shapes.each[0]
         self._start_pose = offered.pose[0, 0]
+        self._times = offered.time[0]
+        self._finger_radius = float(np.mean(offered.ball_radius))
         self._body = Body.of(offered.shapes[:1])
         self._is_new = init is None
         self._seed = seed
@@ -146,7 +148,7 @@ class OnlineLearner:
         return [array.astype(np.float32) for array in examples]
 
     def _planned(self, commands: np.ndarray) -> Episodes:
-        return Episodes.planned(commands, self._start_pose, self._polyflap)
+        return Episodes.planned(commands, self._start_pose, self._shape, self._times, self._finger_radius)
 
 
 def _concatenate_examples(parts: list[list[np.ndarray]]) -> list[np.ndarray]:

@@ -23,7 +23,7 @@ class MemberPrediction(NamedTuple):
     predicted_error: np.ndarray  # (N, F), the error that it expects to make; zero where it has no such output
     hidden: np.ndarray  # (N, steps, D), its last hidden layer
     step_of_frame: np.ndarray  # (N, F), the step that writes each frame; -1 until the finger has come near
-    clearance: np.ndarray  # (N,), between the commanded line and the polyflap as it lies at first
+    clearance: np.ndarray  # (N,), between the commanded line and the object as it lies at first
 
     def states(self, frames: np.ndarray) -> np.ndarray:
         """The hidden layer (N, T, D) at some `frames` (T,); zero until the finger has come near."""

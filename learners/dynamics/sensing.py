@@ -11,8 +11,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from ...core.finger import BALL_RADIUS, ROD_RADIUS
-from ...core.polyflap import THICKNESS
+from ...core.objects.finger import BALL_RADIUS, ROD_SHARE
+from ...core.objects.polyflap import THICKNESS
 
 UNIT = 0.05  # metres
 FEATURE_COUNT = 118  # the width of what `sense` returns
@@ -20,7 +20,7 @@ FEATURE_COUNT = 118  # the width of what `sense` returns
 _MILLIMETRE = 0.001 / UNIT
 _HALF_THICKNESS = THICKNESS / 2 / UNIT
 _BALL_RADIUS = BALL_RADIUS / UNIT
-_ROD_RADIUS = ROD_RADIUS / UNIT
+_ROD_RADIUS = ROD_SHARE * _BALL_RADIUS
 
 # A feature tanh(distance / scale) resolves the distances that are smaller than its scale.
 _GAP_SCALE = 5 * _MILLIMETRE

@@ -9,7 +9,7 @@ from ...core.episodes import Episodes
 from ...core.errors import AffordlabError
 from ...datasets.features import FeatureSet
 
-VARIOUS = "various"  # stands for the polyflap of a model that has met several
+VARIOUS = "various"  # stands for the shape of a model that has met several
 
 _RATE_MARGIN = 1.1  # the factor by which a frame rate may lie outside the known ones
 _STRAY_SHARE = 0.03  # of the episodes may have another rate, and are then unfamiliar
@@ -19,7 +19,7 @@ class Signature(TypedDict):
     """The `signature` in a model's `config.json`."""
 
     pusher: str  # "a command", "a logged path" or "absent", perhaps followed by " with tip_yaw"
-    polyflap: str | None  # its JSON, or VARIOUS; None if the shape is unknown
+    polyflap: str | None  # the JSON of its shape, of whatever kind, or VARIOUS; None if that is unknown
     frames: int
     frame_rate: list[float] | None  # the slowest and the fastest, in Hz; None for logs in format version 1
     joint_positions: int  # how many of each it reads
@@ -35,7 +35,7 @@ def signature_of(episodes: Episodes, features: FeatureSet) -> Signature:
     rates = 1 / episodes.frame_interval
     return Signature(
         pusher=_pusher_of(episodes),
-        polyflap=_polyflap_of(episodes),
+        polyflap=_shape_of(episodes),
         frames=episodes.frames,
         frame_rate=[round(float(rates.min()), 6), round(float(rates.max()), 6)],
         joint_positions=joints_read(episodes.joint_pos),
@@ -46,7 +46,7 @@ def signature_of(episodes: Episodes, features: FeatureSet) -> Signature:
 def differences(signature: Signature, episodes: Episodes, features: FeatureSet) -> dict[str, str]:
     """A phrase for each way in which the episodes record other things than the model needs, by the field's name.
 
-    Another polyflap is no such difference: a prediction says whether it is familiar.
+    Another shape is no such difference: a prediction says whether it is familiar.
     """
     needed = _what_is_recorded(signature)
     given = _what_is_recorded(signature_of(episodes, features))
@@ -114,7 +114,7 @@ def _pusher_of(episodes: Episodes) -> str:
     return pusher if episodes.tip_yaw is None else f"{pusher} with tip_yaw"
 
 
-def _polyflap_of(episodes: Episodes) -> str | None:
+def _shape_of(episodes: Episodes) -> str | None:
     if episodes.shapes is None:
         return None
     common = episodes.shapes.common

@@ -5,11 +5,12 @@ from typing import cast
 
 import torch
 
+from ...core.episodes import Episodes
 from ...core.errors import AffordlabError
 from ...datasets.sources import Source, sample
 from .config import LearnerConfig
 from .direct import DirectPredictor
-from .feedback import FeedbackPredictor
+from .feedback import FeedbackPredictor, can_sense
 from .layers import SequenceNetwork
 from .model import MOST_MEASURED, Model
 from .normalisation import DefaultNormalisation
@@ -45,7 +46,9 @@ def warm_start(model: Model, source: Source, learner: LearnerConfig, seed: int) 
     fresh = Model.untrained(source, learner, seed)  # what these data would get without a start
     differing = model.misfit(episodes)
     keeps_next = not differing
-    keeps_rollouts = "pusher" not in differing and "polyflap" not in differing and _rollouts_suit(model, fresh)
+    keeps_rollouts = (
+        "pusher" not in differing and "polyflap" not in differing and _rollouts_suit(model, fresh, episodes)
+    )
 
     new = Model(learner, fresh.signature, _inherited_normalisation(model, fresh, keeps_next, keeps_rollouts), seed)
     new.memory = model.memory
@@ -64,10 +67,10 @@ def warm_start(model: Model, source: Source, learner: LearnerConfig, seed: int) 
     return new
 
 
-def _rollouts_suit(model: Model, fresh: Model) -> bool:
+def _rollouts_suit(model: Model, fresh: Model, episodes: Episodes) -> bool:
     """Feedback serves one polyflap too, but direct rollouts cannot learn new shapes."""
     if isinstance(model.rollouts, FeedbackPredictor):
-        return fresh.learner.rollouts != "direct" and fresh.next_frames is not None
+        return can_sense(episodes) and fresh.learner.rollouts != "direct" and fresh.next_frames is not None
     return isinstance(fresh.rollouts, DirectPredictor)
 
 

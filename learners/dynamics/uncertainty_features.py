@@ -11,21 +11,21 @@ import numpy as np
 from scipy.special import expit
 
 from ...core.episodes import Episodes
+from ...core.objects.batches import pose_error
 from ...core.outcome import FLIP_LEAN, SLIDE_DISTANCE, TILT_LEAN, one_hot
-from ...core.shapes import pose_error
 from .motion import Body
 from .rollout import MemberPrediction
 
 LENGTH_FLOOR = 0.0002  # metres, added to a length before its logarithm is taken
 _TYPICAL_LENGTH = 0.005  # metres
-_GRAZE_WIDTH = 0.003  # metres; a line that misses or enters the polyflap by less only grazes it
+_GRAZE_WIDTH = 0.003  # metres; a line that misses or enters the object by less only grazes it
 _RATIO_FLOOR = 0.03  # added to a ratio before its logarithm is taken
 _VOTE_SHARPNESS = 4
 _RISK_FRAME_STRIDE = 10
 
 
 class UncertaintyFeatures(NamedTuple):
-    """The inputs of the three models of uncertainty. Without a polyflap, the last two have no columns."""
+    """The inputs of the three models of uncertainty. Without a shape, the last two have no columns."""
 
     for_radius: np.ndarray  # (N, F, 5): three log lengths, whether the finger has come near, and whether it grazes
     for_outcome: np.ndarray  # (N, 21), of which the first four are the predicted outcome, one-hot

@@ -4,7 +4,7 @@ import numpy as np
 
 from ...core.episodes import Prediction
 from ...core.outcome import OUTCOMES
-from ...core.polyflap import Polyflap
+from ...core.pushing.state import SceneState
 from ..dynamics.model import Model
 
 _FINALISTS = 8
@@ -15,27 +15,24 @@ _ROLLOUT_BONUS = 0.5  # added to the probability, where the rollout itself has t
 _FINALIST_WEIGHT = 0.5  # of a finalist's score, beside the mean score of its neighbours
 
 
-def towards_outcome(
-    model: Model, polyflap: Polyflap, pose: np.ndarray, candidates: np.ndarray, outcome: str
-) -> Prediction:
+def towards_outcome(model: Model, state: SceneState, candidates: np.ndarray, outcome: str) -> Prediction:
     """The rollouts of the candidates, best first.
 
     The best of many predictions is often a lucky error, so the winner is the one whose neighbours work too.
 
     Args:
         model: one that predicts commands.
-        polyflap: what is pushed.
-        pose: (7,), where it lies.
+        state: the object as it lies.
         candidates: commands (N, 6).
         outcome: one of OUTCOMES.
     """
-    predicted = model.predict_pushes(candidates, pose, polyflap)
+    predicted = model.predict_from(state, candidates)
     scores = _scores(predicted, outcome)
     order = np.argsort(-scores, kind="stable")
     finalists = order[:_FINALISTS]
 
     neighbours = (candidates[finalists, None] + _NUDGES).reshape(-1, 6)
-    neighbour_scores = _scores(model.predict_pushes(neighbours, pose, polyflap), outcome).reshape(len(finalists), -1)
+    neighbour_scores = _scores(model.predict_from(state, neighbours), outcome).reshape(len(finalists), -1)
     robust_scores = neighbour_scores.mean(axis=1) + _FINALIST_WEIGHT * scores[finalists]
     order[:_FINALISTS] = finalists[np.argsort(-robust_scores, kind="stable")]
     return predicted[order]

@@ -1,6 +1,6 @@
 """The push that best begins the way to a pose.
 
-A push does the same wherever the polyflap lies, so one batch of rollouts also tells what later pushes can do.
+A push does the same wherever the object lies, so one batch of rollouts also tells what later pushes can do.
 A move is a change of x and y, in metres, and of yaw, in radians.
 """
 
@@ -11,10 +11,11 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from ...core.episodes import Prediction
-from ...core.goals import NEAR_ENOUGH
-from ...core.outcome import OUTCOMES, TILT_LEAN, lean, topple, vertical_of
-from ...core.polyflap import Polyflap
+from ...core.goals import NEAR_ENOUGH, anchor_at
+from ...core.objects.shape import Shape
+from ...core.outcome import OUTCOMES, TILT_LEAN, lean, lean_of, topple, vertical_of
 from ...core.pose import rotation_of, wrapped
+from ...core.pushing.state import SceneState
 from ..dynamics.model import Model
 
 # Moves are compared, and costs are counted, in units of the goal's tolerance.
@@ -44,8 +45,7 @@ class _Moves(NamedTuple):
 
 def towards_pose(
     model: Model,
-    polyflap: Polyflap,
-    pose: np.ndarray,
+    state: SceneState,
     candidates: np.ndarray,
     goal: np.ndarray,
     pushes_left: int,
@@ -56,52 +56,56 @@ def towards_pose(
 
     Args:
         model: one that predicts commands.
-        polyflap: what is pushed.
-        pose: (7,), where it lies.
+        state: the object as it lies.
         candidates: commands (N, 6) of long pushes, which may be cut short.
         goal: (7,), where it should lie.
         pushes_left: with this one.
         vary: gives a command near each of some commands (K, 6).
         rng: for the moves that are tried.
     """
-    long_pushes = model.predict_pushes(candidates, pose, polyflap)
-    known = _moves_along(long_pushes, candidates, pose)
+    shape = state.shape
+    pose = state.pose
+    long_pushes = model.predict_from(state, candidates)
+    known = _moves_along(long_pushes, candidates, state)
     must_topple = lean(vertical_of(pose), vertical_of(goal)) > TILT_LEAN
     if must_topple or not len(known.moves):
         return _by_resting_side(long_pushes, goal)
 
-    wanted = moves_between(pose, goal)
+    wanted = moves_between(shape, pose, goal)
     lookahead = _Lookahead(known, wanted, pushes_left - 1, rng)
     direct = np.linalg.norm((known.moves - wanted) / _TOLERANCES, axis=1).argsort()[:_DIRECT_FIRST_MOVES]
     tried = np.union1d(direct, rng.permutation(len(known.moves))[:_RANDOM_FIRST_MOVES])
     best = known.commands[tried[lookahead.cost(known.moves[tried], known.radii[tried]).argsort()]]
 
     variants = vary(best[:_VARIED_FINALISTS].repeat(_VARIANTS, axis=0))
-    finalists = model.predict_pushes(np.vstack([best[:_FINALISTS], variants]), pose, polyflap)
+    finalists = model.predict_from(state, np.vstack([best[:_FINALISTS], variants]))
     assert finalists.radius is not None and finalists.probability is not None
     final_poses = finalists.pose[:, -1]
     excess_lean = np.maximum(lean(vertical_of(final_poses), vertical_of(pose)) - TILT_LEAN / 2, 0)
     risk = _FLIP_COST * (finalists.probability[:, OUTCOMES.index("flip")] + excess_lean)
-    cost = lookahead.cost(moves_between(pose, final_poses), finalists.radius[:, -1])
+    cost = lookahead.cost(moves_between(shape, pose, final_poses), finalists.radius[:, -1])
     return finalists[(cost + risk).argsort()]
 
 
-def moves_between(start: np.ndarray, ends: np.ndarray) -> np.ndarray:
-    """The moves (..., 3) from a pose (7,) to poses (..., 7), in the table's axes."""
+def moves_between(shape: Shape, start: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """The moves (..., 3) from a pose (7,) to poses (..., 7), in the table's axes. A round shape's spin is no move."""
     turn = rotation_of(ends) @ rotation_of(start).T
     yaw = np.arctan2(turn[..., 1, 0] - turn[..., 0, 1], turn[..., 0, 0] + turn[..., 1, 1])
-    return np.concatenate([(ends - start)[..., :2], yaw[..., None]], axis=-1)
+    if shape.round_axis is not None and abs(vertical_of(start) @ shape.round_axis) > np.cos(TILT_LEAN):
+        yaw = np.zeros_like(yaw)
+    shift = anchor_at(shape, ends) - anchor_at(shape, start)
+    return np.concatenate([shift[..., :2], yaw[..., None]], axis=-1)
 
 
-def _moves_along(long_pushes: Prediction, candidates: np.ndarray, pose: np.ndarray) -> _Moves:
-    """The candidates cut short, at frames where the polyflap has moved on and has not yet tilted.
+def _moves_along(long_pushes: Prediction, candidates: np.ndarray, state: SceneState) -> _Moves:
+    """The candidates cut short, at frames where the object has moved on and has not yet tilted.
 
-    Stopping a push early leaves the polyflap about where the longer one carries it past.
+    Stopping a push early leaves the object about where the longer one carries it past.
     """
     assert long_pushes.radius is not None
     travel = np.linalg.norm(long_pushes.pusher_path() - candidates[:, None, :3], axis=-1)
-    largest_lean = np.maximum.accumulate(lean(vertical_of(long_pushes.pose), vertical_of(pose)), axis=1)
-    moves = moves_between(pose, long_pushes.pose)
+    largest_lean = np.maximum.accumulate(lean(vertical_of(long_pushes.pose), vertical_of(state.pose)), axis=1)
+    moves = moves_between(state.shape, state.pose, long_pushes.pose)
     path_length = np.linalg.norm(np.diff(moves / _TOLERANCES, axis=1, prepend=0), axis=-1).cumsum(axis=1)
     has_moved_on = np.diff(path_length // _MOVE_SPACING, prepend=0) > 0
 
@@ -112,9 +116,10 @@ def _moves_along(long_pushes: Prediction, candidates: np.ndarray, pose: np.ndarr
 
 
 def _by_resting_side(pushes: Prediction, goal: np.ndarray) -> Prediction:
-    """Those first after which the polyflap comes to rest the same way up as at the goal."""
+    """Those first after which the object comes to rest the same way up as at the goal."""
     assert pushes.shapes is not None
-    lean_from_goal = lean(topple(pushes.shapes, pushes.pose[:, -1]), vertical_of(goal))
+    at_rest = topple(pushes.shapes, pushes.pose[:, -1])
+    lean_from_goal = lean_of(pushes.shapes, at_rest[:, None], vertical_of(goal))[:, 0]
     return pushes[lean_from_goal.round(1).argsort(kind="stable")]
 
 
@@ -150,7 +155,7 @@ class _Lookahead:
 
 
 def _remaining_move(wanted: np.ndarray, moves: np.ndarray) -> np.ndarray:
-    """The move that is still wanted after another, in axes that have turned with the polyflap."""
+    """The move that is still wanted after another, in axes that have turned with the object."""
     x, y, yaw = np.moveaxis(wanted - moves, -1, 0)
     cos = np.cos(moves[..., 2])
     sin = np.sin(moves[..., 2])

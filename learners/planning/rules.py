@@ -1,22 +1,22 @@
-"""Hand-written rules for each goal. They know the polyflap's geometry, and have learned nothing."""
+"""Hand-written rules for each goal. They know the object's geometry, and have learned nothing."""
 
 from typing import NamedTuple
 
 import numpy as np
 
+from ...core.episodes import Episodes
 from ...core.goals import NEAR_ENOUGH
+from ...core.objects.resting import support_edges
 from ...core.outcome import TILT_LEAN
 from ...core.pose import place
 from ...core.pushing.actions import Strokes
 from ...core.pushing.state import SceneState
-from ...core.resting import support_edges
-from ...core.shapes import Shapes
 from ..dynamics.contact import FirstContact, first_contact
 from .poses import moves_between
 
 _HEADINGS = np.radians(np.arange(0, 360, 15))
 _HEIGHT_COUNT = 6
-_MAX_HEIGHT_SHARE = 0.55  # of the polyflap's height; any higher, and the tipping plate slips away under the ball
+_MAX_HEIGHT_SHARE = 0.55  # of the object's height; any higher, and the tipping plate slips away under the ball
 _SIDE_OFFSETS = np.linspace(-0.5, 0.5, 7)  # from the centre of mass, in radii of the ring
 
 # A push meets a face squarely if its line goes this deep, at this cosine or more to the face's normal.
@@ -48,7 +48,7 @@ def rule_for_outcome(setup: SceneState, strokes: Strokes, outcome: str) -> np.nd
     A body tips if it is pushed high above a near edge, and slides if low. For a tilt the push stops half way.
 
     Args:
-        setup: the polyflap as it lies.
+        setup: the object as it lies.
         strokes: the lengths and durations that the arm can push.
         outcome: "flip", "tilt" or "slide".
     """
@@ -58,7 +58,7 @@ def rule_for_outcome(setup: SceneState, strokes: Strokes, outcome: str) -> np.nd
     lines = _lines(setup, strokes, headings, offsets=np.zeros(len(heights)), heights=heights)
 
     # Only the part of the push that is square to the plate and to the edge tips it.
-    edge_normals, tipping_angles = support_edges(setup.polyflap, setup.pose)
+    edge_normals, tipping_angles = support_edges(setup.shape, setup.pose)
     across_edge = (_directions(headings) + lines.contact.normal[:, :2]) @ edge_normals.T / 2
     leverage_by_edge = heights[:, None] * across_edge / np.tan(np.maximum(tipping_angles, _MIN_TIPPING_ANGLE))
     leverage = leverage_by_edge.max(axis=1)
@@ -75,7 +75,7 @@ def rule_for_pose(setup: SceneState, strokes: Strokes, goal: np.ndarray) -> np.n
     """Low commands (N, 6), best first. Whichever is further off, position or heading, is put right.
 
     Args:
-        setup: the polyflap as it lies.
+        setup: the object as it lies.
         strokes: the lengths and durations that the arm can push.
         goal: (7,), the pose that it should have.
     """
@@ -87,13 +87,13 @@ def rule_for_pose(setup: SceneState, strokes: Strokes, goal: np.ndarray) -> np.n
     lever = (lines.contact.tip - _centre_of_mass(setup))[:, :2]
     moment = lever[:, 0] * normal[:, 1] - lever[:, 1] * normal[:, 0]
 
-    x, y, yaw = moves_between(setup.pose, goal)
+    x, y, yaw = moves_between(setup.shape, setup.pose, goal)
     distance = np.hypot(x, y)
-    arc = abs(yaw) * setup.polyflap.radius
+    arc = abs(yaw) * setup.shape.radius
     if distance > NEAR_ENOUGH[0] and distance > arc / 2:
         # It is taken to move half way between the face's normal and the push's heading.
         advance = (normal @ [x, y] + np.cos(headings) * x + np.sin(headings) * y) / 2
-        turning_penalty = np.abs(moment) * distance / setup.polyflap.radius
+        turning_penalty = np.abs(moment) * distance / setup.shape.radius
         return lines.ranked(advance - turning_penalty, np.maximum(advance, 0), strokes)
     return lines.ranked(np.sign(yaw) * moment, arc, strokes)
 
@@ -125,10 +125,10 @@ def _lines(
     lengths = np.full(count, strokes.lengths[1])
     durations = np.full(count, strokes.usual_duration)
     commands = np.column_stack([starts, heights, headings, lengths, durations])
-    contact = first_contact(Shapes.of(setup.polyflap, count), np.tile(setup.pose, (count, 1)), commands)
+    contact = first_contact(Episodes.planned(commands, setup.pose, setup.shape, finger_radius=setup.finger_radius))
     cosine = (contact.normal[:, :2] * ahead).sum(axis=1)
     return _Lines(commands, contact, is_square=(contact.least_clearance < -_MIN_PENETRATION) & (cosine > _MIN_COSINE))
 
 
 def _centre_of_mass(setup: SceneState) -> np.ndarray:
-    return place(setup.pose, setup.polyflap.centre_of_mass[None])[0]
+    return place(setup.pose, setup.shape.centre_of_mass[None])[0]

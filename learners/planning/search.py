@@ -30,7 +30,7 @@ def search_pushes(
 
     Args:
         model: one that predicts commands.
-        state: the polyflap as it lies.
+        state: the object as it lies.
         strokes: the lengths and durations that the arm can push.
         candidates: random commands (N, 6) to begin with.
         goal: an outcome, or "pose".
@@ -42,10 +42,10 @@ def search_pushes(
     if goal in ("flip", "pose"):
         candidates[:, 4] = strokes.lengths[1]  # few short pushes flip, and a long one shows what shorter ones do
     if goal != "pose":
-        return towards_outcome(model, state.polyflap, state.pose, candidates, goal)
+        return towards_outcome(model, state, candidates, goal)
     # Low pushes seldom tip it, so most candidates are low.
     ring = state.ring
     lowest, highest = ring.heights
     candidates[:, 2] = lowest + (highest - lowest) * rng.random(len(candidates)) ** _LOW_PUSH_EXPONENT
     vary = partial(vary_commands, ring=ring, strokes=strokes, rng=rng)
-    return towards_pose(model, state.polyflap, state.pose, candidates, goal_pose, pushes_left, vary, rng)
+    return towards_pose(model, state, candidates, goal_pose, pushes_left, vary, rng)

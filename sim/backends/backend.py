@@ -1,15 +1,18 @@
 """What an experiment asks of whatever carries out its pushes."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
-from typing import NamedTuple, Self
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from ...core.command import Command
+from ...core.episodes import Episodes
 from ...core.errors import UnreachableError
 from ...core.pushing.state import SceneState
-from ..pushing.push import Pushed
+
+Result = TypeVar("Result")
+Chooser = Callable[[SceneState, np.random.Generator], Iterable[Command]]  # best first, for the object as it lies
 
 
 class Request(NamedTuple):
@@ -17,12 +20,24 @@ class Request(NamedTuple):
 
     name: str  # which no other push of its folder has
     episode: int  # the number that its episode gets
-    state: SceneState  # how the polyflap is to lie; on a real table it lies as it does
-    choose: Callable[[SceneState, np.random.Generator], Iterable[Command]]  # best first, for the polyflap as it lies
+    state: SceneState  # how the object is to lie; on a real table it lies as it does
+    choose: Chooser
     rng: np.random.Generator  # for `choose`
     noise: np.random.Generator  # for the simulator's noise
-    continues: bool = False  # from where the last push left the polyflap
-    kicked: bool = False  # whether the simulator kicks the polyflap half way
+    continues: bool = False  # from where the last push left the object
+    kicked: bool = False  # whether the simulator kicks the object half way
+
+    @staticmethod
+    def single(state: SceneState, command: Command, noise: np.random.Generator) -> "Request":
+        """For just this command."""
+        return Request("0", 0, state, lambda *_: [command], noise, noise)
+
+
+class Pushed(NamedTuple):
+    """The episodes of some requests, and how each left the object."""
+
+    episodes: Episodes
+    after: list[SceneState]  # at rest, once the arm is gone
 
 
 class Backend(ABC):
@@ -35,16 +50,19 @@ class Backend(ABC):
         return None
 
     @abstractmethod
-    def push(self, request: Request) -> Pushed:
-        """Carry out the first of the request's commands that the arm can reach."""
+    def push(self, requests: Sequence[Request]) -> Pushed:
+        """For each request in turn, carry out the first of its commands that the arm can reach."""
 
     @staticmethod
-    def first_reachable(commands: Iterable[Command], carry_out: Callable[[Command], Pushed]) -> Pushed:
-        """Try the commands in turn. `carry_out` raises UnreachableError, before it moves, to pass one over."""
-        refusal = ""
+    def first_reachable(commands: Iterable[Command], attempt: Callable[[Command], Result]) -> Result:
+        """Try the commands in turn. `attempt` raises UnreachableError, before anything moves, to pass one over."""
+        refusals = []
         for command in commands:
             try:
-                return carry_out(command)
+                return attempt(command)
             except UnreachableError as error:
-                refusal = str(error)
-        raise UnreachableError(f"The arm can make none of the pushes at this polyflap, where it lies. {refusal}")
+                refusals.append(str(error))
+        if len(refusals) == 1:
+            raise UnreachableError(refusals[0])
+        last = "".join(refusals[-1:])
+        raise UnreachableError(f"The arm can make none of the pushes at this object, where it lies. {last}")

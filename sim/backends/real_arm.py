@@ -1,28 +1,30 @@
 """A user's robot as a backend. Each push is on disk before the next begins, and is never made again."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
-from ...core.command import FRAME_TIMES, FRAMES, Command, planned_path
+from ...core.command import Command, planned_path
 from ...core.episodes import Episodes
 from ...core.errors import AffordlabError, UnreachableError
+from ...core.objects.batches import Shapes
+from ...core.objects.descriptions import shape_from_json
+from ...core.objects.finger import BALL_RADIUS
+from ...core.objects.rigid import RigidObject
+from ...core.objects.shape import Shape
 from ...core.outcome import JAM_DISTANCE, predicted_outcomes
-from ...core.polyflap import Polyflap
 from ...core.pushing.state import SceneState
 from ...core.resampling import poses_at, values_at
 from ...core.robot import Recording, Robot
-from ...core.shapes import Shapes
 from ...datasets.columns import from_table, to_table
 from ...datasets.folder import read_json, write_json
 from ...datasets.shards import read_shard, write_shard
-from ..pushing.push import Pushed
 from ..pushing.scene import Scene
-from .backend import Backend, Request
+from .backend import Backend, Pushed, Request
 from .simulator import Simulator
 
 TRIES = 5
@@ -36,7 +38,7 @@ Result = TypeVar("Result")
 
 def backend_for(scene: Scene, robot: Robot | None, folder: Path) -> Backend:
     """The simulator or, if there is a robot, a backend that keeps its pushes in the run's `folder`."""
-    return Simulator(scene) if robot is None else RealArm(robot, folder)
+    return Simulator(scene) if robot is None else RealArm(robot, scene, folder)
 
 
 def identity_of(scene: Scene, robot: Robot | None, scheduler: str | None = None) -> dict[str, Any]:
@@ -47,49 +49,62 @@ def identity_of(scene: Scene, robot: Robot | None, scheduler: str | None = None)
         raise AffordlabError("A robot needs the methods look() and execute(command).")
     if scheduler is not None:
         raise AffordlabError("A robot is driven from this process, so leave the scheduler out.")
+    if scene.config.draws_physics or scene.config.mass or scene.config.friction:
+        raise AffordlabError(
+            "A robot's world has its own physics. Leave mass, frictions, ranges and pushes_per_object out."
+        )
     return scene.identity | {"robot": type(robot).__name__}
 
 
 class RealArm(Backend):
     """A push that is asked for again, as when an experiment resumes, is answered from its file."""
 
-    def __init__(self, robot: Robot, folder: Path) -> None:
+    def __init__(self, robot: Robot, scene: Scene, folder: Path) -> None:
         self._robot = robot
+        self._times = scene.times
+        self._finger_radius = scene.config.finger_radius[0]
         self._folder = folder / "robot"
         self._columns: list[str] | None = None  # those of the first push, which every other must have
 
     def first_sight(self) -> SceneState:
-        """How the polyflap lay when the experiment began."""
+        """How the object lay when the experiment began."""
         path = self._folder / "setup.json"
         if not path.exists():
-            polyflap, pose = self._with_retries(lambda: self._look(reset=True))
-            write_json(path, {"polyflap": polyflap.to_json(), "pose": pose.tolist()})
+            state = self._with_retries(lambda: self._look(reset=True))
+            write_json(path, {"polyflap": state.shape.to_json(), "pose": state.pose.tolist()})
         stored = read_json(path)
-        return SceneState(Polyflap.from_json(stored["polyflap"]), np.array(stored["pose"]))
+        return self._state(shape_from_json(stored["polyflap"]), np.array(stored["pose"]))
 
-    def push(self, request: Request) -> Pushed:
+    def push(self, requests: Sequence[Request]) -> Pushed:
+        episodes = Episodes.concatenate([self._push(request) for request in requests])
+        assert episodes.shapes is not None
+        return Pushed(episodes, list(map(self._state, episodes.shapes.each, episodes.pose[:, -1])))
+
+    def _state(self, shape: Shape, pose: np.ndarray) -> SceneState:
+        return SceneState(RigidObject.of(shape), pose, self._finger_radius)
+
+    def _push(self, request: Request) -> Episodes:
         path = self._folder / f"{request.name}.parquet"
         rng = request.rng.spawn(1)[0]
 
-        def attempt() -> Pushed:
-            # After a failure the polyflap may lie elsewhere, so the push is chosen again, from the same random numbers.
+        def attempt() -> Episodes:
+            # After a failure the object may lie elsewhere, so the push is chosen again, from the same random numbers.
             state = self._look(reset=not request.continues)
             commands = request.choose(state, copy.deepcopy(rng))
             return self.first_reachable(commands, lambda command: self._execute(state, command, request.episode))
 
         if not path.exists():
-            write_shard(path, to_table(self._with_retries(attempt).episode))
-        table = read_shard(path)
-        self._columns = self._columns or table.column_names
-        differing = set(self._columns) ^ set(table.column_names)
+            write_shard(path, to_table(self._with_retries(attempt)))
+        episode = from_table(read_shard(path), len(self._times))
+        columns = to_table(episode).column_names
+        self._columns = self._columns or columns
+        differing = set(self._columns) ^ set(columns)
         if differing:
             raise AffordlabError(
                 f"{path} differs from the pushes before it in {', '.join(sorted(differing))}. Record the same for "
                 "every push, and delete that file."
             )
-        episode = from_table(table, FRAMES)
-        assert episode.shapes is not None
-        return Pushed(episode, SceneState(episode.shapes.each[0], episode.pose[0, -1]))
+        return episode
 
     def _with_retries(self, attempt: Callable[[], Result]) -> Result:
         failure = None
@@ -107,25 +122,29 @@ class RealArm(Backend):
         if reset and hasattr(self._robot, "reset"):
             _call_robot(self._robot.reset)  # pyright: ignore[reportAttributeAccessIssue]
         match _call_robot(self._robot.look):
-            case (Polyflap() as polyflap, seen):
+            case (Shape() as shape, seen):
                 pose = _numbers(seen, "pose")
                 if pose.shape == (7,):
                     if not _are_poses(pose):
                         raise _RobotError from ValueError(f"look() gave {pose}, which is no pose")
-                    return SceneState(polyflap, pose)
-        raise AffordlabError("The robot's look() must return a Polyflap and its pose: x, y, z, qx, qy, qz, qw.")
+                    return self._state(shape, pose)
+        raise AffordlabError(
+            "The robot's look() must return a Shape, such as a Polyflap, and its pose: x, y, z, qx, qy, qz, qw."
+        )
 
-    def _execute(self, state: SceneState, command: Command, number: int) -> Pushed:
+    def _execute(self, state: SceneState, command: Command, number: int) -> Episodes:
         recording = _call_robot(self._robot.execute, Command(*map(float, command)))
-        arrays = _in_frames(recording, command.duration)
+        arrays = _in_frames(recording, self._times, command.duration)
+        if self._finger_radius != BALL_RADIUS:
+            arrays["finger_radius"] = np.array([self._finger_radius])
         ids = np.array([number])
-        shapes = Shapes.of(state.polyflap)
+        shapes = Shapes.of(state.shape)
         commands = np.array([command], dtype=float)
-        episode = Episodes(ids, ids.astype(str), FRAME_TIMES[None], command=commands, shapes=shapes, **arrays)
+        episode = Episodes(ids, ids.astype(str), self._times[None], command=commands, shapes=shapes, **arrays)
         if episode.tip is not None:
             off_line = np.linalg.norm(episode.tip - planned_path(commands, episode.time), axis=-1)
             episode = replace(episode, jammed=off_line.max(axis=1) > JAM_DISTANCE)
-        return Pushed(replace(episode, outcome=predicted_outcomes(shapes, episode.pose)), state)
+        return replace(episode, outcome=predicted_outcomes(shapes, episode.pose))
 
 
 class _RobotError(Exception):
@@ -141,7 +160,7 @@ def _call_robot(method: Callable[..., Result], *arguments: Any) -> Result:
         raise _RobotError from error
 
 
-def _in_frames(recording: Recording, duration: float) -> dict[str, Any]:
+def _in_frames(recording: Recording, frame_times: np.ndarray, duration: float) -> dict[str, Any]:
     """The arrays of one episode. After its last row, a recording stands still."""
     if not isinstance(recording, Recording) or (recording.joint_pos is None and recording.joint_vel is not None):
         raise AffordlabError("The robot's execute() must return a Recording, with joint_pos wherever it has joint_vel.")
@@ -151,23 +170,23 @@ def _in_frames(recording: Recording, duration: float) -> dict[str, Any]:
     arrays = {}
     for name, values in recording._asdict().items():
         if name != "time" and values is not None:
-            arrays[name] = _resampled(name, _numbers(values, name), time, duration)[None]
+            arrays[name] = _resampled(name, _numbers(values, name), time, frame_times, duration)[None]
     return arrays
 
 
-def _resampled(name: str, rows: np.ndarray, time: np.ndarray, duration: float) -> np.ndarray:
-    """One field of a recording at the frames' times: (FRAMES, D), from `rows` (rows, D) measured at `time` (rows,)."""
+def _resampled(name: str, rows: np.ndarray, time: np.ndarray, frame_times: np.ndarray, duration: float) -> np.ndarray:
+    """One field of a recording at `frame_times` (F,): (F, D), from `rows` (rows, D) measured at `time` (rows,)."""
     if rows.ndim != 2 or rows.shape != (len(time), _WIDTHS.get(name, rows.shape[1])):
         wanted = f"({len(time)}, {_WIDTHS.get(name, 'joints')})"
         raise AffordlabError(f"The robot recorded {name} of shape {rows.shape}, where {wanted} belongs.")
     is_valid = _are_poses(rows) if name == "pose" else np.isfinite(rows).all(axis=1)
     measured = np.isfinite(time) & is_valid
     logged, first = np.unique(time[measured], return_index=True)
-    gaps = np.diff(np.r_[0, logged.clip(0, FRAME_TIMES[-1]), duration])
+    gaps = np.diff(np.r_[0, logged.clip(0, frame_times[-1]), duration])
     if len(logged) < 2 or gaps.max() > _LONGEST_HOLE:
         raise _RobotError from ValueError(f"its recording lacks the {name} for over {_LONGEST_HOLE} s of the push")
     interpolate = poses_at if name == "pose" else values_at
-    return interpolate(FRAME_TIMES, logged, rows[measured][first])
+    return interpolate(frame_times, logged, rows[measured][first])
 
 
 def _numbers(values: Any, name: str) -> np.ndarray:

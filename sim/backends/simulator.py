@@ -1,70 +1,49 @@
-"""PyBullet as a backend, and as a stand-in for a user's robot."""
+"""A physics engine as a backend."""
 
+from collections.abc import Sequence
+from functools import partial
 from typing import Self
 
-import numpy as np
-
-from ...core.arguments import checked, converted
-from ...core.command import Command
-from ...core.errors import require_seed
-from ...core.pushing.config import SceneConfig
-from ...core.pushing.state import SceneState
-from ...core.robot import Recording
-from ...core.seeds import make_rng
-from ..pushing.building import build_scene
-from ..pushing.push import Pushed, execute
+from ...core.pushing.config import EngineName
+from ..pushing.push import episodes_of, prepare
 from ..pushing.scene import Scene
-from ..world import World
-from .backend import Backend, Request
+from .backend import Backend, Pushed, Request
+from .engine import engine_class
+from .motion import Motion, Record
+from .stepping import simulate
 
 
-class Simulator(Backend):
-    """Carries out a scene's pushes in one PyBullet world, which is rebuilt for each."""
+class Simulation:
+    """Carries out any motions. Use it in a `with` block, outside which it can travel to a worker."""
 
-    def __init__(self, scene: Scene) -> None:
-        self._scene = scene
+    def __init__(self, engine: EngineName = "pybullet") -> None:
+        self._engine_name: EngineName = engine
 
     def __enter__(self) -> Self:
-        self._world = World()
+        self._engine = engine_class(self._engine_name)()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._world.close()
+        self._engine.close()
+        del self._engine
 
-    def push(self, request: Request) -> Pushed:
-        def carry_out(command: Command) -> Pushed:
-            return execute(
-                self._world, self._scene, request.state, command, request.noise, request.episode, request.kicked
-            )
-
-        return self.first_reachable(request.choose(request.state, request.rng), carry_out)
+    def move(self, motions: Sequence[Motion]) -> list[Record]:
+        """Each from its own start. Raises UnreachableError if the arm cannot follow one's trajectory."""
+        return [simulate(self._engine, motion) for motion in motions]
 
 
-class SimulatedRobot:
-    """The simulator as a Robot, for trying a program out before it drives a real arm."""
+class Simulator(Simulation, Backend):
+    """Carries out a scene's pushes, as motions of its finger."""
 
-    @checked
-    def __init__(self, scene: SceneConfig = SceneConfig(), seed: int = 0) -> None:
-        require_seed(seed)
-        self._scene = build_scene(scene)
-        self._rng = make_rng(seed, "robot")
-        self.reset()
+    def __init__(self, scene: Scene) -> None:
+        super().__init__(scene.config.engine)
+        self._scene = scene
 
-    def reset(self) -> None:
-        """Lay a polyflap out, as for a new episode of the scene."""
-        self._state = self._scene.draw_state(self._rng)
-
-    def look(self) -> SceneState:
-        """The polyflap, and the pose (7,) in which it lies now."""
-        return self._state
-
-    def execute(self, command: Command) -> Recording:
-        """Push, and leave the polyflap where it comes to rest."""
-        with World() as world:
-            episode, self._state = execute(world, self._scene, self._state, checked_command(command), self._rng)
-        return Recording(*(getattr(episode, name)[0] for name in Recording._fields))
-
-
-def checked_command(command: Command | np.ndarray) -> Command:
-    """A Command, from any six numbers. Their values are for `execute` to judge."""
-    return Command(*converted("The command", command, tuple[float, float, float, float, float, float]))
+    def push(self, requests: Sequence[Request]) -> Pushed:
+        pushes = []
+        for request in requests:
+            commands = request.choose(request.state, request.rng)
+            pushes.append(self.first_reachable(commands, partial(prepare, self._scene, request)))
+        records = self.move([push.motion for push in pushes])
+        after = [request.state.at(record.at_rest) for request, record in zip(requests, records, strict=True)]
+        return Pushed(episodes_of(self._scene, pushes, records), after)

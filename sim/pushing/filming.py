@@ -9,12 +9,12 @@ import numpy as np
 from ...core.camera import Camera
 from ...core.episodes import Episodes
 from ...core.errors import UnreachableError
-from ...core.finger import ROD_LENGTH
+from ...core.objects.finger import ROD_LENGTH, Finger
 from ...core.pose import make_pose, place, yaw_rotation
 from ...core.pushing.state import SceneState
 from ...robots.line_following import solve
-from ..world import World
-from .bodies import add_finger_model, add_polyflap, add_table
+from ..bodies import add_likeness, add_table
+from ..studio import Studio
 from .scene import Scene
 
 _DIRECTION = np.array([0.85, -1.0, 0.5])  # from the scene to the camera, for an arm that faces +x
@@ -23,25 +23,25 @@ _PORTRAIT_HEIGHT = 0.15  # metres, at full scale
 
 
 def frame_episode(scene: Scene, episode: Episodes, size: tuple[int, int]) -> Camera:
-    """A camera that keeps the polyflap and the whole arm in view. Cut off by the frame, an arm seems in pieces."""
+    """A camera that keeps the object and the whole arm in view. Cut off by the frame, an arm seems in pieces."""
     assert episode.joint_pos is not None and episode.shapes is not None
     arm = np.concatenate([scene.arm.outline_at(angles) for angles in episode.joint_pos[0]])
-    corners = place(episode.pose[0], episode.shapes.each[0].corners).reshape(-1, 3)
+    corners = place(episode.pose[0], episode.shapes.each[0].extremes).reshape(-1, 3)
     return Camera.close_to(corners, arm, _direction(scene), size)
 
 
 def photograph(scene: Scene, episode: Episodes, camera: Camera) -> Iterator[np.ndarray]:
     """An RGBA image for each frame, without the table. Bodies are set to what was logged; nothing is simulated."""
     assert episode.joint_pos is not None and episode.shapes is not None
-    with World() as world:
-        flap = add_polyflap(world, episode.shapes.each[0], episode.pose[0, 0])
-        set_arm = _add_arm(world, scene)
+    with Studio() as world:
+        body = add_likeness(world, episode.shapes.each[0])
+        set_arm = _add_arm(world, scene, float(np.mean(episode.ball_radius)))
         image = np.empty(0)
         shown = None
         for pose, angles in zip(episode.pose[0], episode.joint_pos[0], strict=True):
             wanted = [*pose, *angles]
             if wanted != shown:  # or else nothing has moved, and the last image serves
-                world.set_pose(flap, pose)
+                world.set_pose(body, pose)
                 set_arm(angles)
                 image = world.render(camera)
                 shown = wanted
@@ -55,17 +55,17 @@ def portrait(
 
     Args:
         scene: The arm and its place.
-        state: The polyflap as it lies.
+        state: The object as it lies.
         angles: (joints,), of the arm, in radians.
-        goal: A pose (7,) at which to draw a blue polyflap, or None.
+        goal: A pose (7,) at which to draw a blue object, or None.
         size: The image's width and height in pixels.
     """
-    with World() as world:
+    with Studio() as world:
         add_table(world)
-        add_polyflap(world, *state)
+        world.set_pose(add_likeness(world, state.shape), state.pose)
         if goal is not None:
-            add_polyflap(world, state.polyflap, goal, "0.35 0.6 0.9")
-        set_arm = _add_arm(world, scene)
+            world.set_pose(add_likeness(world, state.shape, "0.35 0.6 0.9"), goal)
+        set_arm = _add_arm(world, scene, state.finger_radius)
         set_arm(angles)
         return world.render(_portrait_camera(scene, size))[..., :3].copy()
 
@@ -82,16 +82,16 @@ def _portrait_camera(scene: Scene, size: tuple[int, int]) -> Camera:
     return Camera.close_to(corners, arm, _direction(scene), size)
 
 
-def _add_arm(world: World, scene: Scene) -> Callable[[np.ndarray], None]:
+def _add_arm(world: Studio, scene: Scene, finger_radius: float) -> Callable[[np.ndarray], None]:
     """Add the arm and its finger, and return a function that sets its joint angles."""
-    finger = add_finger_model(world, scene.scale * ROD_LENGTH)
+    finger = add_likeness(world, Finger(finger_radius, scene.scale * ROD_LENGTH), "0.3 0.3 0.33")
     arm = world.load_quietly(scene.arm.drawn_urdf)
     joints = world.indices(arm, scene.arm.joint_names)
 
     def set_angles(angles: np.ndarray) -> None:
         tip = scene.arm.frames(angles)[-1]
-        world.set_pose(finger, make_pose(tip[:3, 3], tip[:3, :3]))
-        world.set_joint_angles(arm, joints, angles)
+        world.set_pose(finger, make_pose(tip[:3, 3], tip[:3, :3] * [1, -1, -1]))
+        world.set_joint_states(arm, joints, angles)
 
     return set_angles
 

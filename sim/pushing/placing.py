@@ -8,11 +8,11 @@ import numpy as np
 
 from ...core.command import Command, planned_path
 from ...core.errors import UnreachableError
-from ...core.finger import ROD_LENGTH
-from ...core.polyflap import STANDARD_POLYFLAP
+from ...core.objects.finger import ROD_LENGTH
+from ...core.objects.polyflap import STANDARD_POLYFLAP
+from ...core.objects.shape import AT_ORIGIN
 from ...core.pose import rotate, unrotate
 from ...core.pushing.actions import HEADING_SPREAD, Ring, Strokes
-from ...core.pushing.random_polyflaps import AT_ORIGIN
 from ...robots.arm import Arm
 from ...robots.bounding import TABLE_CLEARANCE
 from ...robots.easing import less_and_less_eased
@@ -41,7 +41,7 @@ _SLOWEST = 2.0  # seconds; the polyflap must settle in the rest of the episode
 class Workspace(NamedTuple):
     """An arm, and the place, size and speed of the scene that suit it."""
 
-    arm: Arm  # with its finger
+    arm: Arm  # with its tip at the finger's
     centre: np.ndarray  # x, y of the ring, where the start is fixed
     home: np.ndarray  # joint angles with the finger over the centre
     scale: float  # of the rod, the polyflap and the pushes
@@ -98,7 +98,7 @@ def _fit(arm: Arm, forward: np.ndarray) -> Workspace | None:
     """The largest scene in the direction `forward` (2,), if there is any."""
     foot = arm.origins[0, :2, 3]
     for scale in _SCALES:
-        fingered = arm.with_finger(scale * ROD_LENGTH)
+        fingered = arm.extended(scale * ROD_LENGTH)
         strokes = Strokes.at(scale)
         slower = []
         for share in _SHARES_OF_REACH:

@@ -1,20 +1,23 @@
-"""Where the arm and the polyflap stand."""
+"""Where the arm and the object stand."""
 
 import hashlib
+import math
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from ...core.command import Command
+from ...core.command import FRAME_RATE, Command
+from ...core.objects.random_polyflaps import draw_polyflap
+from ...core.objects.random_shapes import draw_shape
+from ...core.objects.resting import resting_poses
+from ...core.objects.rigid import RigidObject
 from ...core.origin import SceneFacts, SceneSettings
-from ...core.polyflap import Polyflap
 from ...core.pushing.actions import Ring, Strokes, draw_command
-from ...core.pushing.config import BUNDLED_ARMS, SceneConfig
-from ...core.pushing.random_polyflaps import AT_ORIGIN, draw_polyflap
+from ...core.pushing.config import BUNDLED_ARMS, NAMED_OBJECTS, SceneConfig
+from ...core.pushing.physics import with_physics
 from ...core.pushing.state import SceneState
-from ...core.resting import resting_poses
 from ...robots.arm import Arm
 from .placing import SCATTER
 
@@ -23,24 +26,31 @@ _MOST_DRAWS = 100  # of commands for one push
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    """A scene's settings, with its arm loaded and placed. It draws polyflaps and commands, and simulates nothing."""
+    """A scene's settings, with its arm loaded and placed. It draws objects and commands, and simulates nothing."""
 
     config: SceneConfig
-    polyflap: Polyflap | None  # None where each episode draws its own
-    # The rest is the arm's Workspace.
+    objects: tuple[RigidObject, ...]  # of which each episode draws one; none where it draws a new shape
+    # The next five are the arm's Workspace.
     arm: Arm
     centre: np.ndarray
     home: np.ndarray
     scale: float
     strokes: Strokes
-    seen: SceneState | None = None  # on a real table
+    keeps_to_plan: bool = True  # whether the arm does in empty air, which then need not be simulated
+    seen: SceneState | None = None  # the start of every episode, as on a real table
 
-    @property
+    @cached_property
     def identity(self) -> SceneSettings:
-        """Its settings and, since a user's file may be edited, a fingerprint of the arm."""
+        """Its settings. A user's files may be edited, so their contents or fingerprints count."""
         settings = asdict(self.config)
         if self.config.arm not in BUNDLED_ARMS:
-            settings["arm_content"] = hashlib.sha256(self.arm.simulation_urdf.encode()).hexdigest()[:16]
+            settings["arm_fingerprint"] = _fingerprint(self.arm.simulation_urdf)
+        if self.config.object not in NAMED_OBJECTS:
+            descriptions = [body.to_json() for body in self.objects]
+            if len(descriptions) == 1:
+                settings["object"] = descriptions[0]
+            else:
+                settings["object_content"] = _fingerprint("".join(descriptions))
         return settings
 
     @property
@@ -62,39 +72,89 @@ class Scene:
             },
         }
 
+    # Time
+
+    @cached_property
+    def times(self) -> np.ndarray:
+        """(F,), of an episode's frames, in seconds."""
+        return np.arange(self.config.frames) / self.config.frame_rate
+
+    @cached_property
+    def ticks_per_frame(self) -> int:
+        """The motors get at least FRAME_RATE goals a second, so that fewer frames do not bend the finger's line."""
+        return math.ceil(round(FRAME_RATE / self.config.frame_rate, 9))
+
+    @property
+    def tick_rate(self) -> float:
+        return self.ticks_per_frame * self.config.frame_rate
+
+    @cached_property
+    def tick_times(self) -> np.ndarray:
+        return np.arange((self.config.frames - 1) * self.ticks_per_frame + 1) / self.tick_rate
+
+    # Objects
+
     @cached_property
     def fixed(self) -> SceneState:
-        """How the polyflap lies at first, in a scene with one polyflap and a fixed start."""
-        assert self.polyflap is not None
-        return self.seen or SceneState(self.polyflap, AT_ORIGIN).moved_to(self.centre, 0)
+        """How the object lies at first, in a scene with one object and a fixed start. Its physics is one draw."""
+        return self.seen or self._laid_down(self.objects[0], np.random.default_rng(0)).moved_to(self.centre, 0)
+
+    @cached_property
+    def is_fixed(self) -> bool:
+        """Whether every episode starts alike."""
+        return len(self.objects) == 1 and self.config.start == "fixed" and not self.config.draws_physics
+
+    def pinned(self, rng: np.random.Generator) -> "Scene":
+        """With one draw of the object and its physics, in its usual place, for every episode."""
+        return replace(self, seen=self.draw_lying(rng).moved_to(self.centre, 0)) if not self.is_fixed else self
 
     def draw_state(self, rng: np.random.Generator) -> SceneState:
-        """A polyflap as it lies at the start of an episode."""
-        if self.config.start == "fixed" and self.polyflap is not None:
-            return self.fixed
-        state = self.draw_lying(rng)
+        """An object as it lies at the start of an episode."""
+        return self.fixed if self.is_fixed else self.placed(self.draw_lying(rng), rng)
+
+    def draw_lying(self, rng: np.random.Generator, number: str = "") -> SceneState:
+        """One of the scene's objects or a new one, on its usual side and not yet in its place.
+
+        Where anything about it was drawn afresh, its name ends in `number`.
+        """
+        if self.objects:
+            body = self.objects[rng.integers(len(self.objects)) if len(self.objects) > 1 else 0]
+        elif self.config.object == "random":
+            kind, shape = draw_shape(rng, self.scale)
+            body = RigidObject.of(shape, kind)
+        else:
+            body = RigidObject.of(draw_polyflap(rng, self.scale))
+        if number and (self.config.draws_physics or not self.objects):
+            body = replace(body, name=f"{body.name}-{number}")
+        return self._laid_down(body, rng)
+
+    def placed(self, state: SceneState, rng: np.random.Generator) -> SceneState:
+        """As an episode starts: in the usual place, or anywhere near and on any side."""
         if self.config.start == "fixed":
             return state.moved_to(self.centre, 0)
-        poses = resting_poses(state.polyflap)
-        if len(poses):
-            state = state._replace(pose=rng.choice(poses))
-        return self.scattered(state, rng)
-
-    def draw_lying(self, rng: np.random.Generator) -> SceneState:
-        """The scene's polyflap or a new one, on its lying plate, and not yet in its place."""
-        return SceneState(self.polyflap or draw_polyflap(rng, self.scale), AT_ORIGIN)
+        poses = resting_poses(state.shape, state.object.centre)
+        return self.scattered(state.at(rng.choice(poses)) if len(poses) else state, rng)
 
     def scattered(self, state: SceneState, rng: np.random.Generator) -> SceneState:
         """At a random position and heading."""
         aside = self.scale * rng.uniform(-SCATTER, SCATTER, 2)
         return state.moved_to(self.centre + aside, rng.uniform(-np.pi, np.pi))
 
+    def _laid_down(self, body: RigidObject, rng: np.random.Generator) -> SceneState:
+        # With a stream of its own for the physics, one seed gives the same shapes and places at any physics.
+        return with_physics(SceneState(body, body.lying), self.config, rng.spawn(1)[0])
+
+    # Commands
+
     def draw_command(self, ring: Ring, rng: np.random.Generator) -> Command:
         """A random push of the scene's set, which starts on `ring`."""
         return draw_command(self.config, ring, self.strokes, rng)
 
     def draw_commands(self, state: SceneState, rng: np.random.Generator) -> Iterator[Command]:
-        """Random pushes at the polyflap: enough that the arm can reach one, if it can reach any."""
-        ring = state.ring
+        """Random pushes at the object: enough that the arm can reach one, if it can reach any."""
         for _ in range(_MOST_DRAWS):
-            yield self.draw_command(ring, rng)
+            yield self.draw_command(state.ring, rng)
+
+
+def _fingerprint(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]

@@ -14,7 +14,7 @@ from ...core.reaching.scenarios import draw_task
 from ...core.reaching.task import MOST_TOOLS, SPLITS, Task, longest_chord
 from ...core.reaching.toolkits import draw_colour, scatter
 from ...core.seeds import make_rng
-from ..world import World
+from ..studio import Studio
 from .photographs import photograph_task, photograph_tasks, photograph_toolkit
 
 TOOLS_TRIED = 50
@@ -31,7 +31,7 @@ class _Tool(NamedTuple):
 def random_instances(seed: int, split: str, scenario: str, numbers: range) -> list[dict[str, Any]]:
     """Two rows for each task. A task depends on nothing but the seed, its split, its scenario and its number."""
     rows = []
-    with World() as world:
+    with Studio() as world:
         for number in numbers:
             random = make_rng(seed, f"{split} {scenario}", number)
             task, picture, tools = _fair_task(world, split, scenario, random)
@@ -70,7 +70,7 @@ def tasks_to_test_on(family: Family, count: int) -> tuple[list[Task], np.ndarray
     tasks = []
     pictures = []
     lengths = []
-    with World() as world:
+    with Studio() as world:
         for number in range(count):
             task, picture, shortest = task_to_test_on(world, family.name, number)
             tasks.append(task)
@@ -79,7 +79,7 @@ def tasks_to_test_on(family: Family, count: int) -> tuple[list[Task], np.ndarray
     return tasks, np.array(pictures), np.array(lengths)
 
 
-def task_to_test_on(world: World, scenario: str, number: int) -> tuple[Task, np.ndarray, np.ndarray]:
+def task_to_test_on(world: Studio, scenario: str, number: int) -> tuple[Task, np.ndarray, np.ndarray]:
     """That of the test split of seed 0, with its picture and its shortest applicable tool."""
     task, picture, tools = _fair_task(world, "test", scenario, make_rng(0, f"test {scenario}", number))
     return task, picture, _shortest_applicable(tools)
@@ -90,7 +90,7 @@ def _shortest_applicable(tools: list[_Tool]) -> np.ndarray:
 
 
 def _fair_task(
-    world: World, split: str, scenario: str, random: np.random.Generator
+    world: Studio, split: str, scenario: str, random: np.random.Generator
 ) -> tuple[Task, np.ndarray, list[_Tool]]:
     """A task that some but not most of 50 random tools solve; its picture; and those tools."""
     kinds = kinds_in(scenario)
@@ -109,7 +109,7 @@ def _fair_task(
             return task, picture, tools
 
 
-def _toolkit(world: World, tools: list[_Tool], random: np.random.Generator) -> dict[str, Any]:
+def _toolkit(world: Studio, tools: list[_Tool], random: np.random.Generator) -> dict[str, Any]:
     outlines = scatter([tool.outline for tool in tools], random)
     picture, masks = photograph_toolkit(world, outlines, [draw_colour(random) for _ in tools])
     return {

@@ -7,13 +7,13 @@ from PIL import Image
 
 from ...core.reaching.regions import region_of, simple_pieces, thin_parts
 from ...core.reaching.task import PIXEL, SIDE, VIEW, Task, obstacle_outlines
-from ..world import World
+from ..studio import Studio
 from .bodies import show_task, show_tool
 
 _SAMPLES = 5  # along a pixel's side; odd, so that one lies on its centre
 
 
-def photograph_task(world: World, task: Task) -> np.ndarray:
+def photograph_task(world: Studio, task: Task) -> np.ndarray:
     """Bytes (64, 64, 3). The world is emptied first."""
     world.reset()
     show_task(world, task)
@@ -22,7 +22,7 @@ def photograph_task(world: World, task: Task) -> np.ndarray:
 
 def photograph_tasks(tasks: Sequence[Task]) -> np.ndarray:
     """(tasks, 64, 64, 3), in a world of their own."""
-    with World() as world:
+    with Studio() as world:
         return np.array([photograph_task(world, task) for task in tasks])
 
 
@@ -34,7 +34,7 @@ def with_thin_walls_widened(task: Task) -> Task:
 
 
 def photograph_toolkit(
-    world: World, outlines: Sequence[np.ndarray], colours: Sequence[Sequence[int]]
+    world: Studio, outlines: Sequence[np.ndarray], colours: Sequence[Sequence[int]]
 ) -> tuple[np.ndarray, np.ndarray]:
     """The picture, and at each pixel the number of its tool from 1, or 0."""
     world.reset()
@@ -46,7 +46,7 @@ def photograph_toolkit(
     return picture, masks
 
 
-def _photograph(world: World) -> tuple[np.ndarray, np.ndarray]:
+def _photograph(world: Studio) -> tuple[np.ndarray, np.ndarray]:
     image, bodies = world.render_from_above(VIEW, _SAMPLES * SIDE)
     centres = slice(_SAMPLES // 2, None, _SAMPLES)
     return np.array(Image.fromarray(image).reduce(_SAMPLES)), bodies[centres, centres]

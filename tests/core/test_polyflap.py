@@ -6,13 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from affordlab.core.finger import finger_clearance
+from affordlab.core.objects.batches import Shapes
+from affordlab.core.objects.finger import finger_clearance
+from affordlab.core.objects.polyflap import STANDARD_POLYFLAP, Polyflap
+from affordlab.core.objects.random_polyflaps import draw_polyflap
+from affordlab.core.objects.resting import resting_poses
 from affordlab.core.outcome import label_outcomes, topple, vertical_of
-from affordlab.core.polyflap import STANDARD_POLYFLAP, Polyflap
 from affordlab.core.pose import place
-from affordlab.core.pushing.random_polyflaps import draw_polyflap
-from affordlab.core.resting import resting_poses
-from affordlab.core.shapes import Shapes
 from affordlab.sim.prisms import prism
 
 AT_ORIGIN = np.array([0, 0, 0, 0, 0, 0, 1.0])

@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 
 from affordlab import Episodes
 from affordlab.core.command import planned_path
-from affordlab.core.polyflap import STANDARD_POLYFLAP
+from affordlab.core.objects.polyflap import STANDARD_POLYFLAP
 from affordlab.core.resampling import between_frames
 from affordlab.datasets.copies import originals, samples_of
 from affordlab.datasets.groups import are_named, with_repeats_grouped

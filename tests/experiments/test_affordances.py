@@ -23,7 +23,7 @@ from affordlab import (
 )
 from affordlab.core.episodes import Episodes, Prediction
 from affordlab.core.goals import is_near, pose_on_table
-from affordlab.core.polyflap import STANDARD_POLYFLAP
+from affordlab.core.objects.polyflap import STANDARD_POLYFLAP
 from affordlab.core.pose import angle_between
 from affordlab.experiments.planning.trials import Trials
 from affordlab.learners.dynamics.storage import save_model

@@ -22,7 +22,7 @@ from affordlab import (
 )
 from affordlab.analysis.metrics import score_episodes
 from affordlab.cli.main import main
-from affordlab.core.shapes import pose_error
+from affordlab.core.objects.batches import pose_error
 from affordlab.datasets.sources import fingerprints_of
 from affordlab.experiments.scenes import scene_of
 from affordlab.learners.dynamics.feedback import FeedbackPredictor

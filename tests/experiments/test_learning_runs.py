@@ -10,7 +10,7 @@ from PIL import Image
 
 from affordlab import LearnerConfig, SceneConfig, collect, crossval, evaluate, load_model, replay, train
 from affordlab.cli.main import main
-from affordlab.core.polyflap import STANDARD_POLYFLAP
+from affordlab.core.objects.polyflap import STANDARD_POLYFLAP
 from affordlab.core.pose import corner_distance
 from affordlab.datasets.features import frame_features
 

@@ -12,7 +12,7 @@ import pytest
 from affordlab import collect
 from affordlab.core.progress import with_progress
 from affordlab.experiments.runtime.workers import run_jobs
-from affordlab.sim.world import World
+from affordlab.sim.studio import Studio
 
 
 def test_two_threads_collect_the_same_frames_with_workers_of_their_own(episodes, tmp_path):
@@ -35,8 +35,8 @@ def test_an_error_in_one_call_leaves_another_calls_workers_alone():
 def test_simulating_in_threads_loses_none_of_the_processes_output(scene, capfd):
     def simulate():
         for _ in range(20):
-            World().close()
-        with World() as world:
+            Studio().close()
+        with Studio() as world:
             world.load_quietly(scene.arm.drawn_urdf)
 
     written = 0

@@ -7,9 +7,9 @@ from affordlab import Episodes, LearnerConfig, Model, load_model, train
 from affordlab.analysis.metrics import error_mm
 from affordlab.analysis.reliability import reliability
 from affordlab.core.episodes import Prediction
+from affordlab.core.objects.batches import Shapes
 from affordlab.core.outcome import OUTCOMES, one_hot
 from affordlab.core.pose import make_pose, rotation_of, yaw_rotation
-from affordlab.core.shapes import Shapes
 from affordlab.datasets.sources import Stream
 from affordlab.learners.dynamics import examples
 from affordlab.learners.dynamics.baselines import no_motion

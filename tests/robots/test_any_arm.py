@@ -15,7 +15,7 @@ from affordlab.sim.pushing.bodies import add_polyflap, add_table
 from affordlab.sim.pushing.building import build_scene
 from affordlab.sim.pushing.filming import frame_episode, photograph
 from affordlab.sim.random_pushes import random_pushes
-from affordlab.sim.world import World
+from affordlab.sim.studio import Studio
 
 Z = "0 0 1"
 Y = "0 1 0"
@@ -53,7 +53,7 @@ def plain(tmp_path_factory):
 def deepest_overlap(scene, episodes):
     """Of a moving link's own mesh with the polyflap or, past the first link, with the table."""
     depths = [0]
-    with World() as world:
+    with Studio() as world:
         drawn = scene.arm.drawn_urdf
         arm = world.load_quietly(drawn if "collision" in drawn else drawn.replace("visual>", "collision>"))
         table = add_table(world)
@@ -138,7 +138,7 @@ def test_only_an_arm_that_pybullet_has_no_room_for_is_fused(tmp_path):
     crowded = load_arm(with_frames(write_arm(tmp_path / "crowded", SEVEN), 118), "hand").with_finger(0.15)
     assert fitting.simulation_urdf.count("<link ") == 128
     assert crowded.simulation_urdf.count("<link ") == 9
-    with World() as world:
+    with Studio() as world:
         arm = world.load(fitting.simulation_urdf, fixed=True)
         assert world.joint_states(arm, world.indices(arm, fitting.joint_names))[0] == 7 * (0,)
 
@@ -146,7 +146,7 @@ def test_only_an_arm_that_pybullet_has_no_room_for_is_fused(tmp_path):
 def test_fusing_keeps_the_mass_matrix():
     robot = ElementTree.fromstring(build_scene(SceneConfig("panda")).arm.simulation_urdf)
     matrices = []
-    with World() as world:
+    with Studio() as world:
         for _ in ("as it is", "fused"):
             arm = world.load(ElementTree.tostring(robot, encoding="unicode"), fixed=True)
             matrices.append(pybullet.calculateMassMatrix(arm, [0.3, -0.5, 0.2, -2, 0.4, 1.5, 0.7], **world._server))

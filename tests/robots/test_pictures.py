@@ -13,8 +13,8 @@ from affordlab.core.pose import place
 from affordlab.sim.pushing.building import build_scene
 from affordlab.sim.pushing.filming import frame_episode, photograph
 from affordlab.sim.random_pushes import random_pushes
+from affordlab.sim.studio import Studio
 from affordlab.sim.urdfs import MASSLESS
-from affordlab.sim.world import World
 
 BOX = trimesh.creation.box(bounds=[[0, 0, 0], [100, 200, 300]])
 CAMERA = Camera.framing(BOX.vertices / 1000, np.array([1, -1, 0.5]), (64, 64))
@@ -23,7 +23,7 @@ CAMERA = Camera.framing(BOX.vertices / 1000, np.array([1, -1, 0.5]), (64, 64))
 def picture_of(mesh, more=""):
     shape = f'<geometry><mesh filename="{mesh}" scale="0.001 0.001 0.001"/></geometry>'
     link = f'<link name="link">{MASSLESS}<visual>{shape}</visual><collision>{shape}</collision></link>'
-    with World() as world:
+    with Studio() as world:
         world.load_quietly(f'<robot name="arm">{more}{link}</robot>')
         return world.render(CAMERA)
 

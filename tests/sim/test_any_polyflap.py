@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import pdist
 
 from affordlab import Command, SceneConfig, collect, push
-from affordlab.core.finger import finger_clearance
+from affordlab.core.objects.finger import finger_clearance
+from affordlab.core.objects.polyflap import Polyflap
+from affordlab.core.objects.random_polyflaps import draw_polyflap
+from affordlab.core.objects.resting import resting_poses
 from affordlab.core.outcome import vertical_of
-from affordlab.core.polyflap import Polyflap
 from affordlab.core.pose import corner_distance
-from affordlab.core.pushing.random_polyflaps import draw_polyflap
-from affordlab.core.resting import resting_poses
 from affordlab.sim.prisms import convex_parts
 from affordlab.sim.pushing.bodies import add_polyflap, add_table
 from affordlab.sim.pushing.building import build_scene

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from affordlab import Command, SceneConfig, push
-from affordlab.core.polyflap import STANDARD_POLYFLAP
+from affordlab.core.objects.polyflap import STANDARD_POLYFLAP
 from affordlab.core.pose import rotation_of
 from affordlab.sim.pushing.bodies import add_polyflap, add_table
 from affordlab.sim.world import World

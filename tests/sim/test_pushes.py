@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from affordlab import Command, SceneConfig, UnreachableError, push
-from affordlab.core.polyflap import THICKNESS
+from affordlab.core.objects.polyflap import THICKNESS
 from affordlab.core.pose import place
 from affordlab.sim.pushing.filming import frame_episode, photograph
 from affordlab.sim.pushing.push import execute

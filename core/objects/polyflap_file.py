@@ -10,14 +10,13 @@ from scipy.spatial.distance import pdist
 
 from ..arguments import checked
 from ..errors import AffordlabError
-from ..polyflap import MOST_VERTICES, THICKNESS, Polyflap
-from ..resting import steadiness
 from ..toml_files import numbers, read_entries
-from .random_polyflaps import AT_ORIGIN
+from .polyflap import MOST_VERTICES, THICKNESS, Polyflap
+from .resting import BARELY_STEADY, steadiness
+from .shape import AT_ORIGIN
 
 ACROSS = 0.03, 0.5  # metres: the least and the most
 DEGREES = 10, 170  # of the fold, likewise
-_LEAST_STEADINESS = 0.02  # radians; any less, and the solver's jitter may tip it
 _EXAMPLE = "such as outline = [[-0.1, 0], [0.1, -0.08], [0.1, 0.08]], fold = [[0, 0], [0, 1]] and degrees = 90"
 
 
@@ -36,7 +35,7 @@ def read_polyflap(path: str | Path) -> Polyflap:
     _check_fold(fold, outline, path)
     (x0, y0), (x1, y1) = fold.tolist()
     polyflap = Polyflap(tuple(map(tuple, outline.tolist())), ((x0, y0), (x1, y1)), math.radians(degrees))
-    if steadiness(polyflap, AT_ORIGIN) < _LEAST_STEADINESS:
+    if steadiness(polyflap, AT_ORIGIN) < BARELY_STEADY:
         raise AffordlabError(
             f"{path}: it cannot rest on the plate to the right of the fold, since its centre of mass is not over that "
             "plate. Swap the fold's two points to lay it on the other one, or change the fold."

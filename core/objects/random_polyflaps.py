@@ -4,13 +4,13 @@ import numpy as np
 import shapely
 from scipy.spatial.distance import pdist
 
-from ..polyflap import Polyflap
-from ..resting import STEADY, steadiness
+from .polyflap import Polyflap
+from .resting import STEADY, steadiness
+from .shape import AT_ORIGIN
 
 ACROSS = 0.1, 0.24  # metres between the two farthest vertices: the least and the most
 FOLDED_BY = np.radians([45, 135])
 CONCAVE_SHARE = 1 / 3
-AT_ORIGIN = np.array([0, 0, 0, 0, 0, 0, 1.0])
 
 _MOST_VERTICES = 8
 _CONCAVE_BELOW = 0.95  # of its convex hull's area
@@ -24,44 +24,42 @@ _DENT_DEPTH = 0.15, 0.45  # of the way to the opposite vertex
 _OFF_CENTRE = 0.3  # of the fold, in long half-axes
 
 
-def draw_polyflap(rng: np.random.Generator, scale: float = 1.0) -> Polyflap:
+def draw_polyflap(rng: np.random.Generator, scale: float = 1.0, sizes: tuple[float, float] = ACROSS) -> Polyflap:
     """A random polyflap, times `scale`. It is folded along its y axis, and lies steadily on the plate towards +x."""
     concave = rng.random() < CONCAVE_SHARE
     count = int(rng.integers(4 if concave else 3, _MOST_VERTICES + 1))
-    across = rng.uniform(*ACROSS)
+    across = rng.uniform(*sizes)
     angle = rng.uniform(*FOLDED_BY)
     # Only the outline is drawn again, so that the failures do not bias what is drawn above.
     while True:
-        outline = (across * _draw_outline(count, concave, rng)).round(4)
-        if _is_as_asked(outline, concave) and _folds_in_two(outline, across):
+        outline = (across * draw_outline(count, concave, rng)).round(4)
+        sheet = shapely.Polygon(outline)
+        if not (outline[:, 0] == 0).any() and is_as_asked(sheet, concave) and _folds_in_two(sheet, across):
             polyflap = Polyflap(tuple(map(tuple, outline.tolist())), _FOLD, round(angle, 4)).scaled(scale)
             if steadiness(polyflap, AT_ORIGIN) >= STEADY:
                 return polyflap
 
 
-def _is_as_asked(outline: np.ndarray, concave: bool) -> bool:
+def is_as_asked(sheet: shapely.Polygon, concave: bool) -> bool:
     """Whether it is a simple polygon, and either clearly concave or strictly convex."""
-    sheet = shapely.Polygon(outline)
     if not sheet.is_valid:
         return False
     hull = sheet.convex_hull
     if sheet.area < _CONCAVE_BELOW * hull.area:
         return concave
-    hull_vertices = len(hull.boundary.coords) - 1  # the ring repeats its first
-    return not concave and hull_vertices >= len(outline)
+    return not concave and shapely.get_num_coordinates(hull) >= shapely.get_num_coordinates(sheet)
 
 
-def _folds_in_two(outline: np.ndarray, across: float) -> bool:
-    """Whether the y axis cuts it once, through no vertex, into two plates of which neither is small."""
-    sheet = shapely.Polygon(outline)
+def _folds_in_two(sheet: shapely.Polygon, across: float) -> bool:
+    """Whether the y axis cuts it once, into two plates of which neither is small."""
     fold = sheet & shapely.LineString([(0, -1), (0, 1)])
-    if fold.geom_type != "LineString" or fold.length <= _SHORTEST_FOLD * across or (outline[:, 0] == 0).any():
+    if fold.geom_type != "LineString" or fold.length <= _SHORTEST_FOLD * across:
         return False
     raised = sheet & shapely.box(-1, -1, 0, 1)
     return _SMALLER_PLATE < raised.area / sheet.area < 1 - _SMALLER_PLATE
 
 
-def _draw_outline(count: int, concave: bool, rng: np.random.Generator) -> np.ndarray:
+def draw_outline(count: int, concave: bool, rng: np.random.Generator) -> np.ndarray:
     """Points (count, 2) on an ellipse, some pulled inwards if it is to be concave. The two farthest lie 1 apart."""
     jitter = rng.uniform(-_ANGLE_JITTER, _ANGLE_JITTER, count)
     around = 2 * np.pi * (np.arange(count) + jitter) / count + rng.uniform(0, 2 * np.pi)

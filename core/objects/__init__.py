@@ -1,0 +1,1 @@
+"""What is pushed or held: shapes as convex parts, their mass, and the queries that they answer."""

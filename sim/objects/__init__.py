@@ -1,0 +1,1 @@
+"""Objects of a user's own, read from their files."""
