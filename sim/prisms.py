@@ -31,7 +31,7 @@ def to_obj(pieces: Iterable[tuple[np.ndarray, np.ndarray]]) -> str:
     lines = []
     first_vertex = 1  # OBJ counts from 1, through all objects
     for number, (vertices, faces) in enumerate(pieces):
-        lines += [f"o piece{number}", *("v {:.7f} {:.7f} {:.7f}".format(*vertex) for vertex in vertices)]
-        lines += ["f {} {} {}".format(*face) for face in faces + first_vertex]
+        lines += [f"o piece{number}", *("v {:.7f} {:.7f} {:.7f}".format(*vertex) for vertex in vertices.tolist())]
+        lines += ["f {} {} {}".format(*face) for face in (faces + first_vertex).tolist()]
         first_vertex += len(vertices)
     return "\n".join(lines) + "\n"

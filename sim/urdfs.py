@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import combinations_with_replacement
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 MASSLESS = '<inertial><mass value="0"/><inertia ixx="0" ixy="0" ixz="0" iyy="0" iyz="0" izz="0"/></inertial>'
 
@@ -13,6 +14,12 @@ def inertial(mass: float, centre: np.ndarray, inertia: np.ndarray) -> str:
     upper_triangle = combinations_with_replacement(range(3), 2)
     entries = " ".join(f'i{"xyz"[i]}{"xyz"[j]}="{inertia[i, j]}"' for i, j in upper_triangle)
     return f'<inertial><origin xyz="{spaced(centre)}"/><mass value="{mass}"/><inertia {entries}/></inertial>'
+
+
+def origin(position: np.ndarray, rotation: np.ndarray) -> str:
+    """The <origin> of a position (3,) in metres and a rotation (3, 3)."""
+    rpy = Rotation.from_matrix(rotation, assume_valid=True).as_euler("xyz", suppress_warnings=True)
+    return f'<origin xyz="{spaced(position)}" rpy="{spaced(rpy)}"/>'
 
 
 def collisions(solids: Sequence[str]) -> str:

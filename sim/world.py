@@ -10,6 +10,8 @@ import numpy as np
 
 from .banner import without_banner
 
+_HULL_MARGIN = 0.0001  # metres
+
 Vector = Sequence[float] | np.ndarray
 Frame = tuple[Vector, Vector]  # a position and a quaternion
 
@@ -42,7 +44,7 @@ class World:
             self._folder.cleanup()
         self._server = {}
 
-    def reset(self, gravity: Vector = (0, 0, 0), tick_rate: float = 1, steps_per_tick: int = 1) -> None:
+    def reset(self, gravity: Vector = (0, 0, 0)) -> None:
         """Empty the world. Only this clears the contact caches, which would change the next episode."""
         bullet.resetSimulation(**self._server)
         for file in self._files - self._files_in_use:
@@ -50,11 +52,9 @@ class World:
         self._files = self._files_in_use
         self._files_in_use = set()
         self._inertial_frames: dict[int, tuple[Frame, Frame]] = {}
-        self._steps_per_tick = steps_per_tick
+        self._stride = 0.0, 0
         bullet.setGravity(*gravity, **self._server)
         bullet.setPhysicsEngineParameter(
-            fixedTimeStep=1 / tick_rate,
-            numSubSteps=steps_per_tick,
             deterministicOverlappingPairs=1,
             # The solver stops once it has converged. At the default 50, an arm that wedges the
             # object presses it 2 cm into the table instead of jamming.
@@ -63,8 +63,13 @@ class World:
             **self._server,
         )
 
-    def advance(self) -> None:
-        """Simulate one tick."""
+    def set_stride(self, seconds: float, steps: int) -> None:
+        """How long a `stride` lasts, and into how many steps it is divided."""
+        if (seconds, steps) != self._stride:
+            bullet.setPhysicsEngineParameter(fixedTimeStep=seconds, numSubSteps=steps, **self._server)
+            self._stride = seconds, steps
+
+    def stride(self) -> None:
         bullet.stepSimulation(**self._server)
 
     def as_file(self, content: str | bytes, suffix: str) -> Path:
@@ -72,16 +77,34 @@ class World:
         content = content.encode() if isinstance(content, str) else content
         return self._written(hashlib.sha256(content).hexdigest()[:32] + suffix, content)
 
-    def load(self, urdf: str | Path, meshes: Mapping[str, str] | None = None, *, fixed: bool) -> int:
-        """Add a body from a URDF's text or file, with the inertias that it states. `meshes` are OBJs, by name."""
+    def load(
+        self,
+        urdf: str | Path,
+        meshes: Mapping[str, str] | None = None,
+        *,
+        fixed: bool,
+        inertial_pose: np.ndarray | None = None,
+    ) -> int:
+        """Add a body, with the inertias that its URDF states.
+
+        Args:
+            urdf: Its text, or its file.
+            meshes: The text of each OBJ that it names.
+            fixed: Whether its root link is.
+            inertial_pose: (7,), of its centre and principal axes in the frame that its poses are to be of. By
+                default that frame is the root link's.
+        """
         for name, text in (meshes or {}).items():
             self._written(name, text.encode())
         # PyBullet breaks a line at its 8,192nd character, even within a name or a number.
         urdf = self.as_file(urdf.replace("><", ">\n<"), ".urdf") if isinstance(urdf, str) else urdf
-        flags = bullet.URDF_USE_INERTIA_FROM_FILE | bullet.URDF_USE_IMPLICIT_CYLINDER
+        # With their faces known, two hulls meet in several points at once.
+        flags = bullet.URDF_USE_INERTIA_FROM_FILE | bullet.URDF_INITIALIZE_SAT_FEATURES
         body = bullet.loadURDF(str(urdf), useFixedBase=fixed, flags=flags, **self._server)
         bullet.changeDynamics(body, -1, linearDamping=0, angularDamping=0, **self._server)
         inertial = bullet.getDynamicsInfo(body, -1, **self._server)[3:5]
+        if inertial_pose is not None:
+            inertial = inertial_pose[:3].tolist(), inertial_pose[3:].tolist()
         self._inertial_frames[body] = inertial, bullet.invertTransform(*inertial)
         return body
 
@@ -97,13 +120,18 @@ class World:
                 links.add(point[3])
         return links
 
+    def force_between(self, body: int, other: int) -> float:
+        """The sum of their contacts' normal forces in the last step, in newtons."""
+        points = bullet.getContactPoints(body, other, **self._server)
+        return self._stride[1] * sum(point[9] for point in points)  # it spreads a step's impulse over a stride
+
     def set_friction(self, body: int, friction: float, link: int = -1) -> None:
         """A contact's friction is the product of its two bodies' values."""
         bullet.changeDynamics(body, link, lateralFriction=friction, **self._server)
 
-    def set_rolling_friction(self, body: int, friction: float) -> None:
-        """In metres. A contact multiplies it by the other body's friction."""
-        bullet.changeDynamics(body, -1, rollingFriction=friction, **self._server)
+    def sharpen_hulls(self, body: int, link: int = -1) -> None:
+        """PyBullet otherwise pads them by 1 mm."""
+        bullet.changeDynamics(body, link, collisionMargin=_HULL_MARGIN, **self._server)
 
     def pose(self, body: int) -> tuple[float, ...]:
         """The pose of the body's own frame. PyBullet reports that of its inertial frame."""
@@ -147,8 +175,8 @@ class World:
             joints,
             bullet.VELOCITY_CONTROL,
             targetVelocities=speeds.tolist(),
-            # PyBullet grants a whole tick's impulse in each of its steps.
-            forces=(max_torque / self._steps_per_tick).tolist(),
+            # PyBullet grants a whole stride's impulse in each of its steps.
+            forces=(max_torque / self._stride[1]).tolist(),
             **self._server,
         )
 

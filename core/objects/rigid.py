@@ -2,10 +2,12 @@
 
 import json
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from ..pose import make_pose
 from .descriptions import shape_from
 from .resting import BARELY_STEADY, steadiness, usual_pose
 from .shape import Shape
@@ -35,6 +37,18 @@ class RigidObject:
     def with_mass(self, mass: float) -> Self:
         """Denser or lighter throughout."""
         return replace(self, mass=mass, inertia=self.inertia * (mass / self.mass))
+
+    @cached_property
+    def principal_axes(self) -> tuple[np.ndarray, np.ndarray]:
+        """The principal moments of inertia (3,), and the rotation (3, 3) whose columns are their axes."""
+        moments, axes = np.linalg.eigh(self.inertia)
+        axes[:, 2] *= np.sign(np.linalg.det(axes))
+        return moments, axes
+
+    @cached_property
+    def principal_pose(self) -> np.ndarray:
+        """(7,): its centre and its principal axes, in the shape's frame."""
+        return make_pose(self.centre, self.principal_axes[1])
 
     @property
     def lying(self) -> np.ndarray:

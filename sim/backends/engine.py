@@ -1,6 +1,5 @@
 """The little that a physics engine must do for the simulator."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
@@ -13,9 +12,7 @@ from .motion import Motion, Touches
 Vector = Sequence[float] | np.ndarray
 
 GRAVITY = (0.0, 0.0, -9.81)  # m/s²
-STEP_RATE = 240  # Hz, at least
 LINK_FRICTION = 0.5  # between the arm's own links and the object
-ROLLING_FRICTION = 0.0005  # metres, for a round object, which would otherwise roll on for ever
 
 
 class Engine(ABC):
@@ -29,12 +26,20 @@ class Engine(ABC):
         """Set the object at rest, and the arm on its plan at that tick, at the plan's speeds."""
 
     @abstractmethod
-    def advance(self, tick: int) -> None:
-        """Simulate up to that tick from the one before, with the motors making for its planned angles."""
+    def set_stride(self, seconds: float, steps: int) -> None:
+        """How long a `stride` lasts, and into how many steps it is divided. Call `aim` after this."""
 
     @abstractmethod
-    def advance_without_arm(self) -> None:
-        """Simulate a tick's time, with the arm gone for good."""
+    def aim(self, angles: np.ndarray, speeds: np.ndarray) -> None:
+        """Let the motors make for `angles` (joints,) in radians, which `speeds` in rad/s would reach in a tick."""
+
+    @abstractmethod
+    def stride(self) -> None:
+        """Simulate."""
+
+    @abstractmethod
+    def remove_arm(self) -> None:
+        """For the rest of this motion."""
 
     @abstractmethod
     def joint_states(self) -> tuple[Vector, Vector]:
@@ -46,11 +51,15 @@ class Engine(ABC):
 
     @abstractmethod
     def velocity(self) -> tuple[Vector, Vector]:
-        """That of the object's centre of mass (3,) in m/s, and its spin (3,) in rad/s, in any axes."""
+        """That of the object's centre of mass (3,) in m/s, and its spin (3,) in rad/s, which may be in any axes."""
 
     @abstractmethod
     def kick(self, velocity: Vector) -> None:
         """Set the object's velocity (3,), in m/s, without spin."""
+
+    @abstractmethod
+    def presses_harder_than(self, force: float) -> bool:
+        """Whether the arm and what it holds pressed on the object with more than so many newtons, in the last step."""
 
     @abstractmethod
     def touches(self) -> Touches:
@@ -58,11 +67,6 @@ class Engine(ABC):
 
     @abstractmethod
     def close(self) -> None: ...
-
-
-def steps_per_tick(rate: float) -> int:
-    """For so many ticks a second."""
-    return math.ceil(round(STEP_RATE / rate, 9))
 
 
 def engine_class(name: EngineName) -> type[Engine]:

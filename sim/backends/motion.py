@@ -58,6 +58,11 @@ class Motion:
         return speeds
 
     @cached_property
+    def last_moving_tick(self) -> int:
+        """After which the plan stands still."""
+        return int(np.flatnonzero(self.planned_speeds.any(axis=1)).max(initial=0))
+
+    @cached_property
     def planned_frames(self) -> np.ndarray:
         """(T, joints + 1, 4, 4), as `Arm.frames_along` gives them."""
         return self.arm.frames_along(self.plan)

@@ -1,0 +1,145 @@
+"""The arm, the table and the object as a MuJoCo model."""
+
+import importlib
+from typing import Any
+
+import numpy as np
+
+from ...core.objects.parts import UNTURNED
+from ...core.objects.rigid import RigidObject
+from ...core.objects.shape import Shape
+from .engine import LINK_FRICTION
+from .motion import Motion
+
+mujoco: Any = importlib.import_module("mujoco")  # its stubs lack most names
+
+SERVO_FREQUENCY = 150.0  # rad/s, at which each joint is critically damped
+SERVO_LAG = 2 / SERVO_FREQUENCY  # seconds by which such a servo trails a steady motion
+_ARMATURE_PER_TORQUE = 0.001  # kg m² of rotor for each N m of a motor
+
+# Each geom is of one kind, and two collide if one's kind is among those that the other meets.
+LINK, HELD, OBJECT, TABLE, OBSTACLE = 1, 2, 4, 8, 16
+
+# MuJoCo's friction lifts whatever slides, and on a stiff contact it then hops. These contacts begin softly, a little
+# above the surface, so that it glides 0.2 mm high instead. A contact takes the settings of its geom with more priority.
+_OF_THE_ARM = {"priority": 1, "margin": 0.0004, "solref": (0.012, 1.3), "solimp": (0.004, 0.96, 0.0015, 0.5, 1.5)}
+_OF_THE_TABLE = {"priority": 2, "margin": 0.0004, "solref": (0.0088, 0.6), "solimp": (0.005, 0.96, 0.0015, 0.3, 2.5)}
+_FRICTION_OVER_NORMAL_STIFFNESS = 10
+_SOLVER_TOLERANCE = 1e-5
+_ROLLING_FRICTION = 0.001  # metres, for a true cylinder, which would otherwise roll on for ever
+
+_ARENA = 2**16  # bytes, to begin with and again for each convex part
+_ORIGIN = np.zeros(3)
+_GEOM_TYPES = {
+    "box": mujoco.mjtGeom.mjGEOM_BOX,
+    "cylinder": mujoco.mjtGeom.mjGEOM_CYLINDER,
+    "sphere": mujoco.mjtGeom.mjGEOM_SPHERE,
+    "capsule": mujoco.mjtGeom.mjGEOM_CAPSULE,
+}
+
+
+def surroundings_of(motion: Motion) -> Any:
+    """The specification of all but the free object. There is no gravity, as if the motors made up for it exactly."""
+    spec = mujoco.MjSpec.from_string(motion.arm.simulation_urdf)
+    spec.compiler.fusestatic = True
+    spec.compiler.usethread = False
+    spec.memory = _ARENA * (2 + sum(len(shape.parts) for shape in (motion.held.shape, *motion.obstacles)))
+    option = spec.option
+    option.gravity = 0, 0, 0
+    option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+    option.cone = mujoco.mjtCone.mjCONE_ELLIPTIC
+    option.impratio = _FRICTION_OVER_NORMAL_STIFFNESS
+    option.tolerance = _SOLVER_TOLERANCE
+
+    moving = {"conaffinity": OBJECT | TABLE | OBSTACLE, "friction": (LINK_FRICTION, 0, 0), **_OF_THE_ARM}
+    for geom in spec.geoms:
+        for name, value in {"contype": LINK, **moving}.items():
+            setattr(geom, name, value)
+    mount = motion.grip.mount
+    held = motion.held
+    moments, axes = held.principal_axes
+    load = spec.body(motion.arm.last_link).add_body(
+        pos=mount[:3, 3],
+        quat=quaternion_of(mount[:3, :3]),
+        explicitinertial=True,
+        mass=held.mass,
+        ipos=held.centre,
+        iquat=quaternion_of(axes),
+        inertia=moments,
+    )
+    _add_parts(spec, load, held.shape, contype=HELD, **moving)
+
+    fixed = {"conaffinity": OBJECT, "friction": (LINK_FRICTION, 0, _ROLLING_FRICTION), **_OF_THE_TABLE}
+    spec.worldbody.add_geom(name="table", type=mujoco.mjtGeom.mjGEOM_PLANE, size=(3, 3, 1), contype=TABLE, **fixed)
+    for obstacle in motion.obstacles:
+        _add_parts(spec, spec.worldbody, obstacle, contype=OBSTACLE, **fixed)
+    _add_servos(spec, motion)
+    return spec
+
+
+def compiled_with(surroundings: Any, body: RigidObject) -> Any:
+    """The model with a free object, whose body has its principal frame and so a diagonal mass matrix."""
+    spec = surroundings.copy()
+    moments, axes = body.principal_axes
+    free = spec.worldbody.add_body(explicitinertial=True, mass=body.mass, ipos=_ORIGIN, inertia=moments)
+    free.add_freejoint()
+    _add_parts(spec, free, body.shape, body.centre, axes, contype=OBJECT, conaffinity=0)
+    spec.memory += _ARENA * len(body.shape.parts)
+
+    table = spec.geom("table")
+    kinds = {part.primitive and part.primitive.kind for part in body.shape.parts}
+    if None in kinds:
+        # A hull meets a plane in three of its corners at most, on which it rocks. It meets a box face to face.
+        table.type = mujoco.mjtGeom.mjGEOM_BOX
+        table.pos = 0, 0, -table.size[2]
+    if "cylinder" in kinds:
+        table.condim = 6
+    return spec.compile()
+
+
+def quaternion_of(rotation: np.ndarray) -> np.ndarray:
+    """That of a rotation (3, 3), in MuJoCo's order: w, x, y, z."""
+    quaternion = np.empty(4)
+    mujoco.mju_mat2Quat(quaternion, rotation.ravel())
+    return quaternion
+
+
+def _add_servos(spec: Any, motion: Motion) -> None:
+    """Each has a goal that moves at the speed it is given, and is as stiff as the inertia that its joint bears."""
+    arm = motion.arm
+    for name, torque in zip(arm.joint_names, arm.max_torque, strict=True):
+        joint = spec.joint(name)
+        joint.armature = _ARMATURE_PER_TORQUE * torque
+        joint.frictionloss = 0  # which PyBullet ignores too
+    model = spec.copy().compile()
+    data = mujoco.MjData(model)
+    data.qpos[:] = motion.posture
+    mujoco.mj_forward(model, data)
+    inertias = np.zeros((model.nv, model.nv))
+    mujoco.mj_fullM(model, data, inertias)
+    for name, torque, inertia in zip(arm.joint_names, arm.max_torque, inertias.diagonal(), strict=True):
+        stiffness = inertia * SERVO_FREQUENCY**2
+        servo = spec.add_actuator(target=name, trntype=mujoco.mjtTrn.mjTRN_JOINT, forcerange=(-torque, torque))
+        servo.forcelimited = True
+        servo.dyntype = mujoco.mjtDyn.mjDYN_INTEGRATOR
+        servo.biastype = mujoco.mjtBias.mjBIAS_AFFINE
+        servo.gainprm[0] = stiffness
+        servo.biasprm[1:3] = -stiffness, -stiffness * SERVO_LAG
+
+
+def _add_parts(
+    spec: Any, body: Any, shape: Shape, centre: np.ndarray = _ORIGIN, axes: np.ndarray = UNTURNED, **settings: Any
+) -> None:
+    """A geom for each, on a body whose frame lies at `centre` (3,) with `axes` (3, 3) in the shape's."""
+    for part in shape.parts:
+        primitive = part.primitive
+        if primitive is None:
+            name = f"part {len(spec.meshes)}"
+            vertices = (part.vertices - centre) @ axes
+            spec.add_mesh(name=name, uservert=vertices.ravel().tolist(), userface=part.triangles.ravel().tolist())
+            body.add_geom(type=mujoco.mjtGeom.mjGEOM_MESH, meshname=name, **settings)
+        else:
+            size = primitive.half_size if primitive.kind == "box" else (*primitive.half_size[1:], 0)
+            position = (primitive.centre - centre) @ axes
+            quaternion = quaternion_of(axes.T @ primitive.rotation)
+            body.add_geom(type=_GEOM_TYPES[primitive.kind], size=size, pos=position, quat=quaternion, **settings)
