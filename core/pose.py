@@ -60,7 +60,12 @@ def wrapped(angle: Any) -> Any:
 
 def yaw_rotation(yaw: np.ndarray) -> np.ndarray:
     """Rotation matrices (..., 3, 3) about z, by angles (...,) in radians."""
-    return rotation_from_vector(yaw[..., None] * np.array([0.0, 0.0, 1.0]))
+    rotation = np.zeros((*yaw.shape, 3, 3))
+    rotation[..., 0, 0] = rotation[..., 1, 1] = np.cos(yaw)
+    rotation[..., 1, 0] = np.sin(yaw)
+    rotation[..., 0, 1] = -rotation[..., 1, 0]
+    rotation[..., 2, 2] = 1
+    return rotation
 
 
 def rotate(rotation: np.ndarray, vector: np.ndarray) -> np.ndarray:

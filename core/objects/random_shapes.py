@@ -3,7 +3,6 @@
 import numpy as np
 import shapely
 
-from .parts import hull_part
 from .random_polyflaps import CONCAVE_SHARE, draw_outline, draw_polyflap, is_as_asked
 from .resting import STEADY, steadiness
 from .shape import AT_ORIGIN, Shape
@@ -69,4 +68,4 @@ def _draw_lump(across: float, height: float, rng: np.random.Generator) -> Mesh:
     summit = rng.dirichlet(np.ones(count), 2) @ waist
     heights = np.concatenate([np.zeros(count), rng.uniform(0.25, 0.85, count), [1, rng.uniform(0.85, 1)]])
     points = np.column_stack([np.concatenate([base, waist, summit]), height * heights]).round(_DECIMALS)
-    return Mesh.of([hull_part(points).vertices])
+    return Mesh.of([points])

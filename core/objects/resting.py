@@ -11,6 +11,7 @@ BARELY_STEADY = 0.02  # radians; any less, and an engine's jitter may tip it
 UP = np.array([0.0, 0.0, 1.0])
 _TOUCHING = 1e-4  # metres
 _WORN = 0.002  # metres of the patch's rim that bear nothing, since the simulator rounds edges and corners off
+_TO_THE_LEFT = np.array([-1, 1])  # of y and x
 _FOOT = _TOUCHING * np.vstack([np.eye(2), -np.eye(2)])  # the corners (4, 2) of a tiny square
 
 
@@ -25,13 +26,20 @@ def support_edges(shape: Shape, pose: np.ndarray, centre: np.ndarray | None = No
     Returns:
         Each edge's outward normal (E, 2) in the world, and the lean (E,) in radians that tips it over that edge.
     """
-    vertices = (shape.vertices - (shape.centre_of_mass if centre is None else centre)) @ rotation_of(pose).T
+    import shapely  # which training does without
+
+    vertices = shape.vertices - (shape.centre_of_mass if centre is None else centre)
+    if pose is not AT_ORIGIN:
+        vertices = vertices @ rotation_of(pose).T
     lowest = vertices[:, 2].min()
     feet = vertices[vertices[:, 2] < lowest + 10 * _TOUCHING, :2]
     # Each foot is a tiny square, so that one or two of them still span a patch.
-    edges = ConvexHull((feet[:, None] + _FOOT).reshape(-1, 2)).equations
-    distances = -edges[:, 2]  # from the centre of mass, seen from above
-    return edges[:, :2], np.arctan2(distances - _WORN, -lowest)
+    patch = shapely.convex_hull(shapely.linestrings((feet[:, None] + _FOOT).reshape(-1, 2)))
+    rim = shapely.get_coordinates(patch)  # clockwise, and closed
+    normals = (rim[1:] - rim[:-1])[:, ::-1] * _TO_THE_LEFT
+    normals /= np.hypot(*normals.T)[:, None]
+    distances = (normals * rim[1:]).sum(axis=1)  # from the centre of mass, seen from above
+    return normals, np.arctan2(distances - _WORN, -lowest)
 
 
 def steadiness(shape: Shape, pose: np.ndarray, centre: np.ndarray | None = None) -> float:
@@ -63,8 +71,10 @@ def sides_of(shape: Shape, centre: np.ndarray | None = None) -> list[np.ndarray]
 
 
 def resting_poses(shape: Shape, centre: np.ndarray | None = None) -> np.ndarray:
-    """A pose (R, 7) for each side on which it lies steadily."""
-    poses = [lying_on(shape, down) for down in sides_of(shape, centre)]
+    """A pose (R, 7) for each side on which it lies steadily. A round shape would roll on any but its ends."""
+    axis = shape.round_axis
+    sides = [down for down in sides_of(shape, centre) if axis is None or abs(down @ axis) > np.cos(STEADY)]
+    poses = [lying_on(shape, down) for down in sides]
     return np.array([pose for pose in poses if steadiness(shape, pose, centre) >= STEADY]).reshape(-1, 7)
 
 

@@ -51,7 +51,7 @@ class Ring(NamedTuple):
         extra = finger_radius - BALL_RADIUS
         rotation = rotation_of(pose)
         points = shape.extremes @ rotation.T + pose[:3]
-        footprint = shapely.multipoints(points[:, :2])
+        footprint = shapely.linestrings(points[:, :2])
         centre = shapely.get_coordinates(shapely.centroid(shapely.minimum_bounding_circle(footprint)))[0].round(9)
         radius = round(float(shapely.minimum_bounding_radius(footprint)) + _CLEARANCE + extra, 3)
         ahead, left = shape.bearings @ rotation.T

@@ -5,8 +5,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...core.errors import AffordlabError
-from ...core.pushing.config import EngineName
 from .motion import Motion, Touches
 
 Vector = Sequence[float] | np.ndarray
@@ -17,6 +15,8 @@ LINK_FRICTION = 0.5  # between the arm's own links and the object
 
 class Engine(ABC):
     """Simulates one motion at a time. What it finds must not depend on the motions before."""
+
+    lead_in = 0  # ticks that an object needs to sink into its rest, before it is touched
 
     def __init__(self, gravity: Vector = GRAVITY) -> None:
         self.gravity = gravity
@@ -54,8 +54,8 @@ class Engine(ABC):
         """That of the object's centre of mass (3,) in m/s, and its spin (3,) in rad/s, which may be in any axes."""
 
     @abstractmethod
-    def kick(self, velocity: Vector) -> None:
-        """Set the object's velocity (3,), in m/s, without spin."""
+    def kick(self, velocity: Vector, spin: Vector = (0, 0, 0)) -> None:
+        """Set the object's `velocity`."""
 
     @abstractmethod
     def presses_harder_than(self, force: float) -> bool:
@@ -67,19 +67,3 @@ class Engine(ABC):
 
     @abstractmethod
     def close(self) -> None: ...
-
-
-def engine_class(name: EngineName) -> type[Engine]:
-    """Only the engine that is asked for is imported."""
-    if name == "pybullet":
-        from .pybullet_engine import PybulletEngine
-
-        return PybulletEngine
-    try:
-        from .mujoco_engine import MujocoEngine
-    except ImportError as error:
-        raise AffordlabError(
-            f"--engine mujoco needs the extra of that name ({error}). In affordlab's folder, run "
-            "pip install '.[mujoco]'."
-        ) from error
-    return MujocoEngine

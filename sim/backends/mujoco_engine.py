@@ -78,8 +78,8 @@ class MujocoEngine(Engine):
         velocity = self._velocity.tolist()
         return velocity[:3], velocity[3:]
 
-    def kick(self, velocity: Vector) -> None:
-        self._velocity[:] = *velocity, 0, 0, 0
+    def kick(self, velocity: Vector, spin: Vector = (0, 0, 0)) -> None:
+        self._velocity[:] = *velocity, *spin
 
     def presses_harder_than(self, force: float) -> bool:
         forces = self._data.efc_force

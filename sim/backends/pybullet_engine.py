@@ -14,6 +14,8 @@ from .motion import Grip, Motion, Touches
 class PybulletEngine(Engine):
     """The motors ask for the speed that reaches the next planned angles from the measured ones."""
 
+    lead_in = 2
+
     def __init__(self, gravity: Vector = GRAVITY) -> None:
         super().__init__(gravity)
         self._world = World()
@@ -60,8 +62,8 @@ class PybulletEngine(Engine):
     def velocity(self) -> tuple[Vector, Vector]:
         return self._world.velocity(self._object)
 
-    def kick(self, velocity: Vector) -> None:
-        self._world.set_velocity(self._object, velocity)
+    def kick(self, velocity: Vector, spin: Vector = (0, 0, 0)) -> None:
+        self._world.set_velocity(self._object, velocity, spin)
 
     def presses_harder_than(self, force: float) -> bool:
         return self._world.force_between(self._arm, self._object) > force

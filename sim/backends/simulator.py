@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Self
 
+from ...core.errors import AffordlabError
 from ...core.pushing.config import EngineName
 from ..pushing.push import episodes_of, prepare
 from ..pushing.scene import Scene
 from .backend import Backend, Pushed, Request
-from .engine import engine_class
+from .engine import Engine
 from .motion import Motion, Record
 from .stepping import simulate
 
@@ -47,3 +48,19 @@ class Simulator(Simulation, Backend):
         records = self.move([push.motion for push in pushes])
         after = [request.state.at(record.at_rest) for request, record in zip(requests, records, strict=True)]
         return Pushed(episodes_of(self._scene, pushes, records), after)
+
+
+def engine_class(name: EngineName) -> type[Engine]:
+    """Only the engine that is asked for is imported."""
+    if name == "pybullet":
+        from .pybullet_engine import PybulletEngine
+
+        return PybulletEngine
+    try:
+        from .mujoco_engine import MujocoEngine
+    except ImportError as error:
+        raise AffordlabError(
+            f"--engine mujoco needs the extra of that name ({error}). In affordlab's folder, run "
+            "pip install '.[mujoco]'."
+        ) from error
+    return MujocoEngine

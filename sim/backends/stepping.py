@@ -26,6 +26,7 @@ _LONGEST_SETTLING = 5  # seconds
 
 _LEVER = 0.1  # metres that a radian of the object's turn counts for
 _RESTING_SPEED = 1e-4  # m/s: just above the solver's jitter under a box
+_CREEPING_SPEED = 0.002  # m/s, from which the table stops a level object within a hair
 _TREMBLING = 0.0002  # metres, within which an object on many points may jitter
 _TREMBLING_TIME = 0.2  # seconds, in which one that only balanced would have fallen further
 _LEVEL = 0.005  # radians of lean, up to which an object still lies on the side that it began on
@@ -36,7 +37,7 @@ def simulate(engine: Engine, motion: Motion) -> Record:
     run = _Run(engine, motion)
     first = _first_tick(motion)
     if first is not None:
-        run.follow_plan(first)
+        run.follow_plan(max(first - engine.lead_in, 0))
     return run.record()
 
 
@@ -188,7 +189,8 @@ class _Watch:
             self._place = pose
             self._ticks_in_place = 0
         self._ticks_in_place += 1
-        is_slow = max(math.hypot(*linear), _LEVER * math.hypot(*angular)) < _RESTING_SPEED
+        speed = max(math.hypot(*linear), _LEVER * math.hypot(*angular))
+        is_slow = speed < _RESTING_SPEED or (speed < _CREEPING_SPEED and self.is_level)
         self.is_resting = is_slow or self._ticks_in_place > self._patience
         self.is_falling = linear[2] < -_FALLING_SPEED
 

@@ -22,6 +22,7 @@ from ...robots.arm import Arm
 from .placing import SCATTER
 
 _MOST_DRAWS = 100  # of commands for one push
+_NEVER_HEEDED = np.random.default_rng(0)  # for physics without ranges
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,7 +143,8 @@ class Scene:
 
     def _laid_down(self, body: RigidObject, rng: np.random.Generator) -> SceneState:
         # With a stream of its own for the physics, one seed gives the same shapes and places at any physics.
-        return with_physics(SceneState(body, body.lying), self.config, rng.spawn(1)[0])
+        physics = rng.spawn(1)[0] if self.config.draws_physics else _NEVER_HEEDED
+        return with_physics(SceneState(body, body.lying), self.config, physics)
 
     # Commands
 

@@ -42,8 +42,9 @@ def test_a_hook_goes_round_a_wall_that_its_hull_would_hit(side):
         (0.03, [], (False, False, False)),
     ],
 )
-def test_contacts_decide(x, obstacles, touched):
-    assert lower_tool(Task([0, 0.25], obstacles), STICK, Placement(False, 0, x, -0.01))[:3] == touched
+@pytest.mark.parametrize("engine", ["pybullet", "mujoco"])
+def test_contacts_decide(engine, x, obstacles, touched):
+    assert lower_tool(Task([0, 0.25], obstacles), STICK, Placement(False, 0, x, -0.01), engine=engine)[:3] == touched
 
 
 @pytest.mark.parametrize(("x", "succeeds"), [(0.0115, True), (0.009, False)])

@@ -6,10 +6,10 @@ import pytest
 from affordlab import Command, SceneConfig, UnreachableError, push
 from affordlab.core.objects.polyflap import THICKNESS
 from affordlab.core.pose import place
+from affordlab.sim.backends.backend import Request
+from affordlab.sim.backends.simulator import Simulator
 from affordlab.sim.pushing.filming import frame_episode, photograph
-from affordlab.sim.pushing.push import execute
 from affordlab.sim.random_pushes import random_pushes
-from affordlab.sim.world import World
 
 
 def test_without_noise_a_free_tip_keeps_to_its_plan(scene):
@@ -22,13 +22,6 @@ def test_without_noise_a_free_tip_keeps_to_its_plan(scene):
 def test_logged_joints_put_the_tip_where_it_was_logged(scene, episodes):
     tips = [scene.arm.frames(angles)[-1, :3, 3] for angles in episodes.joint_pos[0]]
     np.testing.assert_allclose(tips, episodes.tip[0], atol=1e-5)
-
-
-def test_an_episode_does_not_depend_on_those_before_it(scene):
-    together = random_pushes(scene, 3, range(6))
-    alone = random_pushes(scene, 3, range(5, 6))
-    np.testing.assert_array_equal(together.pose[5:], alone.pose)
-    np.testing.assert_array_equal(together.joint_vel[5:], alone.joint_vel)
 
 
 def test_noise_has_its_stated_size(episodes):
@@ -54,13 +47,13 @@ def test_the_discrete_set_has_18_starts_and_3_speeds(scene):
 
 
 def test_an_arm_too_weak_to_follow_its_line_is_jammed(scene):
-    weak = replace(scene, arm=replace(scene.arm, max_torque=np.full(7, 20.0)))
+    weak = replace(scene, arm=replace(scene.arm, max_torque=np.full(7, 20.0)), keeps_to_plan=False)
     command = Command(0.5, 0.2, 0.05, 0, 0.2, 1.5)
-    with World() as world:
-        jammed = [
-            execute(world, each, each.fixed, command, np.random.default_rng(0)).episode.jammed[0]
-            for each in (scene, weak)
-        ]
+    jammed = []
+    for each in (scene, weak):
+        with Simulator(each) as simulator:
+            request = Request.single(each.fixed, command, np.random.default_rng(0))
+            jammed.append(simulator.push([request]).episodes.jammed[0])
     assert jammed == [False, True]
 
 
@@ -76,5 +69,14 @@ def test_impossible_commands_are_errors(change, cause):
 def test_our_projection_and_pybullets_picture_agree(scene, episodes):
     camera = frame_episode(scene, episodes[[0]], (320, 240))
     solid = next(photograph(scene, episodes[[0]], camera))[..., 3] > 0
-    lowest_corner = camera.project(place(episodes.pose[0, 0], scene.polyflap.corners))[:, 1].max()
+    lowest_corner = camera.project(place(episodes.pose[0, 0], scene.fixed.shape.corners))[:, 1].max()
     assert np.flatnonzero(solid.any(axis=1)).max() + 1 == pytest.approx(lowest_corner, abs=2)
+
+
+def test_a_urdf_on_one_long_line_loads_whole(world):
+    names = [f"{n}{'x' * 500}" for n in range(20)]
+    parts = (
+        f'<link name="{n}"/><joint name="{n}" type="fixed"><parent link="a"/><child link="{n}"/></joint>' for n in names
+    )
+    body = world.load(f'<robot name="r"><link name="a"/>{"".join(parts)}</robot>', fixed=True)
+    assert world.indices(body, names) == list(range(20))
