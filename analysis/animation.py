@@ -113,8 +113,8 @@ def _ghost_outlines(ghost: Episodes, pose: np.ndarray, camera: Camera) -> list[O
     """Each face that can be seen or, of a shape with many, its silhouette."""
     if ghost.shapes is None or len(_faces(ghost)) <= _MOST_OUTLINED_FACES:
         return [_pixels(camera, face) for face in _visible_faces(ghost, pose, camera)]
-    hulls = [shapely.multipoints(camera.project(place(pose, part.vertices))) for part in ghost.shapes.each[0].parts]
-    silhouette = shapely.union_all(shapely.buffer(shapely.convex_hull(hulls), 1, quad_segs=1))
+    parts = [shapely.MultiPoint(camera.project(place(pose, part.vertices))) for part in ghost.shapes.each[0].parts]
+    silhouette = shapely.union_all([part.convex_hull.buffer(1, quad_segs=1) for part in parts])
     return [list(piece.exterior.coords) for piece in shapely.get_parts(silhouette)]
 
 

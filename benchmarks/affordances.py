@@ -15,9 +15,9 @@ from prediction import ratio
 from affordlab import PushDataset, SceneConfig
 from affordlab.core.seeds import make_rng
 from affordlab.experiments.planning.trials import Trials
+from affordlab.sim.backends.backend import Request
 from affordlab.sim.backends.simulator import Simulator
 from affordlab.sim.pushing.building import build_scene
-from affordlab.sim.random_pushes import random_push
 
 Part = Literal["predict", "categorise", "plan", "memory"]
 
@@ -94,9 +94,9 @@ def plan(out: Path) -> None:
     with Simulator(scene) as backend:
 
         def can_flip(trial: int) -> bool:
-            start = trials.start(trial)
             rng = make_rng(SEED, "tries", trial)
-            tries = (random_push(backend, scene, start, rng, 0).episode for _ in range(TRIES_TO_FLIP))
+            request = Request("0", 0, trials.start(trial), scene.draw_commands, rng=rng, noise=rng)
+            tries = (backend.push([request]).episodes for _ in range(TRIES_TO_FLIP))
             return success.loc[trial].any() or any(each.outcome == "flip" for each in tries)
 
         shares = success[list(map(can_flip, success.index))]

@@ -12,7 +12,7 @@ from harness import affordlab, check
 from affordlab import Episodes, PushDataset, SceneConfig
 from affordlab.core.objects.finger import finger_clearance
 from affordlab.core.outcome import OUTCOMES
-from affordlab.sim.pushing.bodies import add_polyflap, add_table
+from affordlab.sim.bodies import add_object, add_table
 from affordlab.sim.pushing.building import build_scene
 from affordlab.sim.pushing.scene import Scene
 from affordlab.sim.studio import Studio
@@ -29,11 +29,12 @@ def pushes_through(scene: Scene, episodes: Episodes) -> int:
     with Studio() as world:
         arm = world.load_quietly(ElementTree.tostring(robot, encoding="unicode"))
         joints = world.indices(arm, scene.arm.joint_names)
-        first_link = {add_table(world): joints[1], (flap := add_polyflap(world, *scene.fixed)): -1}
+        flap = add_object(world, scene.fixed.object, scene.fixed.pose)
+        first_link = {add_table(world): joints[1], flap: -1}
 
         def overlaps(pose: np.ndarray, angles: np.ndarray) -> bool:
             world.set_pose(flap, pose)
-            world.set_joint_angles(arm, joints, angles)
+            world.set_joint_states(arm, joints, angles)
             points = (p for body in first_link for p in pybullet.getClosestPoints(arm, body, 0, **world._server))
             return any(point[8] < -THROUGH and point[3] >= first_link[point[2]] for point in points)
 

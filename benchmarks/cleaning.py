@@ -14,8 +14,10 @@ from harness import check
 from affordlab import collect, import_logs
 from affordlab.core.command import FRAME_RATE
 from affordlab.core.objects.polyflap import STANDARD_POLYFLAP
+from affordlab.core.objects.rigid import RigidObject
 from affordlab.datasets.columns import OBJECT_COLUMNS, TIP_COLUMNS
-from affordlab.sim.pushing.bodies import add_polyflap, add_table
+from affordlab.sim.backends.engine import GRAVITY
+from affordlab.sim.bodies import add_object, add_table
 from affordlab.sim.world import World
 
 FINE_RATE = 300
@@ -46,21 +48,20 @@ def finger_pushes(count: int, rng: np.random.Generator, start: np.ndarray) -> pd
     rows = []
     with World() as world:
         for episode in range(count):
-            world.reset()
-            pybullet.setPhysicsEngineParameter(fixedTimeStep=1 / FINE_RATE, numSubSteps=1, **world._server)
+            world.reset(GRAVITY, FINE_RATE)
             add_table(world)
-            flap = add_polyflap(world, STANDARD_POLYFLAP, start)
+            flap = add_object(world, RigidObject.of(STANDARD_POLYFLAP), start)
             heading, aside, height, speed = rng.uniform([0, -0.07, 0.015, 0.1], [2 * np.pi, 0.07, 0.09, 0.5])
             along, across = np.array([[np.cos(heading), np.sin(heading), 0], [-np.sin(heading), np.cos(heading), 0]])
             origin = [*start[:2], height] - 0.15 * along + aside * across
             ball = pybullet.createCollisionShape(pybullet.GEOM_SPHERE, radius=0.01, **world._server)
             finger = pybullet.createMultiBody(100, ball, basePosition=origin, **world._server)
             for time in np.arange(SECONDS * FINE_RATE + 1) / FINE_RATE:
-                tip = np.array(world.pose(finger)[:3])
+                tip = np.array(pybullet.getBasePositionAndOrientation(finger, **world._server)[0])
                 rows.append([episode, time, *world.pose(flap), *tip])
                 aim = origin + min(0.25, speed * (time + 1 / FINE_RATE)) * along
                 world.set_velocity(finger, (aim - tip) * FINE_RATE, np.zeros(3))
-                world.advance_frame()
+                world.advance()
     return pd.DataFrame(rows, columns=["episode", "time", *OBJECT_COLUMNS, *TIP_COLUMNS])
 
 

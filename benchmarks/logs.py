@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
-import pybullet
 import tyro
 from harness import affordlab, check, checked_out, metrics_of
 from prediction import import_cmu, ratio
@@ -16,8 +15,10 @@ from scipy.spatial.transform import Rotation
 
 from affordlab import PushDataset
 from affordlab.core.objects.polyflap import STANDARD_POLYFLAP
+from affordlab.core.objects.rigid import RigidObject
 from affordlab.datasets.columns import OBJECT_COLUMNS, TIP_COLUMNS
-from affordlab.sim.pushing.bodies import add_polyflap, add_table
+from affordlab.sim.backends.engine import GRAVITY
+from affordlab.sim.bodies import add_object, add_table
 from affordlab.sim.world import World
 
 Part = Literal["scale", "drops", "transfer"]
@@ -55,16 +56,14 @@ def drops(out: Path, _: Path) -> None:
     rows = []
     with World() as world:
         for episode in range(DROPS):
-            world.reset()
-            pybullet.setPhysicsEngineParameter(fixedTimeStep=1 / RATE, numSubSteps=4, **world._server)
+            world.reset(GRAVITY, RATE, steps_per_tick=4)
             add_table(world)
             start = [*rng.uniform([-0.1, -0.1, 0.15], [0.1, 0.1, 0.4]), *Rotation.random(rng=rng).as_quat()]
-            world.set_velocity(
-                flap := add_polyflap(world, STANDARD_POLYFLAP, start), *rng.normal(0, [[0.3], [4]], (2, 3))
-            )
+            flap = add_object(world, RigidObject.of(STANDARD_POLYFLAP), start)
+            world.set_velocity(flap, *rng.normal(0, [[0.3], [4]], (2, 3)))
             for row in range(RATE):
                 rows.append([episode, row / RATE, *world.pose(flap)])
-                world.advance_frame()
+                world.advance()
     pd.DataFrame(rows, columns=["episode", "time", *OBJECT_COLUMNS]).to_csv(out / "drops.csv", index=False)
     affordlab("import", out / "drops", out / "drops.csv")
     dataset = PushDataset(out / "drops")

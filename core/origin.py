@@ -71,7 +71,7 @@ class Origin:
                 return None
         scene = dict(first.scene)
         for name in _RANGES:
-            spans = [origin.scene.get(name) for origin in known]
+            spans = [origin.scene.get(name) or () for origin in known]
             if all(spans):
                 ends = [end for span in spans for end in span]
                 scene[name] = sorted({min(ends), max(ends)})

@@ -38,7 +38,7 @@ def rigid_with_pusher(episodes: Episodes) -> Episodes:
     still = no_motion(episodes)
     path = episodes.pusher_path()
     if still.shapes is not None and still.command is not None:
-        contact = first_contact(still.shapes, still.pose[:, 0], still.command)
+        contact = first_contact(still)
         travel = np.linalg.norm(path - path[:, :1], axis=-1)
         has_touched = (travel > contact.travel[:, None]) & (contact.least_clearance[:, None] <= 0)
         position = still.pose[..., :3] + has_touched[..., None] * (path - contact.tip[:, None])

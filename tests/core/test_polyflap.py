@@ -8,6 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from affordlab.core.objects.batches import Shapes
 from affordlab.core.objects.finger import finger_clearance
+from affordlab.core.objects.nearest import shortest_way
 from affordlab.core.objects.polyflap import STANDARD_POLYFLAP, Polyflap
 from affordlab.core.objects.random_polyflaps import draw_polyflap
 from affordlab.core.objects.resting import resting_poses
@@ -35,10 +36,11 @@ def test_mass_centre_and_inertia_are_those_of_two_boxes():
 @given(st.floats(-0.2, 0.2), st.floats(-0.2, 0.2))
 def test_distance_to_a_concave_plate_agrees_with_shapely(x, y):
     notched = ((-0.05, -0.05), (0.1, -0.05), (0.04, 0.0), (0.1, 0.06), (-0.05, 0.05))
-    plate = Shapes.of(Polyflap(notched, ((0, -1), (0, 1)), 1.0)).plates[0]
+    plate = Polyflap(notched, ((0, -1), (0, 1)), 1.0).plates[0]
     point = np.array([x, y, 0.002])
     expected = shapely.Polygon(notched).intersection(shapely.box(0, -1, 1, 1)).distance(shapely.Point(x, y))
-    assert np.linalg.norm(plate.nearest(point[None, None]) - point) == pytest.approx(expected, abs=1e-9)
+    found = min(np.linalg.norm(shortest_way(point[None], part.vertices)) for part in plate.parts)
+    assert found == pytest.approx(expected, abs=1e-9)
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,10 @@ from affordlab import (
 from affordlab.core.episodes import Episodes, Prediction
 from affordlab.core.goals import is_near, pose_on_table
 from affordlab.core.objects.polyflap import STANDARD_POLYFLAP
+from affordlab.core.objects.rigid import RigidObject
+from affordlab.core.objects.shape import AT_ORIGIN
 from affordlab.core.pose import angle_between
+from affordlab.core.pushing.state import SceneState
 from affordlab.experiments.planning.trials import Trials
 from affordlab.learners.dynamics.storage import save_model
 from affordlab.learners.planning.poses import towards_pose
@@ -54,7 +57,7 @@ def test_each_push_towards_a_pose_starts_where_the_last_one_left_off(tmp_path, m
     data = collect(tmp_path / "data", 20, SceneConfig(start="random"), workers=1)
     train(data, tmp_path / "model", LearnerConfig(epochs=5), workers=1)
     plan(tmp_path / "model", "pose", tmp_path / "run", 1, (0.55, 0.05, 1.0), workers=1)
-    pushes, goal = PushDataset(tmp_path / "run/pushes").load(), pose_on_table(0.55, 0.05, 1.0)
+    pushes, goal = PushDataset(tmp_path / "run/pushes").load(), pose_on_table(AT_ORIGIN, 0.55, 0.05, 1.0)
     for row in pd.read_csv(tmp_path / "run/trials.csv").itertuples():
         own = pushes[pushes.group == row.method]
         assert len(own) == row.pushes and row.success == (row.off_mm <= 10 and row.off_deg <= 10)
@@ -65,18 +68,19 @@ def test_each_push_towards_a_pose_starts_where_the_last_one_left_off(tmp_path, m
 
 def test_random_goals_reach_as_far_as_stated(tmp_path):
     trials = Trials(tmp_path, build_scene(SceneConfig()), "pose", None, 0, "cpu")
-    pairs = [(start := trials.start(n).pose, trials.goal_from(start, n)) for n in range(200)]
+    pairs = [(start := trials.start(n).pose, trials.goal_from(STANDARD_POLYFLAP, start, n)) for n in range(200)]
     starts, goals = map(np.array, zip(*pairs, strict=True))
     assert np.linalg.norm((starts - goals)[:, :3], axis=1).max() == pytest.approx(0.1, abs=0.002)
     assert np.degrees(angle_between(starts, goals)).max() == pytest.approx(90, abs=2)
-    assert not any(is_near(*pair) for pair in pairs)
+    assert not any(is_near(STANDARD_POLYFLAP, *pair) for pair in pairs)
 
 
 class Cart:
     """Stands for a model. A command's angle is how sharply it steers, and it never moves sideways."""
 
-    def predict_pushes(self, commands, pose, polyflap):
-        planned = Episodes.planned(commands, pose, polyflap)
+    def predict_from(self, state, commands):
+        pose = state.pose
+        planned = Episodes.planned(commands, pose, state.shape)
         way = np.linalg.norm(planned.pusher_path() - commands[:, None, :3], axis=-1) * np.sign(commands[:, 2:3])
         bend, yaw = 10 * commands[:, 3:4], 2 * np.arctan2(pose[5], pose[6])
         end = pose[0] + 1j * pose[1] + np.exp(1j * yaw) * (np.exp(1j * bend * way) - 1) / (1j * bend)
@@ -86,16 +90,17 @@ class Cart:
 
 
 def test_the_planner_looks_ahead_to_park_a_cart_sideways():
-    rng, pose, goal = np.random.default_rng(0), pose_on_table(0, 0, 0), pose_on_table(0, 0.06, 0)
+    rng, pose, goal = np.random.default_rng(0), pose_on_table(AT_ORIGIN, 0, 0, 0), pose_on_table(AT_ORIGIN, 0, 0.06, 0)
 
     def vary(commands):
         return np.clip(commands + rng.normal(size=commands.shape) * [0, 0, 0, 0.1, 0.004, 0], -4, 4)
 
     for left in range(4, 0, -1):
         candidates = rng.uniform([0, 0, -1, -3, 0.2, 1.5], [0, 0, 1, 3, 0.2, 1.5], (200, 6))
-        if not is_near(pose, goal):
-            pose = towards_pose(Cart(), STANDARD_POLYFLAP, pose, candidates, goal, left, vary, rng).pose[0, -1]
-    assert is_near(pose, goal)
+        if not is_near(STANDARD_POLYFLAP, pose, goal):
+            state = SceneState(RigidObject.of(STANDARD_POLYFLAP), pose)
+            pose = towards_pose(Cart(), state, candidates, goal, left, vary, rng).pose[0, -1]
+    assert is_near(STANDARD_POLYFLAP, pose, goal)
 
 
 def test_what_cannot_be_planned_is_named(skilled_model_folder, planar_episodes, tmp_path, refused):

@@ -72,9 +72,36 @@ def test_the_commands_that_wrote_them_find_them_finished(blank_reports):
     assert {path: path.read_bytes() for path in Path().rglob("*.safetensors")} == weights
 
 
-def test_a_dataset_extends_and_an_export_imports():
-    before = affordlab.PushDataset("collected").load()
-    np.testing.assert_allclose(affordlab.collect("collected", 26, workers=1).load().pose[:24], before.pose, atol=1e-3)
+def test_a_dataset_is_found_finished_but_is_not_extended(refused):
+    shards = {path: path.read_bytes() for path in Path("collected/frames").iterdir()}
+    assert len(affordlab.collect("collected", 24, workers=1).load()) == 24
+    assert "cannot be extended" in refused("collect", "collected", "--episodes", 26)
+    assert len(affordlab.PushDataset("collected").load()) == 24
+    assert {path: path.read_bytes() for path in Path("collected/frames").iterdir()} == shards
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"), [("collected", {}), ("varied", {"polyflap": "random", "start": "random"})]
+)
+def test_a_seed_draws_the_same_shapes_starts_and_commands(name, settings):
+    then = affordlab.PushDataset(name).load()
+    now = affordlab.collect("now", len(then), affordlab.SceneConfig(**settings), workers=1).load()
+    assert now.shapes == then.shapes
+    np.testing.assert_array_equal(now.command, then.command)
+    np.testing.assert_allclose(now.pose[:, 0], then.pose[:, 0], atol=1e-6)
+    assert np.mean(now.outcome == then.outcome) > 0.9
+
+
+def test_a_dataset_merges_with_a_new_one():
+    old = affordlab.PushDataset("collected").load()
+    new = affordlab.collect("new", 4, affordlab.SceneConfig(object="box", mass=(0.3,)), seed=5, workers=1).load()
+    merged = affordlab.merge("merged", ["collected", "new"]).load()
+    np.testing.assert_array_equal(merged.pose, np.concatenate([old.pose, new.pose]))
+    np.testing.assert_array_equal(merged.mass, np.concatenate([np.full(24, np.nan), new.mass]))
+    assert merged.shapes.each == old.shapes.each + new.shapes.each
+
+
+def test_an_export_imports():
     np.testing.assert_array_equal(
         affordlab.import_logs("again", ["few.csv"]).load().pose, affordlab.PushDataset("few").load().pose
     )

@@ -11,7 +11,7 @@ import trimesh
 from affordlab import SceneConfig, collect
 from affordlab.robots.fusing import fuse_fixed_links
 from affordlab.robots.loading import load_arm
-from affordlab.sim.pushing.bodies import add_polyflap, add_table
+from affordlab.sim.bodies import add_object, add_table
 from affordlab.sim.pushing.building import build_scene
 from affordlab.sim.pushing.filming import frame_episode, photograph
 from affordlab.sim.random_pushes import random_pushes
@@ -57,11 +57,11 @@ def deepest_overlap(scene, episodes):
         drawn = scene.arm.drawn_urdf
         arm = world.load_quietly(drawn if "collision" in drawn else drawn.replace("visual>", "collision>"))
         table = add_table(world)
-        flap = add_polyflap(world, *scene.fixed)
+        flap = add_object(world, scene.fixed.object, scene.fixed.pose)
         joints = world.indices(arm, scene.arm.joint_names)
         for pose, angles in zip(*(np.concatenate(a[:, ::4]) for a in (episodes.pose, episodes.joint_pos)), strict=True):
             world.set_pose(flap, pose)
-            world.set_joint_angles(arm, joints, angles)
+            world.set_joint_states(arm, joints, angles)
             for other, first in ((flap, -1), (table, joints[1])):
                 depths += [-p[8] for p in pybullet.getClosestPoints(arm, other, 0, **world._server) if p[3] >= first]
     return max(depths)
@@ -162,7 +162,7 @@ def test_a_relative_path_holds_from_another_folder_but_an_edited_file_does_not_r
     monkeypatch.chdir(tmp_path)
     assert len(build_scene(SceneConfig.within(config)).arm.joint_names) == 7
     path.write_text(path.read_text().replace("0.13", "0.14"))
-    assert "arm_content" in refused("collect", "data", "--arm", path, "--tip", "hand")
+    assert "arm_fingerprint" in refused("collect", "data", "--arm", path, "--tip", "hand")
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,11 @@
 """What makers' URDFs do that a plain arm's does not. Each case changes one thing in a plain arm."""
 
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
 import pybullet
+import pybullet_data
 import pytest
 import trimesh
 from scipy.spatial.transform import Rotation
@@ -13,8 +15,8 @@ from affordlab.robots.loading import load_arm
 from affordlab.sim.pushing.building import build_scene
 from affordlab.sim.pushing.filming import frame_episode, photograph
 from affordlab.sim.random_pushes import random_pushes
-from affordlab.sim.world import BUNDLED_MODELS
 
+BUNDLED_MODELS = Path(pybullet_data.getDataPath())
 Z = "0 0 1"
 Y = "0 1 0"
 LENGTHS = [0.15, 0.17, 0.2, 0.2, 0.2, 0.2, 0.07, 0.04]
@@ -111,8 +113,7 @@ def silhouette(scene, control):
 
 
 @pytest.mark.parametrize("rpy", ["0 0 0", "0.4 0.7 0.2"])
-def test_shapes_that_dip_under_the_table_do_not_scrape_it(urdf, control, rpy, monkeypatch):
-    monkeypatch.setattr("affordlab.sim.world.World.stand_on", lambda *_: None, raising=False)
+def test_shapes_that_dip_under_the_table_do_not_scrape_it(urdf, control, rpy):
     urdf.add(shape('sphere radius="0.06"'), "l0")
     urdf.attach("guard", "l1", shape('sphere radius="0.07"'), xyz="0 0 -0.15")
     urdf.set("guard", "origin", rpy=rpy)

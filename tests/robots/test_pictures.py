@@ -41,7 +41,7 @@ def test_a_film_shows_the_arm_in_one_piece_and_the_polyflap_large(arm):
         assert is_arm.sum() == is_arm[1:-1, 1:-1].sum() > 2000
         # The rod hangs between the Panda's fingers, a pixel from them.
         assert ndimage.label(ndimage.binary_dilation(is_arm))[1] == 1
-        corners = camera.project(place(episode.pose[0, frame], scene.polyflap.corners))
+        corners = camera.project(place(episode.pose[0, frame], scene.fixed.shape.corners))
         assert (corners > 0).all() and (corners < camera.size).all()
         assert np.ptp(corners, axis=0).max() > 210 / 7
 

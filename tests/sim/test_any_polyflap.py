@@ -3,19 +3,18 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import shapely
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy.spatial.distance import pdist
 
 from affordlab import Command, SceneConfig, collect, push
+from affordlab.core.objects.descriptions import shape_from_json
 from affordlab.core.objects.finger import finger_clearance
-from affordlab.core.objects.polyflap import Polyflap
 from affordlab.core.objects.random_polyflaps import draw_polyflap
 from affordlab.core.objects.resting import resting_poses
+from affordlab.core.objects.rigid import RigidObject
 from affordlab.core.outcome import vertical_of
 from affordlab.core.pose import corner_distance
-from affordlab.sim.prisms import convex_parts
-from affordlab.sim.pushing.bodies import add_polyflap, add_table
+from affordlab.sim.backends.engine import GRAVITY
+from affordlab.sim.bodies import add_object, add_table
 from affordlab.sim.pushing.building import build_scene
 from affordlab.sim.random_pushes import random_pushes
 
@@ -41,27 +40,17 @@ def test_random_polyflaps_span_the_stated_ranges():
     assert np.mean([sheet.area < 0.999 * sheet.convex_hull.area for sheet in sheets]) == pytest.approx(1 / 3, abs=0.07)
 
 
-@given(st.integers(0, 999))
-def test_convex_parts_tile_a_polygon(seed):
-    rng = np.random.default_rng(seed)
-    points = rng.uniform(0.2, 1, 9) * np.exp(2j * np.pi * np.arange(9) / 9)
-    star = shapely.Polygon(np.column_stack([points.real, points.imag]))
-    parts = [shapely.Polygon(outline) for outline in convex_parts(star)]
-    assert sum(part.convex_hull.area for part in parts) == pytest.approx(star.area)
-    assert shapely.union_all(parts).symmetric_difference(star).area < 1e-9
-
-
 @pytest.mark.parametrize("seed", range(8))
 def test_every_resting_pose_rests_in_the_simulator(world, seed):
     polyflap = draw_polyflap(np.random.default_rng(seed))
     poses = resting_poses(polyflap)
     assert len(poses) >= 2
     for pose in poses:
-        world.reset()
+        world.reset(GRAVITY, 30, steps_per_tick=8)
         add_table(world)
-        body = add_polyflap(world, polyflap, pose)
+        body = add_object(world, RigidObject.of(polyflap), pose)
         for _ in range(20):
-            world.advance_frame()
+            world.advance()
         assert corner_distance(np.array(world.pose(body)), pose, polyflap.corners) < 0.0015
 
 
@@ -89,7 +78,7 @@ def test_random_scenes_vary_and_start_clear_of_the_finger(varied):
 def test_a_file_as_users_type_it_gives_the_standard_pushes(tmp_path, episodes):
     typed = '\ufeff# mine\r\nUnit = "CM"\r\nOutline = [[-10, -5], [10, -5], [10, 5], [-10, 5], [-10, -5]]\r\n'
     scene = scene_from(typed + "Fold = [[0, -5], [0, 5]]\r\nDegrees = 90.0", tmp_path)
-    assert Polyflap.from_json(scene.polyflap).mass == pytest.approx(0.1) and replace(scene) == scene
+    assert shape_from_json(scene.polyflap).mass == pytest.approx(0.1) and replace(scene) == scene
     np.testing.assert_allclose(collect(tmp_path / "data", 3, scene, seed=1).load().pose, episodes.pose[:3], atol=1e-6)
 
 
