@@ -4,12 +4,13 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import shapely
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageChops, ImageDraw, ImageFont
 
 from ..core.camera import Camera
 from ..core.episodes import Episodes
 from ..core.objects.finger import ROD_LENGTH, ROD_SHARE
 from ..core.objects.polyflap import Polyflap
+from ..core.objects.solids import Upright
 from ..core.pose import place, rotation_of
 from .gifs import to_gif
 
@@ -19,7 +20,7 @@ _BACKGROUND_COLOUR = (246, 246, 242)
 _GRID_COLOUR = (214, 214, 208)
 _TRAIL_COLOUR = (150, 150, 154)
 _FINGER_COLOUR = (70, 70, 76)
-_PLATE_COLOUR = np.array([242, 178, 64])
+_FACE_COLOUR = np.array([242, 178, 64])
 _EDGE_COLOUR = (140, 92, 16)
 _GHOST_COLOUR = (0, 114, 178)
 _GHOST_FILL = (*_GHOST_COLOUR, 28)
@@ -28,6 +29,7 @@ _FROM_ABOVE = np.array([0, -0.01, 1])  # directions to the camera
 _FROM_THE_SIDE = np.array([0.55, -1, 0.7])
 _LIGHT = np.array([0.48, -0.36, 0.8])  # the direction to it
 _MOST_OUTLINED_FACES = 20
+_ROD_AXIS = np.array([[0, 0, 0], [0, 0, ROD_LENGTH]])  # its ends, from the tip
 _GRID_STEP = 0.05  # m
 _MOST_GRID_STEPS = 30  # to either side; beyond that, the step is ten times as long
 # Stands for an object of unknown shape, and points along its x axis.
@@ -48,7 +50,7 @@ def sketch(truth: Episodes, ghost: Episodes | None, size: tuple[int, int], ghost
         ghost_is: the ghost's label.
     """
     shown = [truth] if ghost is None else [truth, ghost]
-    corners = [place(episode.pose[0], np.concatenate(_faces(episode))).reshape(-1, 3) for episode in shown]
+    corners = [place(episode.pose[0], _Body(episode).vertices).reshape(-1, 3) for episode in shown]
     direction = _FROM_ABOVE if truth.shapes is None else _FROM_THE_SIDE
     camera = Camera.framing(np.concatenate([*corners, _tip_path(truth)]), direction, size).enlarged(OVERSAMPLING)
     return film(_sketched_frames(truth, camera), camera, truth, ghost, ghost_is)
@@ -64,6 +66,7 @@ def film(
     font = ImageFont.load_default(13 * OVERSAMPLING)
     width, height = camera.size
     table = draw_table(camera)
+    ghost_body = _Body(truth if ghost is None else ghost)
     finished = []
     for frame, bodies in enumerate(frames):
         image = table.copy()
@@ -72,7 +75,7 @@ def film(
         pen.text((16, height - 12), f"{truth.time[0, frame]:.2f} s", fill=_FINGER_COLOUR, font=font, anchor="ld")
         if ghost is not None:
             pen.text((width - 16, height - 12), ghost_is, fill=_GHOST_COLOUR, font=font, anchor="rd")
-            for outline in _ghost_outlines(ghost, ghost.pose[0, frame], camera):
+            for outline in ghost_body.ghost_outlines(ghost.pose[0, frame], camera):
                 _polygon(pen, outline, _GHOST_FILL, _GHOST_COLOUR)
         finished.append(image.reduce(OVERSAMPLING))
     times_ms = 10 * np.round(100 * truth.time[0])  # a GIF counts in hundredths of a second
@@ -80,59 +83,80 @@ def film(
     return to_gif(finished, [*durations, _LONGEST_FRAME_MS])
 
 
+class _Body:
+    """An episode's object as faces to draw, or the marker where its shape is unknown."""
+
+    def __init__(self, episode: Episodes) -> None:
+        self.shape = None if episode.shapes is None else episode.shapes.each[0]
+        faces = [_MARKER] if self.shape is None else self.shape.faces
+        self.is_outlined = len(faces) <= _MOST_OUTLINED_FACES
+        self.vertices = np.concatenate(faces)
+        self._ends = np.cumsum([0, *map(len, faces)])
+        self._centres = np.array([face.mean(axis=0) for face in faces])
+        self._normals = np.array([_normal(face) for face in faces])
+        # An upright solid's base and top, which come first, are behind none of its sides.
+        self._is_cap = isinstance(self.shape, Upright) & (np.arange(len(faces)) < 2)
+
+    def visible_faces(self, pose: np.ndarray, camera: Camera) -> list[tuple[Outline, float]]:
+        """Each one's outline and brightness, the farthest first. A polyflap's are sheets, seen from both sides."""
+        normals = self._normals @ rotation_of(pose).T
+        to_eye = camera.eye - place(pose, self._centres)
+        order = np.lexsort([-np.linalg.norm(to_eye, axis=1), self._is_cap])
+        if self.shape is not None and not isinstance(self.shape, Polyflap):
+            order = order[(normals * to_eye).sum(axis=1)[order] > 0]
+        pixels = _pixels(camera, place(pose, self.vertices))
+        brightness = 0.7 + 0.3 * np.abs(normals @ _LIGHT)
+        return [(pixels[self._ends[face] : self._ends[face + 1]], brightness[face]) for face in order]
+
+    def ghost_outlines(self, pose: np.ndarray, camera: Camera) -> list[Outline]:
+        """Each face that can be seen or, of a shape with many, its silhouette."""
+        if self.is_outlined:
+            return [outline for outline, _ in self.visible_faces(pose, camera)]
+        return _silhouette(self.parts_at(pose), camera)
+
+    def parts_at(self, pose: np.ndarray) -> list[np.ndarray]:
+        """The vertices (V, 3) of each convex part, in the world."""
+        return [] if self.shape is None else [place(pose, part.vertices) for part in self.shape.parts]
+
+
 def _sketched_frames(truth: Episodes, camera: Camera) -> Iterator[Image.Image]:
-    """By the painter's algorithm: the farthest face is drawn first."""
+    """By the painter's algorithm: the object, the finger, and again those parts of the object that hide the finger."""
+    body = _Body(truth)
     path = _tip_path(truth)
     ball_radius = float(np.mean(truth.ball_radius))
-    is_outlined = len(_faces(truth)) <= _MOST_OUTLINED_FACES
     for frame, pose in enumerate(truth.pose[0]):
-        image = Image.new("RGBA", camera.size)
+        alone = Image.new("RGBA", camera.size)
+        pen = ImageDraw.Draw(alone)
+        for outline, brightness in body.visible_faces(pose, camera):
+            colour = (brightness * _FACE_COLOUR).astype(int).tolist()
+            _polygon(pen, outline, colour, _EDGE_COLOUR if body.is_outlined else None)
+        if not len(path):
+            yield alone
+            continue
+        image = alone.copy()
         pen = ImageDraw.Draw(image)
-        faces = _visible_faces(truth, pose, camera)
-        faces.sort(key=lambda face: -float(np.linalg.norm(face.mean(axis=0) - camera.eye)))
-        for face in faces:
-            _face(pen, camera, face, is_outlined)
-        if len(path):
-            pen.line(_pixels(camera, path[: frame + 1]), fill=_TRAIL_COLOUR, width=2)
-            _finger(pen, camera, path[frame], ball_radius, with_rod=truth.shapes is not None)
-            for face in _faces_over(path[frame], faces, camera):
-                _face(pen, camera, face, is_outlined)
+        pen.line(_pixels(camera, path[: frame + 1]), fill=_TRAIL_COLOUR, width=2)
+        _finger(pen, camera, path[frame], ball_radius, with_rod=truth.shapes is not None)
+        in_front = [part for part in body.parts_at(pose) if _may_hide_finger(part, path[frame], camera)]
+        mask = Image.new("L", camera.size)
+        for outline in _silhouette(in_front, camera):
+            ImageDraw.Draw(mask).polygon(outline, fill=255)
+        image.paste(alone, mask=ImageChops.darker(mask, alone.getchannel("A")))
         yield image
 
 
-def _visible_faces(episode: Episodes, pose: np.ndarray, camera: Camera) -> list[np.ndarray]:
-    """In the world. A solid hides those that look away, but a polyflap's are sheets."""
-    rotation = rotation_of(pose)
-    faces = [face @ rotation.T + pose[:3] for face in _faces(episode)]
-    if episode.shapes is None or isinstance(episode.shapes.each[0], Polyflap):
-        return faces
-    return [face for face in faces if _normal(face) @ (camera.eye - face[0]) > 0]
+def _may_hide_finger(part: np.ndarray, tip: np.ndarray, camera: Camera) -> bool:
+    """Whether the camera is on the side of a convex part (V, 3), of the plane that parts that from the finger."""
+    from ..core.objects.nearest import shortest_way  # films of logs without shapes are spared importing numba
+
+    way = np.array(shortest_way(tip + _ROD_AXIS, part))
+    return bool(camera.eye @ way > (part @ way).min())
 
 
-def _ghost_outlines(ghost: Episodes, pose: np.ndarray, camera: Camera) -> list[Outline]:
-    """Each face that can be seen or, of a shape with many, its silhouette."""
-    if ghost.shapes is None or len(_faces(ghost)) <= _MOST_OUTLINED_FACES:
-        return [_pixels(camera, face) for face in _visible_faces(ghost, pose, camera)]
-    parts = [shapely.MultiPoint(camera.project(place(pose, part.vertices))) for part in ghost.shapes.each[0].parts]
-    silhouette = shapely.union_all([part.convex_hull.buffer(1, quad_segs=1) for part in parts])
-    return [list(piece.exterior.coords) for piece in shapely.get_parts(silhouette)]
-
-
-def _faces_over(point: np.ndarray, faces: list[np.ndarray], camera: Camera) -> list[np.ndarray]:
-    """The first of the faces whose plane parts the point from the camera, and all after it."""
-    for index, face in enumerate(faces):
-        normal = _normal(face)
-        camera_side = normal @ (camera.eye - face[0])
-        point_side = normal @ (point - face[0])
-        if camera_side * point_side < 0:
-            return faces[index:]
-    return []
-
-
-def _face(pen: ImageDraw.ImageDraw, camera: Camera, face: np.ndarray, is_outlined: bool) -> None:
-    brightness = 0.7 + 0.3 * abs(_normal(face) @ _LIGHT)
-    colour = (brightness * _PLATE_COLOUR).astype(int).tolist()
-    _polygon(pen, _pixels(camera, face), colour, _EDGE_COLOUR if is_outlined else None)
+def _silhouette(parts: list[np.ndarray], camera: Camera) -> list[Outline]:
+    """Of convex parts together, from the vertices (V, 3) of each."""
+    hulls = [shapely.MultiPoint(camera.project(part)).convex_hull.buffer(1, quad_segs=1) for part in parts]
+    return [list(piece.exterior.coords) for piece in shapely.get_parts(shapely.union_all(hulls))]
 
 
 def _normal(face: np.ndarray) -> np.ndarray:
@@ -156,16 +180,12 @@ def draw_table(camera: Camera) -> Image.Image:
 
 
 def _finger(pen: ImageDraw.ImageDraw, camera: Camera, tip: np.ndarray, ball_radius: float, with_rod: bool) -> None:
-    ball, top = _pixels(camera, tip + np.array([[0, 0, 0], [0, 0, ROD_LENGTH]]))
+    ball, top = _pixels(camera, tip + _ROD_AXIS)
     pixels_per_metre = camera.size[1] / 2 / np.tan(camera.field_of_view / 2) / np.linalg.norm(tip - camera.eye)
     if with_rod:
         pen.line([ball, top], fill=_FINGER_COLOUR, width=round(2 * ROD_SHARE * ball_radius * pixels_per_metre))
     radius = ball_radius if with_rod else ROD_SHARE * ball_radius
     pen.circle(ball, float(radius * pixels_per_metre), fill=_FINGER_COLOUR)
-
-
-def _faces(episodes: Episodes) -> list[np.ndarray]:
-    return [_MARKER] if episodes.shapes is None else episodes.shapes.each[0].faces
 
 
 def _tip_path(episode: Episodes) -> np.ndarray:

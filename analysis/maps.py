@@ -18,7 +18,7 @@ from ..core.pushing.state import SceneState
 from ..datasets.columns import COMMAND_COLUMNS, PROBABILITY_COLUMNS
 from ..datasets.folder import Metrics
 from .metrics import confusion
-from .plots import OUTCOME_COLOURS, confusion_matrix, panels, with_outcome_legend
+from .plots import OUTCOME_COLOURS, confusion_matrix, panels, sheet_label, stretch_of, with_outcome_legend
 from .report import Section
 from .schema import MapMetrics, Spot
 from .tables import map_table
@@ -144,15 +144,15 @@ def _unfolded(grid: pd.DataFrame, unfolding: Unfolding, spots: list[Spot]) -> Fi
     along, up, sheet_of_spot = np.reshape([spot for spot in spots if spot is not None], (-1, 3)).T
     sheets = list(enumerate(unfolding.sheets))
     width, height = np.ptp(np.concatenate(unfolding.outlines), axis=0)
-    panel_width = _UNFOLDED_WIDTH / (len(sheets) * len(_SOURCES))
-    figure, axes = panels(
-        len(sheets) * len(_SOURCES), width=panel_width, height=min(panel_width * height / width + 1, 4)
-    )
+    stretch = stretch_of(unfolding)
+    count = len(sheets) * len(_SOURCES)
+    panel_width = _UNFOLDED_WIDTH / count
+    figure, axes = panels(count, width=panel_width, height=min(panel_width * stretch * height / width + 1, 4))
     for panel, ((sheet, name), source) in zip(axes, product(sheets, _SOURCES), strict=True):
         for outline in unfolding.outlines:
             panel.fill(*outline.T, facecolor="#f6f3ea", edgecolor="#7a705c")
         on_sheet = sheet_of_spot == sheet
         panel.scatter(along[on_sheet], up[on_sheet], c=_colours(touching, source)[on_sheet], s=16, linewidths=0)
-        panel.set(title=f"{source}, {name}", aspect="equal")
+        panel.set(title=f"{source}, {sheet_label(unfolding, name)}", aspect=stretch)
         panel.axis("off")
     return with_outcome_legend(figure)

@@ -22,9 +22,8 @@ _FILM_SIZE = (400, 300)
 _FILMS = 3
 _FRAME_STRIDE = 2  # in a film of several pushes
 
-GoalOf = Callable[
-    [Shape, np.ndarray, int], np.ndarray
-]  # from a trial's first pose (7,) and its number, to its goal (7,)
+# From a trial's shape, its first pose (7,) and its number, to its goal (7,).
+GoalOf = Callable[[Shape, np.ndarray, int], np.ndarray]
 
 
 def planning_metrics(trials: pd.DataFrame) -> PlanningMetrics:

@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
+from ..core.objects.unfolding import Unfolding
 from ..core.outcome import OUTCOMES
 from .tables import in_words
 
@@ -18,6 +19,7 @@ OUTCOME_COLOURS = dict[str, str](zip(OUTCOMES, ("#c8c8c8", "#56b4e9", "#e69f00",
 Curve = Sequence[tuple[int, float, float]]  # the epoch, the training loss and the validation loss
 
 _MAX_LABEL_LENGTH = 36  # characters, from the end of a run's path
+_FLATTEST_SHEET = 0.3  # its height over its width, as drawn
 
 
 def panels(columns: int, rows: int = 1, width: float = 4.6, height: float = 3.2) -> tuple[Figure, list[Any]]:
@@ -88,3 +90,14 @@ def confusion_matrix(counts: list[list[int]]) -> Figure:
     panel.set(xticks=ticks, yticks=ticks, xticklabels=OUTCOMES, yticklabels=OUTCOMES)
     panel.set(xlabel="predicted by the rollout", ylabel="true outcome")
     return figure
+
+
+def stretch_of(unfolding: Unfolding) -> int:
+    """How many times too high it is drawn. The unrolled sides of a flat object would be a mere line."""
+    width, height = np.ptp(np.concatenate(unfolding.outlines), axis=0)
+    return int(np.ceil(_FLATTEST_SHEET * width / height))
+
+
+def sheet_label(unfolding: Unfolding, name: str) -> str:
+    stretch = stretch_of(unfolding)
+    return name if stretch == 1 else f"{name}, height × {stretch}"

@@ -1,1 +1,1 @@
-"""What every layer shares: poses, commands, polyflaps, episodes and errors."""
+"""What every layer shares: poses, commands, objects, episodes and errors."""

@@ -1,5 +1,6 @@
 """What pushes are to achieve: an outcome, or a pose."""
 
+import math
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -25,7 +26,7 @@ class Separation(NamedTuple):
         return Separation(float(np.linalg.norm(anchor_at(shape, pose) - anchor_at(shape, other))), angle.item())
 
 
-NEAR_ENOUGH = Separation(0.01, np.radians(10))
+NEAR_ENOUGH = Separation(0.01, math.radians(10))
 FARTHEST = Separation(0.1, np.pi / 2)  # of a goal from the start, at full scale
 
 

@@ -23,6 +23,7 @@ def map_outcomes(job: MapJob) -> Metrics:
     """Map a grid of pushes into the run folder `out`, or resume. Where objects or physics vary, the seed draws one."""
     model = load_for_commands(job.model, job.device)
     scene = build_scene(replace(scene_of(job.model, job.scene), start="fixed", actions="continuous"))
+    is_drawn = not scene.is_fixed
     scene = scene.pinned(make_rng(job.seed, "map"))
     grid = command_grid(scene.fixed.ring, scene.strokes)
     commands = grid[COMMAND_COLUMNS].to_numpy()
@@ -39,6 +40,8 @@ def map_outcomes(job: MapJob) -> Metrics:
         write_atomically(run.path / "map.csv", grid.round(5).to_csv(index_label="episode"))
 
         summary = f"{len(grid):,} of the longest pushes at one object, as the model believes and the simulator finds."
+        if is_drawn:
+            summary += f" The seed drew it: a {scene.fixed.shape.kind} of {scene.fixed.object.mass:.3g} kg."
         summary += note_on_arm(model, scene)
         if unfamiliar := (~grid["familiar"]).sum():
             summary += f" {unfamiliar:,} of them lie far outside the model's training, so its map is a guess."

@@ -1,24 +1,37 @@
 """Models that are to act in a scene."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from ..core.errors import AffordlabError
 from ..core.origin import Origin
 from ..core.pushing.config import SceneConfig
+from ..core.robot import Robot
 from ..learners.config import Device
 from ..learners.dynamics.model import Model
 from ..learners.dynamics.storage import load_model, model_description
 from ..sim.pushing.scene import Scene
 
+_SIMULATED = ("mass", "friction", "finger_friction", "off_centre", "pushes_per_object")  # settings of a scene
 
-def scene_of(model: str | Path | None, given: SceneConfig | Mapping[str, Any] | None = None) -> SceneConfig:
-    """The `given` scene, or else the model's with those changes. Without one, as for imported logs, the default."""
+
+def scene_of(
+    model: str | Path | None, given: SceneConfig | Mapping[str, Any] | None = None, robot: Robot | None = None
+) -> SceneConfig:
+    """The `given` scene, or else the model's with those changes. Without one, as for imported logs, the default.
+
+    A robot's world has its own physics, so that of the model's scene is then left out.
+    """
     if isinstance(given, SceneConfig):
         return given
     source = {} if model is None else model_description(model).get("source", {})
     scene = SceneConfig.within(source) if "arm" in source else SceneConfig()
+    if robot is not None:
+        usual = {name: getattr(SceneConfig(), name) for name in _SIMULATED}
+        scene = replace(scene, finger_radius=(fmean(scene.finger_radius),), **usual)
     return scene if given is None else scene.changed(given)
 
 

@@ -28,7 +28,7 @@ class Playground:
     exact: bool = False  # or else a random push replaces one that the arm cannot reach
 
     def in_noise(self, commands: np.ndarray) -> np.ndarray:
-        """Which commands (..., 6) bring a kick: those from the quarter of the ring behind the raised plate."""
+        """Which commands (..., 6) bring a kick: those from the quarter of the ring towards −x."""
         offset = commands[..., :2] - self.scene.centre
         return self.noisy & (-offset[..., 0] > np.abs(offset[..., 1]))
 

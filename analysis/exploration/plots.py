@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from ...core.objects.descriptions import shape_from_json
 from ...core.objects.unfolding import Unfolding, unfold
-from ..plots import COLOURS, OUTCOME_COLOURS, panels, with_outcome_legend
+from ..plots import COLOURS, OUTCOME_COLOURS, panels, sheet_label, stretch_of, with_outcome_legend
 from .metrics import Series, baseline_of
 
 if TYPE_CHECKING:  # only exploring needs torch
@@ -21,7 +21,7 @@ if TYPE_CHECKING:  # only exploring needs torch
 _FIXED_COLOURS = {"curiosity": COLOURS[0], "random": "#000000", "touching": "#999999"}
 _OTHER_COLOURS = (*COLOURS[1:6], "#7b3294", "#8c6d31")
 _LINE_STYLES = ("-", "--", "-.", ":")  # for the series of one drive
-_PLATE_EDGE_COLOUR = "#8c5c10"
+_OUTLINE_COLOUR = "#8c5c10"
 _SPOT_PERIODS = 3
 _OUTCOME_PERIODS = 10  # at most
 _OUTCOME_COLUMNS = 3
@@ -84,9 +84,12 @@ def _plot_spots(panel: Axes, series: Series, first: int, end: int) -> None:
     sheet_spacing = 1.25 * np.ptp(np.concatenate(unfolding.outlines)[:, 0])
     for sheet, name in enumerate(unfolding.sheets):
         for x, y in (outline.T for outline in unfolding.outlines):
-            panel.fill(x + sheet * sheet_spacing, y, facecolor="#faf6ec", edgecolor=_PLATE_EDGE_COLOUR, linewidth=0.6)
+            panel.fill(x + sheet * sheet_spacing, y, facecolor="#faf6ec", edgecolor=_OUTLINE_COLOUR, linewidth=0.6)
         x, y = unfolding.outlines[0].mean(axis=0)
-        panel.text(x + sheet * sheet_spacing, y, name, ha="center", color=_PLATE_EDGE_COLOUR, size=8)
+        if len(unfolding.sheets) == 1:
+            y = -y / 2  # below it, since pushes touch all over
+        label = sheet_label(unfolding, name)
+        panel.text(x + sheet * sheet_spacing, y, label, ha="center", color=_OUTLINE_COLOUR, size=8)
 
     spots = []
     colours = []
@@ -99,7 +102,7 @@ def _plot_spots(panel: Axes, series: Series, first: int, end: int) -> None:
     panel.scatter(along + sheet_spacing * sheets, up, c=colours, s=7, linewidths=0)
     share = len(spots) / max(len(series.trials) * (end - first), 1)
     panel.set_title(f"{_wrapped(series.label)}\npushes {first + 1}–{end}: {share:.0%} touch", size=9)
-    panel.set(aspect=1)
+    panel.set(aspect=stretch_of(unfolding))
     panel.set_axis_off()
 
 

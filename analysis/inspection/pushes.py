@@ -8,6 +8,7 @@ import numpy as np
 
 from ...datasets.push_dataset import PushDataset
 from ..tables import Table, in_words
+from .objects import ObjectSummary, setting_in_words
 
 
 def settings_table(folder: Path, kind: str, description: dict[str, Any]) -> Table:
@@ -18,7 +19,7 @@ def settings_table(folder: Path, kind: str, description: dict[str, Any]) -> Tabl
 
 def dataset_tables(dataset: PushDataset) -> list[Table]:
     """What the dataset holds, and what `merge` or `import` left out of it."""
-    tables = [_contents_table(dataset)]
+    tables = _contents_tables(dataset)
     sources = dataset.manifest.get("merged")
     if sources:
         rows = [[source["path"], f"{source['episodes']:,}", f"{source['kept']:,}"] for source in sources]
@@ -29,16 +30,18 @@ def dataset_tables(dataset: PushDataset) -> list[Table]:
     return tables
 
 
-def _contents_table(dataset: PushDataset) -> Table:
+def _contents_tables(dataset: PushDataset) -> list[Table]:
     stored = 0
     groups: set[str] = set()
     labels: Counter[str] = Counter()
     distances_mm = []
     durations = []
     recorded = []
+    objects = ObjectSummary()
     for shard in dataset.shards():
         stored += len(shard)
         groups.update(shard.group)
+        objects.add(shard)
         if shard.outcome is not None:
             labels.update(shard.outcome.tolist())
         if shard.jammed is not None:
@@ -63,7 +66,7 @@ def _contents_table(dataset: PushDataset) -> Table:
         ]
     rows += [[f"scene's {name}", _text(value)] for name, value in dataset.manifest.get("placing", {}).items()]
     rows += [[name, f"{count:,} ({count / stored:.1%})"] for name, count in labels.most_common()]
-    return Table("Contents", [], rows)
+    return [Table("Contents", [], rows), *objects.tables()]
 
 
 def _dropped_table(dataset: PushDataset) -> Table:
@@ -97,7 +100,11 @@ def model_tables(folder: Path) -> list[Table]:
             training = [f"{kept.epoch} of {curve[-1].epoch}", *losses]
         networks.append([name, f"{weights:,}", *training])
 
-    needs = [[in_words(name), _text(value)] for name, value in model.signature.items() if name != "frame_rate"]
+    needs = [
+        ["shape" if name == "polyflap" else in_words(name), _text(value)]
+        for name, value in model.signature.items()
+        if name != "frame_rate"
+    ]
     rates = dict.fromkeys(f"{rate:.3g}" for rate in model.signature["frame_rate"] or ())
     needs.append(["frame rate, Hz", " to ".join(rates) or "not recorded"])
     needs.append(["arm", "not recorded" if model.origin is None else model.origin.arm])
@@ -115,4 +122,4 @@ def _median_and_range(parts: list[np.ndarray]) -> str:
 
 
 def _text(value: Any) -> str:
-    return " ".join(map(str, value)) if isinstance(value, list) else str(value)
+    return " ".join(map(str, value)) if isinstance(value, list) else setting_in_words(str(value))

@@ -43,7 +43,7 @@ def explore(job: ExploreJob) -> Metrics:
     drives = _distinct(job.drives)
     _require_teacher(drives, job.teacher)
     teacher_version = None if job.teacher is None else version_of_function(job.teacher)
-    settings = scene_of(job.init, job.scene)
+    settings = scene_of(job.init, job.scene, job.robot)
     playground = Playground(build_scene(settings), job.config.playground == "noisy")
     _require_playground(playground.scene, job.config, job.robot)
     start = None if job.init is None else _starting_model(job.init)

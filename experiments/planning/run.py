@@ -43,7 +43,7 @@ def plan(job: PlanJob) -> Metrics:
     """
     workers = count_workers(workers_on(job.device, job.workers if job.robot is None else 1))
     model = load_for_commands(job.model)
-    scene = build_scene(scene_of(job.model, job.scene))
+    scene = build_scene(scene_of(job.model, job.scene, job.robot))
     _require_goal(job.goal, job.pose, job.model, scene, is_simulated=job.robot is None)
     trials = Trials(Path(job.model).resolve(), scene, job.goal, job.pose, job.seed, job.device)
     with RunFolder.of(job, RUN, model=model_fingerprint(job.model), scene=identity_of(scene, job.robot)) as run:

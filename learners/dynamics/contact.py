@@ -51,7 +51,7 @@ def first_contact(episodes: Episodes) -> FirstContact:
     least_gap = gaps.min(axis=1)
 
     # The first sample that touches or, if none does, that comes nearest. The tolerance finds the start of a stretch
-    # that runs level with a plate, whatever the rounding.
+    # that runs level with a face, whatever the rounding.
     after = (gaps <= np.maximum(least_gap[:, None] + _GAP_TOLERANCE, 0)).argmax(axis=1)
     before = np.maximum(after - 1, 0)
 

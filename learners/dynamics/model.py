@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Self, cast
+from typing import TYPE_CHECKING, Self, cast
 
 import numpy as np
 from torch import nn
@@ -18,7 +18,6 @@ from ...core.origin import Origin
 from ...core.outcome import OUTCOMES, predicted_outcomes
 from ...core.pose import without_sign_flips
 from ...core.pushing.config import FINGER_RADII
-from ...core.pushing.state import SceneState
 from ...core.validation import checked_commands, checked_episodes, checked_poses
 from ...datasets.features import Normaliser, control_features, frame_features
 from ...datasets.folds import hold_out
@@ -49,6 +48,9 @@ from .signature import (
 )
 from .training import LossRecord, TrainingData
 from .uncertainty_features import UncertaintyFeatures
+
+if TYPE_CHECKING:  # a scene needs shapely, which training does without
+    from ...core.pushing.state import SceneState
 
 MOST_MEASURED = 2000  # episodes that set the normalisation, and as many that calibrate
 _FEWEST_GROUPS = 5  # to hold one out of
@@ -275,7 +277,7 @@ class Model:
         planned = Episodes.planned(commands, pose, shape, frame_times(self.signature), finger_radius)
         return Episodes.concatenate([self._predict(chunk) for chunk in planned.chunks(_COMMANDS_PER_CHUNK)])
 
-    def predict_from(self, state: SceneState, commands: np.ndarray) -> Prediction:
+    def predict_from(self, state: "SceneState", commands: np.ndarray) -> Prediction:
         """`predict_pushes` of commands (N, 6) in a scene. Of the object, only the shape and the pose are read."""
         return self.predict_pushes(commands, state.pose, state.shape, state.finger_radius)
 
@@ -304,8 +306,8 @@ class Model:
         return predicted, UncertaintyFeatures.of(predicted, members)
 
     def _is_familiar(self, episodes: Episodes) -> np.ndarray:
-        polyflap = self.signature["polyflap"]
-        only_shape = None if polyflap == VARIOUS else polyflap
+        shape = self.signature["polyflap"]
+        only_shape = None if shape == VARIOUS else shape
         is_in_range = is_familiar(episodes, self.normalisation["familiar"], only_shape)
         return is_in_range & has_known_rate(self.signature, episodes)
 

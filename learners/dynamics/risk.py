@@ -1,6 +1,6 @@
 """A mixture density network that learns the distribution of a rollout's final error from how the rollout looks.
 
-The error has two modes where a push may or may not flip the polyflap, which a linear model cannot see. Each push
+The error has two modes where a push may or may not flip the object, which a linear model cannot see. Each push
 then gets the radius r that maximises price × P(error ≤ r) − r, which for a given coverage makes the mean radius least.
 """
 

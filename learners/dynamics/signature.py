@@ -124,7 +124,7 @@ def _shape_of(episodes: Episodes) -> str | None:
 def _what_is_recorded(signature: Signature) -> dict[str, str | int]:
     return {
         "pusher": signature["pusher"],
-        "polyflap": "known" if signature["polyflap"] else "unknown",
+        "shape": "known" if signature["polyflap"] else "unknown",
         "frames": signature["frames"],
         "joint_positions": signature["joint_positions"],
         "joint_velocities": signature["joint_velocities"],

@@ -46,9 +46,7 @@ def warm_start(model: Model, source: Source, learner: LearnerConfig, seed: int) 
     fresh = Model.untrained(source, learner, seed)  # what these data would get without a start
     differing = model.misfit(episodes)
     keeps_next = not differing
-    keeps_rollouts = (
-        "pusher" not in differing and "polyflap" not in differing and _rollouts_suit(model, fresh, episodes)
-    )
+    keeps_rollouts = "pusher" not in differing and "shape" not in differing and _rollouts_suit(model, fresh, episodes)
 
     new = Model(learner, fresh.signature, _inherited_normalisation(model, fresh, keeps_next, keeps_rollouts), seed)
     new.memory = model.memory

@@ -78,7 +78,7 @@ def test_pushes_are_predicted_from_lists_and_tensors(model_folder, episodes):
         (([*COMMAND[:5], 0], pose, polyflap), "duration"),
         ((COMMAND, np.zeros(7), polyflap), "quaternion"),
         ((COMMAND, episodes.pose[0], polyflap), "one pose"),
-        ((COMMAND, pose, episodes.shapes), "affordlab.Polyflap"),
+        ((COMMAND, pose, episodes.shapes), "affordlab.Shape"),
     ]:
         with pytest.raises(AffordlabError, match=cause):
             model.predict_pushes(*arguments)

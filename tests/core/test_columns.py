@@ -21,7 +21,7 @@ import numpy as np
 import pytest
 
 NEW_FIELDS = """
-    mass: np.ndarray | None = field(default=None, metadata=stored(per_frame=False, units={"mass": "kg"}))
+    warmth: np.ndarray | None = field(default=None, metadata=stored(per_frame=False, units={"temperature": "K"}))
     force: np.ndarray | None = field(default=None, metadata=stored(per_frame=True, names=["force_x", "force_y"]))
 """
 LAST_FIELD = "    origin: Origin | None = None"
@@ -38,18 +38,18 @@ from affordlab.datasets.fingerprints import checksums
 from affordlab.datasets.folder import PUSH_DATASET, describe
 
 declared = [(column.field, column.names, column.per_frame) for column in OTHER_COLUMNS]
-assert declared == [("mass", ("mass",), False), ("force", ("force_x", "force_y"), True)]
+assert declared[:2] == [("warmth", ("warmth",), False), ("force", ("force_x", "force_y"), True)]
 
 # Data from before the columns opens, and keeps its fingerprints.
 old = PushDataset(sys.argv[1]).load()[:3]
-assert old.mass is None and checksums(old) == sys.argv[2:]
+assert old.warmth is None and checksums(old) == sys.argv[2:]
 
 force = np.random.default_rng(0).normal(size=(3, old.frames, 2))
-new = checked_episodes(replace(old, mass=[1, 2, 3], force=force))
-assert new.mass.dtype == float and not set(checksums(new)) & set(checksums(old))
-assert new.opening().mass is None and new.opening().force is None
-with pytest.raises(AffordlabError, match="mass must be an array of finite numbers"):
-    checked_episodes(replace(new, mass=[1, np.nan, 3]))
+new = checked_episodes(replace(old, warmth=[1, 2, 3], force=force))
+assert new.warmth.dtype == float and not set(checksums(new)) & set(checksums(old))
+assert new.opening().warmth is None and new.opening().force is None
+with pytest.raises(AffordlabError, match="warmth must be an array of finite numbers"):
+    checked_episodes(replace(new, warmth=[1, np.nan, 3]))
 with pytest.raises(AffordlabError, match="force has shape"):
     checked_episodes(replace(new, force=force[..., 0]))
 
@@ -58,24 +58,24 @@ with Draft() as draft:
     contents = draft.settle(np.ones(3, bool), new.group, np.zeros(3, bool), None)
     describe(Path("data"), PUSH_DATASET, {"command": "import"}, **contents.facts)
     dataset = draft.write_into(Path("data"))
-assert dataset.manifest["units"] == {"length": "m", "angle": "rad", "time": "s", "mass": "kg"}
-np.testing.assert_array_equal(dataset.load().mass, [1, 2, 3])
+assert dataset.manifest["units"] == {"length": "m", "angle": "rad", "time": "s", "mass": "kg", "temperature": "K"}
+np.testing.assert_array_equal(dataset.load().warmth, [1, 2, 3])
 np.testing.assert_array_equal(dataset.load().force, force)
 
 write_export(dataset, Path("pushes.npz"), None)
-np.testing.assert_array_equal(np.load("pushes.npz")["mass"], [1, 2, 3])
+np.testing.assert_array_equal(np.load("pushes.npz")["warmth"], [1, 2, 3])
 np.testing.assert_array_equal(np.load("pushes.npz")["force_y"], force[..., 1])
 write_export(dataset, Path("pushes.csv"), None)
-assert ",mass,force_x,force_y," in Path("pushes.csv").read_text().splitlines()[0]
+assert ",warmth,force_x,force_y," in Path("pushes.csv").read_text().splitlines()[0]
 for file in ("pushes.csv", "pushes.npz"):
     again = import_logs(f"from {file}", file).load()
-    np.testing.assert_array_equal(again.mass, [1, 2, 3])
+    np.testing.assert_array_equal(again.warmth, [1, 2, 3])
     np.testing.assert_array_equal(again.force, force)
 '''
 
 
 def test_a_new_field_is_validated_stored_loaded_exported_and_imported(dataset, episodes, tmp_path):
-    assert "mass" not in [column.field for column in OTHER_COLUMNS]
+    assert "warmth" not in [column.field for column in OTHER_COLUMNS]
     program = [sys.executable, "-c", WITH_NEW_COLUMNS, str(dataset.path), *checksums(episodes[:3])]
     subprocess.run(program, cwd=tmp_path, check=True)
 

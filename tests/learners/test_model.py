@@ -129,7 +129,7 @@ def test_a_motion_leads_from_one_pose_to_the_other(seed):
 
 
 def test_the_line_touches_where_the_simulator_moves_the_polyflap(episodes):
-    contact = first_contact(episodes.shapes, episodes.pose[:, 0], episodes.command)
+    contact = first_contact(episodes)
     clear = np.abs(contact.least_clearance) > 0.0039
     assert np.mean((contact.least_clearance[clear] < 0) == (episodes.outcome[clear] != "miss")) > 0.97
 

@@ -11,11 +11,13 @@ import trimesh
 from affordlab import SceneConfig, collect
 from affordlab.robots.fusing import fuse_fixed_links
 from affordlab.robots.loading import load_arm
+from affordlab.robots.rewriting import with_link
 from affordlab.sim.bodies import add_object, add_table
 from affordlab.sim.pushing.building import build_scene
 from affordlab.sim.pushing.filming import frame_episode, photograph
 from affordlab.sim.random_pushes import random_pushes
 from affordlab.sim.studio import Studio
+from affordlab.sim.urdfs import MASSLESS
 
 Z = "0 0 1"
 Y = "0 1 0"
@@ -134,12 +136,13 @@ def test_hundreds_of_fixed_links_push_and_look_as_without_them(tmp_path, plain):
 
 
 def test_only_an_arm_that_pybullet_has_no_room_for_is_fused(tmp_path):
-    fitting = load_arm(with_frames(write_arm(tmp_path / "fitting", SEVEN), 117), "hand").with_finger(0.15)
-    crowded = load_arm(with_frames(write_arm(tmp_path / "crowded", SEVEN), 118), "hand").with_finger(0.15)
-    assert fitting.simulation_urdf.count("<link ") == 128
-    assert crowded.simulation_urdf.count("<link ") == 9
+    fitting = load_arm(with_frames(write_arm(tmp_path / "fitting", SEVEN), 117), "hand")
+    crowded = load_arm(with_frames(write_arm(tmp_path / "crowded", SEVEN), 118), "hand")
+    with_finger = with_link(fitting.simulation_urdf, fitting.last_link, np.eye(4), MASSLESS)
+    assert with_finger.count("<link ") == 128
+    assert crowded.simulation_urdf.count("<link ") == 8
     with Studio() as world:
-        arm = world.load(fitting.simulation_urdf, fixed=True)
+        arm = world.load(with_finger, fixed=True)
         assert world.joint_states(arm, world.indices(arm, fitting.joint_names))[0] == 7 * (0,)
 
 

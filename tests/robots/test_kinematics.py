@@ -11,11 +11,13 @@ from ikpy.urdf.URDF import get_urdf_parameters
 from affordlab import UnreachableError
 from affordlab.core.command import FRAME_RATE, FRAME_TIMES, planned_path
 from affordlab.robots.line_following import follow, solve
+from affordlab.robots.rewriting import with_link
 
 
 @pytest.fixture(scope="module")
 def ikpy_tip(scene):
-    links = get_urdf_parameters(io.StringIO(scene.arm.simulation_urdf), ["lbr_iiwa_link_0"], symbolic=False)
+    urdf = with_link(scene.arm.simulation_urdf, scene.arm.last_link, scene.arm.tip_in_last_joint, "")
+    links = get_urdf_parameters(io.StringIO(urdf), ["lbr_iiwa_link_0"], symbolic=False)
     chain = Chain(links, active_links_mask=[link.has_rotation for link in links])
     return lambda angles: chain.forward_kinematics(chain.active_to_full(angles, np.zeros(len(chain.links))))
 
