@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
-import shapely
 from PIL import Image, ImageChops, ImageDraw, ImageFont
+from scipy.spatial import ConvexHull
 
 from ..core.camera import Camera
 from ..core.episodes import Episodes
@@ -29,6 +29,7 @@ _FROM_ABOVE = np.array([0, -0.01, 1])  # directions to the camera
 _FROM_THE_SIDE = np.array([0.55, -1, 0.7])
 _LIGHT = np.array([0.48, -0.36, 0.8])  # the direction to it
 _MOST_OUTLINED_FACES = 20
+_EDGE_WIDTH = 3  # pixels
 _ROD_AXIS = np.array([[0, 0, 0], [0, 0, ROD_LENGTH]])  # its ends, from the tip
 _GRID_STEP = 0.05  # m
 _MOST_GRID_STEPS = 30  # to either side; beyond that, the step is ten times as long
@@ -75,8 +76,7 @@ def film(
         pen.text((16, height - 12), f"{truth.time[0, frame]:.2f} s", fill=_FINGER_COLOUR, font=font, anchor="ld")
         if ghost is not None:
             pen.text((width - 16, height - 12), ghost_is, fill=_GHOST_COLOUR, font=font, anchor="rd")
-            for outline in ghost_body.ghost_outlines(ghost.pose[0, frame], camera):
-                _polygon(pen, outline, _GHOST_FILL, _GHOST_COLOUR)
+            _draw_ghost(image, ghost_body, ghost.pose[0, frame], camera)
         finished.append(image.reduce(OVERSAMPLING))
     times_ms = 10 * np.round(100 * truth.time[0])  # a GIF counts in hundredths of a second
     durations = np.clip(np.diff(times_ms), _SHORTEST_FRAME_MS, _LONGEST_FRAME_MS).tolist()
@@ -108,12 +108,6 @@ class _Body:
         brightness = 0.7 + 0.3 * np.abs(normals @ _LIGHT)
         return [(pixels[self._ends[face] : self._ends[face + 1]], brightness[face]) for face in order]
 
-    def ghost_outlines(self, pose: np.ndarray, camera: Camera) -> list[Outline]:
-        """Each face that can be seen or, of a shape with many, its silhouette."""
-        if self.is_outlined:
-            return [outline for outline, _ in self.visible_faces(pose, camera)]
-        return _silhouette(self.parts_at(pose), camera)
-
     def parts_at(self, pose: np.ndarray) -> list[np.ndarray]:
         """The vertices (V, 3) of each convex part, in the world."""
         return [] if self.shape is None else [place(pose, part.vertices) for part in self.shape.parts]
@@ -137,11 +131,9 @@ def _sketched_frames(truth: Episodes, camera: Camera) -> Iterator[Image.Image]:
         pen = ImageDraw.Draw(image)
         pen.line(_pixels(camera, path[: frame + 1]), fill=_TRAIL_COLOUR, width=2)
         _finger(pen, camera, path[frame], ball_radius, with_rod=truth.shapes is not None)
-        in_front = [part for part in body.parts_at(pose) if _may_hide_finger(part, path[frame], camera)]
-        mask = Image.new("L", camera.size)
-        for outline in _silhouette(in_front, camera):
-            ImageDraw.Draw(mask).polygon(outline, fill=255)
-        image.paste(alone, mask=ImageChops.darker(mask, alone.getchannel("A")))
+        if in_front := [part for part in body.parts_at(pose) if _may_hide_finger(part, path[frame], camera)]:
+            mask = _silhouette(in_front, camera, _EDGE_WIDTH)
+            image.paste(alone, mask=ImageChops.darker(mask, alone.getchannel("A")))
         yield image
 
 
@@ -153,10 +145,28 @@ def _may_hide_finger(part: np.ndarray, tip: np.ndarray, camera: Camera) -> bool:
     return bool(camera.eye @ way > (part @ way).min())
 
 
-def _silhouette(parts: list[np.ndarray], camera: Camera) -> list[Outline]:
-    """Of convex parts together, from the vertices (V, 3) of each."""
-    hulls = [shapely.MultiPoint(camera.project(part)).convex_hull.buffer(1, quad_segs=1) for part in parts]
-    return [list(piece.exterior.coords) for piece in shapely.get_parts(shapely.union_all(hulls))]
+def _draw_ghost(image: Image.Image, body: _Body, pose: np.ndarray, camera: Camera) -> None:
+    """Each face that can be seen or, of a shape with many, its silhouette."""
+    if body.is_outlined:
+        pen = ImageDraw.Draw(image, "RGBA")
+        for outline, _ in body.visible_faces(pose, camera):
+            _polygon(pen, outline, _GHOST_FILL, _GHOST_COLOUR)
+        return
+    parts = body.parts_at(pose)
+    opacity = _silhouette(parts, camera, _EDGE_WIDTH)
+    opacity.paste(_GHOST_FILL[-1], mask=_silhouette(parts, camera, 1))
+    image.paste(_GHOST_COLOUR, mask=opacity)
+
+
+def _silhouette(parts: list[np.ndarray], camera: Camera, margin: int) -> Image.Image:
+    """A mask of convex parts, from the vertices (V, 3) of each, with a margin of about so many pixels."""
+    mask = Image.new("L", camera.size)
+    pen = ImageDraw.Draw(mask)
+    for part in parts:
+        outline = _pixels(camera, part[ConvexHull(camera.project(part), qhull_options="QJ").vertices])
+        pen.polygon(outline, fill=255)
+        pen.line([*outline, *outline[:2]], fill=255, width=2 * margin, joint="curve")
+    return mask
 
 
 def _normal(face: np.ndarray) -> np.ndarray:
@@ -195,7 +205,7 @@ def _tip_path(episode: Episodes) -> np.ndarray:
 def _polygon(pen: ImageDraw.ImageDraw, outline: Outline, fill: Sequence[int], edge: Sequence[int] | None) -> None:
     pen.polygon(outline, fill=tuple(fill))
     if edge is not None:
-        pen.line([*outline, *outline[:2]], fill=tuple(edge), width=3, joint="curve")
+        pen.line([*outline, *outline[:2]], fill=tuple(edge), width=_EDGE_WIDTH, joint="curve")
 
 
 def _pixels(camera: Camera, points: np.ndarray) -> Outline:

@@ -27,6 +27,7 @@ def map_outcomes(job: MapJob) -> Metrics:
     scene = scene.pinned(make_rng(job.seed, "map"))
     grid = command_grid(scene.fixed.ring, scene.strokes)
     commands = grid[COMMAND_COLUMNS].to_numpy()
+    predicted = model.predict_from(scene.fixed, commands)  # first, since it may refuse the object
     with RunFolder.of(job, RUN, model=model_fingerprint(job.model), scene=scene.identity) as run:
         run.describe()
         dataset = describe_pushes(run.path / "pushes", run.identity, scene, len(grid))
@@ -35,7 +36,6 @@ def map_outcomes(job: MapJob) -> Metrics:
         for shard in run_jobs(playground.push, missing, count_workers(job.workers), "Pushing"):
             dataset.write(shard)
 
-        predicted = model.predict_from(scene.fixed, commands)
         grid = with_outcomes(grid, dataset.load(), predicted)
         write_atomically(run.path / "map.csv", grid.round(5).to_csv(index_label="episode"))
 

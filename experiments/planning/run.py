@@ -14,6 +14,7 @@ from ...datasets.columns import from_table, to_table
 from ...datasets.folder import RUN, Metrics, read_json, write_atomically, write_json
 from ...datasets.shards import read_shard, shard_path, write_shard
 from ...learners.devices import workers_on
+from ...learners.dynamics.model import Model
 from ...learners.dynamics.storage import model_fingerprint
 from ...robots.line_following import solve
 from ...sim.backends.real_arm import backend_for, identity_of
@@ -26,6 +27,8 @@ from ..runtime.run_folder import RunFolder
 from ..runtime.workers import count_workers, run_jobs
 from ..scenes import load_for_commands, note_on_arm, scene_of
 from .trials import Trials
+
+_OBJECTS_TRIED = 3
 
 
 class _Part(NamedTuple):
@@ -45,6 +48,8 @@ def plan(job: PlanJob) -> Metrics:
     model = load_for_commands(job.model)
     scene = build_scene(scene_of(job.model, job.scene, job.robot))
     _require_goal(job.goal, job.pose, job.model, scene, is_simulated=job.robot is None)
+    if job.robot is None:
+        _require_predictable(model, scene)
     trials = Trials(Path(job.model).resolve(), scene, job.goal, job.pose, job.seed, job.device)
     with RunFolder.of(job, RUN, model=model_fingerprint(job.model), scene=identity_of(scene, job.robot)) as run:
         run.describe()
@@ -93,6 +98,14 @@ def _require_goal(
             "--goal pose needs pushes of any length, from any side and resting pose. Train the model, and plan, "
             "with --start random --actions continuous."
         )
+
+
+def _require_predictable(model: Model, scene: Scene) -> None:
+    """Try the model on a few of the scene's objects, so that it refuses them before anything is written."""
+    rng = np.random.default_rng(0)
+    for _ in range(1 if scene.is_fixed else _OBJECTS_TRIED):
+        state = scene.draw_lying(rng)
+        model.predict_from(state, np.array([scene.draw_command(state.ring, rng)]))
 
 
 def _require_in_reach(pose: tuple[float, float, float], scene: Scene) -> None:

@@ -45,6 +45,15 @@ def can_sense(episodes: Episodes) -> bool:
     return bool(shapes) and has_usual_finger and all(isinstance(shape, Polyflap) for shape in shapes)
 
 
+def require_sensing(episodes: Episodes) -> None:
+    """Raise an AffordlabError unless `can_sense`."""
+    if not can_sense(episodes):
+        raise AffordlabError(
+            "Rollouts with feedback know only polyflaps, and a finger of the usual radius. For these pushes, train a "
+            "model with --rollouts direct."
+        )
+
+
 class FeedbackPredictor(RolloutPredictor[FeedbackNetwork]):
     """An ensemble of feedback networks. It needs each push's polyflap and command."""
 
@@ -181,11 +190,7 @@ class _Inputs(NamedTuple):
 
 def _inputs(view: Episodes, is_paced: bool) -> _Inputs:
     assert view.shapes is not None and view.command is not None
-    if not can_sense(view):
-        raise AffordlabError(
-            "Rollouts with feedback know only polyflaps, and a finger of the usual radius. For these pushes, train a "
-            "model with --rollouts direct."
-        )
+    require_sensing(view)
     shapes = view.shapes
     path = view.pusher_path()
     axes = push_axes(view)

@@ -30,7 +30,7 @@ from .certainty import Calibration, CalibrationSet, calibrate, probability_of, r
 from .config import LearnerConfig, Rollouts
 from .direct import DirectPredictor
 from .familiarity import is_familiar, measure_range, widen_range
-from .feedback import FeedbackPredictor, can_sense
+from .feedback import FeedbackPredictor, can_sense, require_sensing
 from .memory import Memory
 from .motion import Body
 from .next_frame import NextFramePredictor
@@ -198,8 +198,10 @@ class Model:
         return differing
 
     def require_fit(self, episodes: Episodes, with_joints: bool = True) -> None:
-        """Raise an AffordlabError that lists any `misfit`."""
+        """Raise an AffordlabError that lists any `misfit`, or says that its rollouts cannot sense these objects."""
         refuse_any(self.misfit(episodes, with_joints))
+        if isinstance(self.rollouts, FeedbackPredictor):
+            require_sensing(episodes)
 
     def has_seen(self, episodes: Episodes) -> np.ndarray:
         """For each episode (N,), whether the model was trained on that push, a repeat of it, or its group."""

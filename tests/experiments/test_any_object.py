@@ -120,6 +120,20 @@ def test_a_model_of_varied_physics_plans_for_a_robot_with_its_own(solids_model, 
     assert pushes.frames == 41 and {*pushes.finger_radius} == {0.012} and "slide" in pushes.outcome
 
 
+def test_a_model_that_senses_only_polyflaps_refuses_a_box_before_anything_is_written(varied, tmp_path, refused):
+    model = tmp_path / "model"
+    train(varied, model, LearnerConfig(epochs=1), workers=1, device="cpu")
+    boxes = collect(tmp_path / "boxes", 2, SceneConfig(object="box"), workers=1)
+    for command in (
+        ["evaluate", model, boxes.path],
+        ["map", model, "--object", "box"],
+        ["plan", model, "--goal", "flip", "--object", "random"],
+        ["explore", "--init", model, "--object", "box", "--start", "fixed"],
+    ):
+        assert "--rollouts direct" in refused(*command, "--out", tmp_path / "run")
+        assert not (tmp_path / "run").exists()
+
+
 def test_exploring_a_solid_draws_its_physics_for_each_push(tmp_path):
     scene = SceneConfig(object="tee", mass=(0.1, 0.4), frames=41, frame_rate=20)
     explore(tmp_path, ["touching"], ExploreConfig(6, steps=1, test_pushes=2), scene=scene, workers=1)

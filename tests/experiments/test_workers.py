@@ -53,7 +53,7 @@ def test_simulating_in_threads_loses_none_of_the_processes_output(scene, capfd):
 def test_importing_pybullet_keeps_back_its_banner_and_nothing_else():
     program = """
 import os, sys
-sys.addaudithook(lambda event, about: event == "import" and about[0] == "pybullet_data" and os.write(2, b"mine"))
+sys.addaudithook(lambda event, about: event == "import" and about[:2] == ("pybullet", None) and os.write(2, b"mine"))
 import affordlab.sim.world
 """
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, check=True)
