@@ -105,7 +105,7 @@ class _Body:
         if self.shape is not None and not isinstance(self.shape, Polyflap):
             order = order[(normals * to_eye).sum(axis=1)[order] > 0]
         pixels = _pixels(camera, place(pose, self.vertices))
-        brightness = 0.7 + 0.3 * np.abs(normals @ _LIGHT)
+        brightness = (0.7 + 0.3 * np.abs(normals @ _LIGHT)).tolist()
         return [(pixels[self._ends[face] : self._ends[face + 1]], brightness[face]) for face in order]
 
     def parts_at(self, pose: np.ndarray) -> list[np.ndarray]:

@@ -182,7 +182,8 @@ def test_the_check_compiles_where_no_cache_can_be_written(tmp_path, monkeypatch)
     for variable in ("HOME", "XDG_CACHE_HOME"):
         monkeypatch.setenv(variable, str(tmp_path / "__pycache__"))
     monkeypatch.setattr(numba.config, "CACHE_DIR", "")
-    uncached = runpy.run_path(str(shutil.copy(collision.__file__, tmp_path)))["first_interior_points"]
+    copy = str(shutil.copy(collision.__file__, tmp_path))
+    uncached = runpy.run_path(copy, run_name=f"{collision.__name__}_uncached")["first_interior_points"]
     np.testing.assert_array_equal(uncached(HOOK, 5), collision.first_interior_points(HOOK, 5))
     assert uncached.stats.cache_path is None
 
