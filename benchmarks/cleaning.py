@@ -48,7 +48,8 @@ def finger_pushes(count: int, rng: np.random.Generator, start: np.ndarray) -> pd
     rows = []
     with World() as world:
         for episode in range(count):
-            world.reset(GRAVITY, FINE_RATE)
+            world.reset(GRAVITY)
+            world.set_stride(1 / FINE_RATE, 1)
             add_table(world)
             flap = add_object(world, RigidObject.of(STANDARD_POLYFLAP), start)
             heading, aside, height, speed = rng.uniform([0, -0.07, 0.015, 0.1], [2 * np.pi, 0.07, 0.09, 0.5])
@@ -61,7 +62,7 @@ def finger_pushes(count: int, rng: np.random.Generator, start: np.ndarray) -> pd
                 rows.append([episode, time, *world.pose(flap), *tip])
                 aim = origin + min(0.25, speed * (time + 1 / FINE_RATE)) * along
                 world.set_velocity(finger, (aim - tip) * FINE_RATE, np.zeros(3))
-                world.advance()
+                world.stride()
     return pd.DataFrame(rows, columns=["episode", "time", *OBJECT_COLUMNS, *TIP_COLUMNS])
 
 

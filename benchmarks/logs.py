@@ -56,14 +56,15 @@ def drops(out: Path, _: Path) -> None:
     rows = []
     with World() as world:
         for episode in range(DROPS):
-            world.reset(GRAVITY, RATE, steps_per_tick=4)
+            world.reset(GRAVITY)
+            world.set_stride(1 / RATE, 4)
             add_table(world)
             start = [*rng.uniform([-0.1, -0.1, 0.15], [0.1, 0.1, 0.4]), *Rotation.random(rng=rng).as_quat()]
             flap = add_object(world, RigidObject.of(STANDARD_POLYFLAP), start)
             world.set_velocity(flap, *rng.normal(0, [[0.3], [4]], (2, 3)))
             for row in range(RATE):
                 rows.append([episode, row / RATE, *world.pose(flap)])
-                world.advance()
+                world.stride()
     pd.DataFrame(rows, columns=["episode", "time", *OBJECT_COLUMNS]).to_csv(out / "drops.csv", index=False)
     affordlab("import", out / "drops", out / "drops.csv")
     dataset = PushDataset(out / "drops")

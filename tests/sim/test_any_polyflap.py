@@ -46,11 +46,12 @@ def test_every_resting_pose_rests_in_the_simulator(world, seed):
     poses = resting_poses(polyflap)
     assert len(poses) >= 2
     for pose in poses:
-        world.reset(GRAVITY, 30, steps_per_tick=8)
+        world.reset(GRAVITY)
+        world.set_stride(1 / 30, 8)
         add_table(world)
         body = add_object(world, RigidObject.of(polyflap), pose)
         for _ in range(20):
-            world.advance()
+            world.stride()
         assert corner_distance(np.array(world.pose(body)), pose, polyflap.corners) < 0.0015
 
 
