@@ -45,7 +45,7 @@ class Finger(Shape):
         """With a longer or shorter rod."""
         return type(self)(self.ball_radius, scale * self.length)
 
-    @property
+    @cached_property
     def round_axis(self) -> np.ndarray | None:
         return np.array([0.0, 0.0, 1.0])
 

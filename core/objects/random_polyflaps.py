@@ -47,7 +47,7 @@ def is_as_asked(sheet: shapely.Polygon, concave: bool) -> bool:
     hull = sheet.convex_hull
     if sheet.area < _CONCAVE_BELOW * hull.area:
         return concave
-    return not concave and shapely.get_num_coordinates(hull) >= shapely.get_num_coordinates(sheet)
+    return not concave and bool(shapely.get_num_coordinates(hull) >= shapely.get_num_coordinates(sheet))
 
 
 def _folds_in_two(sheet: shapely.Polygon, across: float) -> bool:

@@ -56,7 +56,7 @@ def _draw_prism(across: float, height: float, is_concave: bool, rng: np.random.G
         outline = draw_outline(count, is_concave, rng)
         outline = (across * (outline - outline.mean(axis=0))).round(_DECIMALS)
         if is_as_asked(shapely.Polygon(outline), is_concave):
-            return Prism(tuple(map(tuple, outline.tolist())), height)
+            return Prism.of(outline, height)
 
 
 def _draw_lump(across: float, height: float, rng: np.random.Generator) -> Mesh:

@@ -96,12 +96,12 @@ class Shape(ABC):
         """(2, 3): the direction that it faces, and the one to its left."""
         return np.eye(3)[:2]
 
-    @property
+    @cached_property
     def round_axis(self) -> np.ndarray | None:
         """(3,): if it looks the same however it turns about a line through its centre, that line's direction."""
         return None
 
-    @property
+    @cached_property
     def lying(self) -> np.ndarray:
         """The pose (7,) in which it is laid on the table, unless a scene draws another."""
         return AT_ORIGIN

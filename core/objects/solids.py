@@ -67,6 +67,11 @@ class Prism(Upright):
         check_fields(self, as_flags=False)
         _require_positive("A prism's height", self.height)
 
+    @classmethod
+    def of(cls, outline: np.ndarray, height: float) -> Self:
+        """From an array (K, 2)."""
+        return cls(tuple(map(tuple, outline.tolist())), height)
+
     @cached_property
     def extrusion(self) -> Extrusion:
         return Extrusion.upright(np.array(self.outline), self.height)
@@ -150,7 +155,7 @@ class Cylinder(Upright):
     def scaled(self, scale: float) -> Self:
         return type(self)(_scaled(self.base_radius, scale), _scaled(self.height, scale))
 
-    @property
+    @cached_property
     def round_axis(self) -> np.ndarray | None:
         return UP
 
@@ -185,7 +190,7 @@ class Mesh(Shape):
     def scaled(self, scale: float) -> "Mesh":
         return self if scale == 1 else Mesh(_scaled_hulls(self.hulls, scale), self.axis)
 
-    @property
+    @cached_property
     def round_axis(self) -> np.ndarray | None:
         return None if self.axis is None else np.array(self.axis)
 

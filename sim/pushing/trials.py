@@ -8,6 +8,7 @@ from ...core.command import Command
 from ...core.errors import AffordlabError, UnreachableError
 from ...core.objects.rigid import RigidObject
 from ...core.outcome import JAM_DISTANCE
+from ...core.pushing.actions import Ring
 from ...core.pushing.state import SceneState
 from ...robots.strength import too_weak
 from ..backends.backend import Request
@@ -28,9 +29,7 @@ def keeps_to_plan(scene: Scene) -> bool:
     aside = scene.fixed.moved_to(_OUT_OF_THE_WAY, 0)
     motions = []
     for inward in _INWARD[::2]:
-        command = Command(
-            *ring.start(inward), ring.heights[1], inward, scene.strokes.lengths[1], scene.strokes.durations[0]
-        )
+        command = _longest_push(scene, ring, inward, ring.heights[1], scene.strokes.durations[0])
         motions.append(replace(_motion(scene, aside, command), is_gentle=False))
     farthest = 0.0
     # Only PyBullet's motors bear the arm's weight.
@@ -59,7 +58,7 @@ def require_pushable(scene: Scene, body: RigidObject) -> None:
         )
     for inward in _INWARD:
         commands = [
-            Command(*ring.start(inward), height, inward, scene.strokes.lengths[1], scene.strokes.durations[1])
+            _longest_push(scene, ring, inward, height, scene.strokes.durations[1])
             for height in np.linspace(*ring.heights, 3)
         ]
         refusals = list(filter(None, (_refusal(scene, state, command) for command in commands)))
@@ -69,6 +68,11 @@ def require_pushable(scene: Scene, body: RigidObject) -> None:
                 f"The object {body.name}, {across:.3g} m across, is too large for this arm, which cannot push it from "
                 f"every side. {refusals[-1].partition(' Keep the push')[0]} Scale it down, or use a larger arm."
             )
+
+
+def _longest_push(scene: Scene, ring: Ring, inward: float, height: float, duration: float) -> Command:
+    x, y = ring.start(inward).tolist()
+    return Command(x, y, float(height), float(inward), scene.strokes.lengths[1], duration)
 
 
 def _refusal(scene: Scene, state: SceneState, command: Command) -> str | None:

@@ -102,7 +102,7 @@ def _descent(task: Task, placed: np.ndarray) -> Motion:
     eased = (1 + np.cos(np.linspace(0, np.pi, FRAMES))) / 2
     heights = TOOL_THICKNESS + _END_HEIGHT + (_START_HEIGHT - _END_HEIGHT) * eased
     path = np.column_stack([np.tile(grip, (FRAMES, 1)), heights]) - BASE
-    tool = Prism(placed - grip, TOOL_THICKNESS).hanging
+    tool = Prism.of(placed - grip, TOOL_THICKNESS).hanging
     return Motion(
         arm=arm,
         posture=home,
@@ -111,7 +111,7 @@ def _descent(task: Task, placed: np.ndarray) -> Motion:
         object=RigidObject.of(Cylinder(reaching.TARGET_RADIUS, TARGET_HEIGHT)),
         pose=AT_ORIGIN + np.append(task.target - BASE[:2], np.zeros(5)),
         friction=TABLE_FRICTION,
-        obstacles=tuple(Prism(outline - BASE[:2], OBSTACLE_HEIGHT) for outline in obstacle_outlines(task)),
+        obstacles=tuple(Prism.of(outline - BASE[:2], OBSTACLE_HEIGHT) for outline in obstacle_outlines(task)),
         ends_on_touch=True,
         is_gentle=True,
     )
