@@ -13,6 +13,16 @@ _LARGEST_NUMBER = 1e9
 _UNITS = {"m": 1, "cm": 100, "mm": 1000}
 
 
+def read_table(path: Path, example: str) -> dict[str, Any]:
+    """The file's entries as they are written. `example` ends the error, and begins with "such as"."""
+    if path.stat().st_size > MOST_BYTES:
+        raise AffordlabError(f"{path} is over {MOST_BYTES:,} bytes, too large for what it describes.")
+    try:
+        return tomllib.loads(path.read_text("utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeError, RecursionError) as error:
+        raise AffordlabError(f"{path} is not TOML in UTF-8 ({error}). Write lines {example}.") from error
+
+
 def read_entries(
     path: Path,
     needed: tuple[str, ...],
@@ -29,12 +39,7 @@ def read_entries(
         example: ends the errors, and begins with "such as".
         unsupported: the reason for refusing each key that files of a similar kind may have.
     """
-    if path.stat().st_size > MOST_BYTES:
-        raise AffordlabError(f"{path} is over {MOST_BYTES:,} bytes, too large for what it describes.")
-    try:
-        written = tomllib.loads(path.read_text("utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeError, RecursionError) as error:
-        raise AffordlabError(f"{path} is not TOML in UTF-8 ({error}). Write lines {example}.") from error
+    written = read_table(path, example)
     entries = {key.lower(): value for key, value in written.items()}
     optional = (*optional, "unit")
     for key, reason in (unsupported or {}).items():
@@ -49,6 +54,21 @@ def read_entries(
     if unit not in _UNITS:
         raise AffordlabError(f"{path}: unit is {entries['unit']!r}, but must be m, cm or mm.")
     return entries, _UNITS[unit]
+
+
+def number(value: Any, what: str, lowest: float, highest: float) -> float:
+    """A number within limits, ends included. The error calls it `what`."""
+    if type(value) not in (int, float) or not lowest <= value <= highest:
+        raise AffordlabError(f"{what} is {value!r:.80}, but must be a number from {lowest:g} to {highest:g}.")
+    return float(value)
+
+
+def points(listed: Any, what: str, fewest: int, most: int, example: str) -> np.ndarray:
+    """A list of [x, y] as an array (K, 2). The error calls it `what`."""
+    if not isinstance(listed, list) or not fewest <= len(listed) <= most:
+        count = most if fewest == most else f"{fewest} to {most}"
+        raise AffordlabError(f"{what} must be a list of {count} points, {example}.")
+    return np.array([numbers(point, "x, y", f"{what} point {n}") for n, point in enumerate(listed, start=1)])
 
 
 def numbers(value: Any, names: str, what: str) -> np.ndarray:

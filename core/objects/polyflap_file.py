@@ -10,28 +10,43 @@ from scipy.spatial.distance import pdist
 
 from ..arguments import checked
 from ..errors import AffordlabError
-from ..toml_files import numbers, read_entries
+from ..toml_files import number, points, read_entries, read_table
 from .polyflap import MOST_VERTICES, THICKNESS, Polyflap
 from .resting import BARELY_STEADY, steadiness
 from .shape import AT_ORIGIN
 
 ACROSS = 0.03, 0.5  # metres: the least and the most
 DEGREES = 10, 170  # of the fold, likewise
-_EXAMPLE = "such as outline = [[-0.1, 0], [0.1, -0.08], [0.1, 0.08]], fold = [[0, 0], [0, 1]] and degrees = 90"
+POLYFLAP_KEYS = ("outline", "fold", "degrees")
+POLYFLAP_EXAMPLE = "such as outline = [[-0.1, 0], [0.1, -0.08], [0.1, 0.08]], fold = [[0, 0], [0, 1]] and degrees = 90"
+PHYSICS_KEYS = ("mass", "friction", "centre")
+_USE_OBJECT = "Give the file to --object, and not to --polyflap. In Python, use read_object."
 
 
 @checked
 def read_polyflap(path: str | Path) -> Polyflap:
     """The polyflap of a TOML file with `outline`, `fold` and `degrees`. One that cannot be pushed is refused."""
     path = Path(path)
-    entries, per_metre = read_entries(path, ("outline", "fold", "degrees"), (), _EXAMPLE)
-    outline = _points(entries["outline"], f"{path}: outline", 3, MOST_VERTICES) / per_metre
-    fold = _points(entries["fold"], f"{path}: fold", 2, 2) / per_metre
-    outline = outline[(outline != np.roll(outline, -1, axis=0)).any(axis=1)]  # a closing point repeats the first
-    _check_outline(outline, path)
-    degrees = entries["degrees"]
-    if type(degrees) not in (int, float) or not DEGREES[0] <= degrees <= DEGREES[1]:
-        raise AffordlabError(f"{path}: degrees is {degrees!r}, but must be a number from {DEGREES[0]} to {DEGREES[1]}.")
+    kind = kind_of(read_table(path, POLYFLAP_EXAMPLE))
+    if kind != Polyflap.kind:
+        raise AffordlabError(f"{path} is of the kind {kind!r}, which is no polyflap. {_USE_OBJECT}")
+    unsupported = dict.fromkeys(PHYSICS_KEYS, _USE_OBJECT)
+    entries, per_metre = read_entries(path, POLYFLAP_KEYS, ("kind",), POLYFLAP_EXAMPLE, unsupported)
+    return polyflap_of(entries, per_metre, path)
+
+
+def kind_of(written: dict[str, Any]) -> str:
+    """The kind of object that a TOML file's entries describe, in lower case."""
+    kinds = [value for key, value in written.items() if key.lower() == "kind"]
+    return str(kinds[0]).strip().lower() if kinds else Polyflap.kind
+
+
+def polyflap_of(entries: dict[str, Any], per_metre: int, path: Path) -> Polyflap:
+    """From the entries of the file `path`, of whose unit `per_metre` make a metre."""
+    outline = simple_outline(entries["outline"], MOST_VERTICES, path, POLYFLAP_EXAMPLE) / per_metre
+    fold = points(entries["fold"], f"{path}: fold", 2, 2, POLYFLAP_EXAMPLE) / per_metre
+    _check_size(outline, path)
+    degrees = number(entries["degrees"], f"{path}: degrees", *DEGREES)
     _check_fold(fold, outline, path)
     (x0, y0), (x1, y1) = fold.tolist()
     polyflap = Polyflap(tuple(map(tuple, outline.tolist())), ((x0, y0), (x1, y1)), math.radians(degrees))
@@ -43,9 +58,16 @@ def read_polyflap(path: str | Path) -> Polyflap:
     return polyflap
 
 
-def _check_outline(outline: np.ndarray, path: Path) -> None:
+def simple_outline(listed: Any, most: int, path: Path, example: str) -> np.ndarray:
+    """The vertices (K, 2) of a polygon that does not cross itself, in the file's unit, and without repeats."""
+    outline = points(listed, f"{path}: outline", 3, most, example)
+    outline = outline[(outline != np.roll(outline, -1, axis=0)).any(axis=1)]  # a closing point repeats the first
     if len(outline) < 3 or not shapely.Polygon(outline).is_valid:
         raise AffordlabError(f"{path}: the outline crosses or touches itself. List its vertices in order around it.")
+    return outline
+
+
+def _check_size(outline: np.ndarray, path: Path) -> None:
     across = pdist(outline).max()
     if not ACROSS[0] <= across <= ACROSS[1]:
         raise AffordlabError(
@@ -62,10 +84,3 @@ def _check_fold(fold: np.ndarray, outline: np.ndarray, path: Path) -> None:
     to_the_right = (outline - fold[0]) @ np.array([y1 - y0, x0 - x1]) / length
     if min(to_the_right.max(), -to_the_right.min()) <= THICKNESS:
         raise AffordlabError(f"{path}: the fold line misses the outline. It must leave over 4 mm on either side.")
-
-
-def _points(listed: Any, what: str, fewest: int, most: int) -> np.ndarray:
-    if not isinstance(listed, list) or not fewest <= len(listed) <= most:
-        count = most if fewest == most else f"{fewest} to {most}"
-        raise AffordlabError(f"{what} must be a list of {count} points, {_EXAMPLE}.")
-    return np.array([numbers(point, "x, y", f"{what} point {n}") for n, point in enumerate(listed, start=1)])
