@@ -19,7 +19,7 @@ ACROSS = 0.03, 0.5  # metres: the least and the most
 DEGREES = 10, 170  # of the fold, likewise
 POLYFLAP_KEYS = ("outline", "fold", "degrees")
 POLYFLAP_EXAMPLE = "such as outline = [[-0.1, 0], [0.1, -0.08], [0.1, 0.08]], fold = [[0, 0], [0, 1]] and degrees = 90"
-PHYSICS_KEYS = ("mass", "friction", "centre")
+PHYSICS_KEYS: tuple[str, ...] = ("mass", "friction", "centre")
 _USE_OBJECT = "Give the file to --object, and not to --polyflap. In Python, use read_object."
 
 

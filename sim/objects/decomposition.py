@@ -1,10 +1,13 @@
 """A mesh as few convex parts of few vertices, since each of them costs time at every step of a simulation."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.spatial import ConvexHull
 from trimesh.graph import connected_components
 
 from ...core.errors import AffordlabError
+from ...core.objects.rigid import RigidObject
 from ...core.objects.solids import Mesh
 from .hulls import base_planes, few_vertices, heights_over, solid_hull
 from .limits import THINNEST
@@ -20,13 +23,15 @@ MOST_VERTICES_IF_FEW = 96
 # As shares of the mesh's size:
 _TOLERANCE = 0.012  # how far a hull may stand off the surface
 _CLOSE = 0.008  # how far a vertex may lie outside a simpler hull, and not be missed
+_CENTRES_APART = 0.05  # how far the mesh's centre of mass may be from that of its parts
 _SLIVER = 0.005  # a part that is narrower than this in two directions is dropped
 
 _PROBES = 3000  # points on a hull, at which its distance from the surface is measured
+_VOLUME_SHARES = 0.05, 1.25  # the least and the most of its parts' volume that the mesh may have
 _BALL = 0.92  # the ratio of its hull's inner and outer radius, above which it rolls any way
 
 
-def convex_shape(triangles: np.ndarray) -> Mesh:
+def convex_object(triangles: np.ndarray) -> RigidObject:
     """The solid that triangles (T, 3, 3) bound, in metres. The same triangles always give the same parts."""
     surface = Surface(triangles)
     whole = ConvexHull(surface.mesh.vertices)
@@ -34,7 +39,28 @@ def convex_shape(triangles: np.ndarray) -> Mesh:
     hulls = [whole] if _fits(whole, surface) else _given_pieces(surface) or _decomposed(surface)
     most = int(np.clip(MOST_PARTS * MOST_VERTICES // len(hulls), MOST_VERTICES, MOST_VERTICES_IF_FEW))
     bases = base_planes(whole)
-    return Mesh.of([few_vertices(hull, most, _CLOSE * surface.size, bases) for hull in hulls], surface.round_axis)
+    shape = Mesh.of([few_vertices(hull, most, _CLOSE * surface.size, bases) for hull in hulls], surface.round_axis)
+    return _weighed(shape, surface)
+
+
+def _weighed(shape: Mesh, surface: Surface) -> RigidObject:
+    """With the mass of the mesh itself, since parts thicken a thin wall. Where that cannot be told, with the parts'."""
+    by_parts = RigidObject.of(shape)
+    mesh = surface.mesh
+    with np.errstate(all="ignore"):  # a sheet with two sides has no volume to divide by
+        volume = mesh.volume  # negative if all its triangles face inward
+        centre = np.array(mesh.center_mass)
+        inertia = shape.density * np.sign(volume) * mesh.moment_inertia
+    # Cracks, and pieces that are inside out, make these integrals meaningless.
+    is_plausible = (
+        mesh.is_winding_consistent
+        and _VOLUME_SHARES[0] < abs(volume) / shape.moments.volume < _VOLUME_SHARES[1]
+        and np.linalg.norm(centre - by_parts.centre) < _CENTRES_APART * surface.size
+        and 0 < np.linalg.eigvalsh(inertia)[-1] < np.trace(inertia) / 2
+    )
+    if not is_plausible:
+        return by_parts
+    return replace(by_parts, mass=shape.density * abs(float(volume)), centre=centre, inertia=inertia)
 
 
 def _refuse_ball(hull: ConvexHull) -> None:

@@ -85,6 +85,6 @@ def _read_once(path: Path, name: str, _stamps: tuple[Stamp, ...]) -> RigidObject
         case ".urdf":
             body = read_urdf_object(path)
         case _:
-            body = RigidObject.of(read_mesh(path))
+            body = read_mesh(path)
     require_resting(body, path)
     return replace(body, name=name)

@@ -1,4 +1,4 @@
-"""A mesh's file, and the shape that its triangles make. Shapes are kept on disk, since each takes seconds to find."""
+"""A mesh's file, and the object that its triangles make. These are kept on disk, since each takes seconds to find."""
 
 import hashlib
 import os
@@ -10,8 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from ...core.errors import AffordlabError
-from ...core.objects.descriptions import shape_from_json
-from ...core.objects.shape import Shape
+from ...core.objects.rigid import RigidObject
 from ...robots.vertices import is_binary_stl
 from .limits import require_size
 
@@ -22,9 +21,9 @@ _FACE_MARKS = {".obj": b"\nf ", ".stl": b"endfacet"}  # what a text has once for
 _SIMPLIFY = "Simplify it, for example with MeshLab or Blender. Some 100,000 triangles are plenty."
 
 
-def read_mesh(path: Path) -> Shape:
-    """The shape of a mesh in metres."""
-    return mesh_shape(read_within_limits(path), path)
+def read_mesh(path: Path) -> RigidObject:
+    """The object of a mesh in metres."""
+    return mesh_object(read_within_limits(path), path)
 
 
 def read_within_limits(file: Path) -> np.ndarray:
@@ -58,8 +57,8 @@ def _require_few(triangles: int, file: Path) -> None:
         )
 
 
-def mesh_shape(triangles: np.ndarray, path: Path, per_metre: int = 1) -> Shape:
-    """The solid that triangles bound, as few convex parts.
+def mesh_object(triangles: np.ndarray, path: Path, per_metre: int = 1) -> RigidObject:
+    """The solid that triangles bound, as few convex parts, and of an even density.
 
     Args:
         triangles: (T, 3, 3), in metres.
@@ -74,17 +73,17 @@ def mesh_shape(triangles: np.ndarray, path: Path, per_metre: int = 1) -> Shape:
     digest.update(np.ascontiguousarray(triangles).data)
     name = f"{digest.hexdigest()}.json"
     with suppress(OSError, ValueError, RuntimeError):  # RuntimeError: the user has no home
-        return shape_from_json((_cache_folder() / name).read_text("utf-8"))
-    from .decomposition import convex_shape  # which needs trimesh
+        return RigidObject.from_json((_cache_folder() / name).read_text("utf-8"))
+    from .decomposition import convex_object  # which needs trimesh
 
     try:
-        shape = convex_shape(triangles)
+        text = convex_object(triangles).to_json()
     except AffordlabError as error:
         raise AffordlabError(f"{path}: {error}") from error
     with suppress(OSError, RuntimeError):  # a file that is cut short is no JSON, and so is written again
         _cache_folder().mkdir(parents=True, exist_ok=True)
-        (_cache_folder() / name).write_text(shape.to_json(), "utf-8")
-    return shape
+        (_cache_folder() / name).write_text(text, "utf-8")
+    return RigidObject.from_json(text)  # rounded as it will be next time
 
 
 def _cache_folder() -> Path:

@@ -67,8 +67,8 @@ class Surface:
         """By filling, which minds neither which way the triangles face, nor whether they pass through each other."""
         shell = np.zeros((_VOXELS + 5,) * 3, bool)
         shell[self._voxels_of(self.samples)] = True
-        sealed = np.asarray(binary_dilation(shell))  # a voxel that the surface only grazes may have no sample
-        return np.asarray(binary_fill_holes(sealed)) & ~sealed
+        sealed = np.asarray(binary_dilation(shell), bool)  # a voxel that the surface only grazes may have no sample
+        return np.asarray(binary_fill_holes(sealed), bool) & ~sealed
 
     def _voxels_of(self, points: np.ndarray) -> tuple[np.ndarray, ...]:
         """Their indices along x, y and z, in a grid with a border of two voxels."""
@@ -131,7 +131,7 @@ def _closed(mesh: Trimesh, size: float) -> Trimesh:
     vector_areas = np.zeros((len(mesh.vertices), 3))
     ends = mesh.vertices[rims] - mesh.centroid
     np.add.at(vector_areas, holes, np.cross(ends[:, 0], ends[:, 1]) / 2)
-    faces = [mesh.faces]
+    faces: list[np.ndarray] = [mesh.faces]
     lids_area = 0.0
     warped_area = 0.0
     for hole in np.flatnonzero(np.linalg.norm(vector_areas, axis=1) > (_CRACK * size) ** 2):

@@ -23,7 +23,7 @@ from ...core.objects.solids import Box, Cylinder, Mesh, Prism
 from ...core.pushing.config import FRICTIONS, MASSES
 from ...core.toml_files import number, numbers, read_entries, read_table
 from .limits import MESH_ENDINGS, THINNEST, require_inside, require_size
-from .mesh_file import mesh_shape, read_within_limits
+from .mesh_file import mesh_object, read_within_limits
 
 # For each kind, the keys that it needs, and an example.
 _KINDS = {
@@ -37,7 +37,7 @@ _KINDS = {
 
 def read_toml_object(path: Path) -> RigidObject:
     kind, entries, per_metre = _entries(path)
-    body = RigidObject.of(_shape(kind, entries, per_metre, path))
+    body = _even_object(kind, entries, per_metre, path)
     if "mass" in entries:
         body = body.with_mass(number(entries["mass"], f"{path}: mass, in kg,", *MASSES))
     if "friction" in entries:
@@ -65,12 +65,12 @@ def _entries(path: Path) -> tuple[str, dict[str, Any], int]:
     return kind, *read_entries(path, needed, optional, example)
 
 
-def _shape(kind: str, entries: dict[str, Any], per_metre: int, path: Path) -> Shape:
+def _even_object(kind: str, entries: dict[str, Any], per_metre: int, path: Path) -> RigidObject:
     if kind == Polyflap.kind:
-        return polyflap_of(entries, per_metre, path)
+        return RigidObject.of(polyflap_of(entries, per_metre, path))
     if kind == Mesh.kind:
         scale = _positive(entries.get("scale", 1), f"{path}: scale")
-        return mesh_shape(read_within_limits(_mesh_file(entries, path)) * (scale / per_metre), path, per_metre)
+        return mesh_object(read_within_limits(_mesh_file(entries, path)) * (scale / per_metre), path, per_metre)
     shape = _upright(kind, entries, per_metre, path)
     size = np.ptp(shape.vertices, axis=0)
     require_size(size.max(), path, per_metre)
@@ -80,7 +80,7 @@ def _shape(kind: str, entries: dict[str, Any], per_metre: int, path: Path) -> Sh
         require_solid(shape)
     except ValueError as error:
         raise AffordlabError(f"{path}: {error}. List the outline's vertices in order around it.") from error
-    return shape
+    return RigidObject.of(shape)
 
 
 def _upright(kind: str, entries: dict[str, Any], per_metre: int, path: Path) -> Shape:

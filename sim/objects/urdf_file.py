@@ -16,10 +16,10 @@ from ...core.objects.rigid import RigidObject
 from ...core.objects.shape import Shape
 from ...core.objects.solids import Box, Cylinder
 from ...core.pushing.config import MASSES
-from ...robots.solids import locate_meshes, transformed, triangles_of
+from ...robots.solids import locate_meshes, transformed
 from ...robots.urdf import inertia_of, number, numbers, origin_of, paths_to_links, read_urdf
 from .limits import depth_in_hull, require_inside, require_size
-from .mesh_file import mesh_shape, read_within_limits
+from .mesh_file import mesh_object, read_within_limits
 
 _DENSEST = 23_000  # kg/m³, as of osmium
 _DEEP = 0.25  # a point is well inside at this share of the even centre's depth
@@ -45,11 +45,12 @@ def read_urdf_object(path: Path) -> RigidObject:
         triangles = np.concatenate([transformed(_triangles(solid.element), solid.link_frame) for solid in solids])
         shape = _exact_shape(solids[0]) if len(solids) == 1 else None
     if shape is None:
-        shape = mesh_shape(triangles, path)
+        even = mesh_object(triangles, path)
     else:
         require_size(np.ptp(shape.vertices, axis=0).max(), path)
+        even = RigidObject.of(shape)
     with _naming(path):
-        return _with_inertials(RigidObject.of(shape), links)
+        return _with_inertials(even, links)
 
 
 def meshes_of_urdf(path: Path) -> list[Path]:

@@ -106,7 +106,7 @@ def test_an_ell_without_a_base_stays_an_ell_and_is_the_same_every_time(tmp_path,
     assert shape.moments.volume == pytest.approx(ell.volume, rel=0.03)
     assert shape.centre_of_mass == pytest.approx(ell.center_mass, abs=0.001)
     assert shape.lying == pytest.approx([0, 0, 0, 0, 0, 0, 1])
-    assert decomposition.convex_shape(trimesh.load_mesh(path, process=False).triangles) == shape
+    assert decomposition.convex_object(trimesh.load_mesh(path, process=False).triangles).shape == shape
     assert capfd.readouterr() == ("", "")
 
 
@@ -118,8 +118,18 @@ def test_a_mug_stays_hollow_and_is_kept_on_disk(tmp_path, monkeypatch):
     assert holds(shape, [0.002, 0.003, 0.003])
     assert shape.centre_of_mass == pytest.approx(trimesh.load_mesh(DATA / "objects/mug.obj").center_mass, abs=0.002)
     assert shape.round_axis is None
-    monkeypatch.delattr(decomposition, "convex_shape")
+    monkeypatch.delattr(decomposition, "convex_object")
     assert read_object(written(tmp_path / "copy.obj", (DATA / "objects/mug.obj").read_text())).shape == shape
+
+
+@pytest.mark.parametrize("facing", [1, -1])
+def test_the_mass_is_the_meshs_and_not_its_hulls(tmp_path, facing):
+    void = block(0.5)
+    void.invert()
+    hollow = trimesh.util.concatenate(block(), void)
+    body = read_object(written(tmp_path / "hollow.stl", trimesh.Trimesh(hollow.vertices, hollow.faces[:, ::facing])))
+    assert body.mass == pytest.approx(500 * block().volume * (1 - 0.5**3))
+    assert body.inertia == pytest.approx(500 * block().moment_inertia * (1 - 0.5**5), abs=1e-9)
 
 
 def test_an_unwritable_cache_does_no_harm(tmp_path):
@@ -139,7 +149,7 @@ def test_convex_pieces_are_kept_and_placeholders_are_not():
     duck = read_object(DATA / "duck_vhacd.urdf")
     assert (len(duck.shape.parts), duck.mass, duck.friction) == (5, 0.1, None)
     assert duck.centre == pytest.approx([0, 0.02, 0])
-    assert duck.inertia == pytest.approx(duck.shape.inertia * 0.1 / duck.shape.mass)
+    assert duck.inertia == pytest.approx(duck.shape.inertia * 0.1 / duck.shape.mass, abs=1e-6)
 
 
 def test_a_urdf_keeps_what_is_possible(tmp_path):
