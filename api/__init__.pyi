@@ -11,6 +11,7 @@ from .core.objects.shape import Shape as Shape
 from .core.objects.solids import Box as Box
 from .core.objects.solids import Cylinder as Cylinder
 from .core.objects.solids import Prism as Prism
+from .core.pictures import Picture as Picture
 from .core.predictor import Predictor as Predictor
 from .core.pushing.config import SceneConfig as SceneConfig
 from .core.reaching.applicability import working_pose as working_pose
@@ -34,6 +35,7 @@ from .experiments.mapping import map_outcomes as map_outcomes
 from .experiments.moving_data import export as export
 from .experiments.moving_data import import_logs as import_logs
 from .experiments.moving_data import merge as merge
+from .experiments.pictures import DatasetCamera as DatasetCamera
 from .experiments.planning.run import plan as plan
 from .experiments.replaying import replay as replay
 from .experiments.reporting import report as report

@@ -60,11 +60,29 @@ class Camera(NamedTuple):
         """The same view with `factor` times as many pixels each way."""
         return self._replace(size=(factor * self.size[0], factor * self.size[1]))
 
+    @property
+    def focal_length(self) -> float:
+        """In pixels."""
+        return self.size[1] / 2 / np.tan(self.field_of_view / 2)
+
+    @property
+    def intrinsics(self) -> np.ndarray:
+        """(3, 3), from its own frame to pixels. As in OpenCV, and unlike `project`, pixels' centres are whole."""
+        x, y = (np.array(self.size) - 1) / 2
+        return np.array([[self.focal_length, 0, x], [0, self.focal_length, y], [0, 0, 1]])
+
+    @property
+    def extrinsics(self) -> np.ndarray:
+        """(4, 4), from the world to its own frame, in metres. As in OpenCV, x points right, y down and z ahead."""
+        matrix = np.eye(4)
+        matrix[:3, :3] = self._axes()
+        matrix[:3, 3] = -self._axes() @ self.eye
+        return matrix
+
     def project(self, points: np.ndarray) -> np.ndarray:
         """Pixels (..., 2), from the top left corner, of points (..., 3)."""
         seen = (points - self.eye) @ self._axes().T
-        focal_length = self.size[1] / 2 / np.tan(self.field_of_view / 2)
-        return np.array(self.size) / 2 + focal_length * seen[..., :2] / seen[..., 2:]
+        return np.array(self.size) / 2 + self.focal_length * seen[..., :2] / seen[..., 2:]
 
     def in_front(self, ends: np.ndarray) -> np.ndarray:
         """The ends (2, 3) of that part of a line which can be projected, or (0, 3) if it is all behind the eye."""

@@ -1,13 +1,15 @@
 """Pushing as a Gymnasium environment: a step is a whole push."""
 
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
+from functools import cached_property
 from itertools import product
-from typing import Any, get_args
+from typing import Any, Literal, get_args
 
 import gymnasium
 import numpy as np
 from gymnasium.spaces import Box
 
+from ..core.arguments import converted
 from ..core.command import Command
 from ..core.errors import AffordlabError, UnreachableError
 from ..core.goals import MOST_PUSHES, Goal, Separation, anchor_at, displaced, is_near
@@ -16,9 +18,13 @@ from ..core.outcome import vertical_of
 from ..core.pose import place, rotation_of, wrapped, yaw_rotation
 from ..core.pushing.actions import HEADING_SPREAD
 from ..core.pushing.config import SceneConfig
+from ..core.pushing.views import CameraName
 from ..sim.backends.backend import Request
 from ..sim.backends.simulator import Simulator
 from ..sim.pushing.building import build_scene
+from .pixels import Observer, Portraitist
+
+Observation = Literal["state", "pixels"]
 
 # The object's shape is observed as its extent in each of these 26 directions.
 _DIRECTIONS = np.array([direction for direction in product([-1.0, 0.0, 1.0], repeat=3) if any(direction)])
@@ -36,8 +42,19 @@ class PushEnv(gymnasium.Env[np.ndarray, np.ndarray]):
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 1}  # noqa: RUF012
 
-    def __init__(self, goal: Goal = "flip", render_mode: str | None = None, **scene: Any) -> None:
-        """`scene` takes the fields of SceneConfig."""
+    def __init__(
+        self,
+        goal: Goal = "flip",
+        render_mode: str | None = None,
+        observation: Observation = "state",
+        camera: CameraName = "top",
+        size: tuple[int, int] = (128, 128),
+        **scene: Any,
+    ) -> None:
+        """`camera` and `size`, a width and a height, are for observing pixels. `scene` takes SceneConfig's fields."""
+        observation = converted("observation", observation, Observation)
+        camera = converted("camera", camera, CameraName)
+        size = converted("size", size, tuple[int, int])
         if goal not in get_args(Goal) or render_mode not in (None, "rgb_array"):
             raise AffordlabError(
                 f"The goal must be one of {', '.join(get_args(Goal))}, and render_mode rgb_array or None."
@@ -50,6 +67,10 @@ class PushEnv(gymnasium.Env[np.ndarray, np.ndarray]):
         self.action_space = Box(-1, 1, (_ACTIONS,), np.float32)
         self.observation_space = Box(-_BOUND, _BOUND, (_OTHER_OBSERVATIONS + len(_DIRECTIONS),), np.float32)
         self._resources = ExitStack()
+        self._observer = None
+        if observation == "pixels":
+            self._observer = self._resources.enter_context(closing(Observer(self._scene, camera, size)))
+            self.observation_space = Box(0, 255, (size[1], size[0], 3), np.uint8)
         self._backend = self._resources.enter_context(Simulator(self._scene))
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[np.ndarray, dict]:
@@ -92,19 +113,22 @@ class PushEnv(gymnasium.Env[np.ndarray, np.ndarray]):
             "pose": self._state.pose.copy(),
         }
         reward = success + distance_before - self._distance()
-        # The pushes left are observed, so running out of them ends the task and is no truncation.
-        terminated = success or self._pushes_left <= 0
-        return self._observation(), reward, terminated, False, info
+        is_over = success or self._pushes_left <= 0
+        # Where the pushes left are observed, running out of them ends the task. A picture does not show them.
+        truncated = is_over and not success and self._observer is not None and self._goal == "pose"
+        return self._observation(), reward, is_over and not truncated, truncated, info
 
     def render(self) -> Any:
         if self.render_mode is None:
             return None
-        from ..sim.pushing.filming import portrait
-
-        return portrait(self._scene, self._state, self._angles, self._target, _PICTURE)
+        return self._portraitist.image(self._state, self._angles, self._target)
 
     def close(self) -> None:
         self._resources.close()
+
+    @cached_property
+    def _portraitist(self) -> Portraitist:
+        return self._resources.enter_context(closing(Portraitist(self._scene, _PICTURE)))
 
     def _command(self, action: np.ndarray) -> Command:
         action = np.asarray(action, dtype=float)
@@ -128,6 +152,8 @@ class PushEnv(gymnasium.Env[np.ndarray, np.ndarray]):
         return (distance / (_UNIT * self._scene.scale) + angle / _UNIT_ANGLE) / 2
 
     def _observation(self) -> np.ndarray:
+        if self._observer is not None:
+            return self._observer.image(self._state, self._target)
         shape = self._state.shape
         pose = self._state.pose
         ring = self._state.ring

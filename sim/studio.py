@@ -6,6 +6,8 @@ from ..core.camera import Camera
 from .world import Vector, World, bullet
 
 _OVERHEAD = 100.0  # metres; the CPU renderer has no parallel projection, so its camera stands far off
+_NEAR = 0.05  # metres from the eye, between which bodies are seen
+_FAR = 10.0
 
 
 class Studio(World):
@@ -32,21 +34,44 @@ class Studio(World):
         )
         return bullet.createMultiBody(baseVisualShapeIndex=shape, **self._server)
 
+    def delete_files(self) -> None:
+        """Those of the bodies loaded so far, which would pile up in a studio that is never reset."""
+        for file in self._files:
+            file.unlink(missing_ok=True)
+        self._files = set()
+        self._files_in_use = set()
+
     def render(self, camera: Camera) -> np.ndarray:
         """An RGBA image (height, width, 4) from the CPU renderer, transparent where there is no body."""
+        colour, _, bodies = self.render_layers(camera)
+        return np.dstack([colour, np.where(bodies >= 0, 255, 0).astype(np.uint8)])
+
+    def render_layers(self, camera: Camera) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """What lies at each pixel's centre.
+
+        Returns:
+            Its colour (height, width, 3); its depth (height, width) in metres along the camera's axis, or infinity; and
+            its body (height, width), or -1.
+        """
         eye, target, field_of_view, (width, height) = camera
-        *_, pixels, _, bodies = bullet.getCameraImage(
+        projection = list(bullet.computeProjectionMatrixFOV(np.degrees(field_of_view), width / height, _NEAR, _FAR))
+        # The renderer samples a pixel at its lower left corner, so the image is shifted by half a pixel.
+        projection[8:10] = 1 / width, 1 / height
+        *_, pixels, z_buffer, bodies = bullet.getCameraImage(
             width,
             height,
             bullet.computeViewMatrix(eye, target, (0, 0, 1)),
-            bullet.computeProjectionMatrixFOV(np.degrees(field_of_view), width / height, 0.05, 10),
+            projection,
             lightDirection=(1.0, -0.6, 2.0),
             renderer=bullet.ER_TINY_RENDERER,
             **self._server,
         )
-        image = np.array(pixels, dtype=np.uint8).reshape(height, width, 4)
-        image[..., 3] = np.where(np.reshape(bodies, (height, width)) >= 0, 255, 0)
-        return image
+        colour = np.asarray(pixels, dtype=np.uint8).reshape(height, width, 4)[..., :3]
+        bodies = np.reshape(bodies, (height, width))
+        z_buffer = np.asarray(z_buffer, dtype=np.float32).reshape(height, width)
+        depth = _FAR * _NEAR / (_FAR - (_FAR - _NEAR) * z_buffer)
+        depth[bodies < 0] = np.inf
+        return colour, depth, bodies
 
     def render_from_above(self, view: Vector, side: int) -> tuple[np.ndarray, np.ndarray]:
         """Unshaded colours (side, side, 3) on black, and the body at each pixel's centre or -1.
