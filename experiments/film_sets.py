@@ -36,11 +36,15 @@ class FilmSet(NamedTuple):
                 "with a polyflap or shape column, or film them with replay."
             )
         if scene := scene_to_show(dataset, first):
-            return FilmSet(scene.arm, scene.scale, Region.of_scene(scene.centre, scene.scale, scene.arm.origins[0, :2, 3]))
+            return FilmSet(
+                scene.arm, scene.scale, Region.of_scene(scene.centre, scene.scale, scene.arm.origins[0, :2, 3])
+            )
         placing = dataset.manifest.get("placing")
         if placing is None or "robot" in dataset.manifest["config"]:
             return FilmSet(None, 1.0, _region_of_motion(dataset))
-        return FilmSet(None, placing["scale"], Region.of_scene(np.array(placing["centre"]), placing["scale"], np.zeros(2)))
+        return FilmSet(
+            None, placing["scale"], Region.of_scene(np.array(placing["centre"]), placing["scale"], np.zeros(2))
+        )
 
     def stage(self, camera: Camera) -> "Stage":
         from ..sim.pushing.stage import Stage

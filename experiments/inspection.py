@@ -17,7 +17,7 @@ from ..datasets.folder import (
     identify,
     read_metrics,
 )
-from ..datasets.formats.opening import is_ros2_folder
+from ..datasets.formats.opening import is_recording
 from ..datasets.push_dataset import PushDataset
 from ..datasets.reaching_dataset import ReachingDataset
 from ..learners.imagination.config import model_folder
@@ -34,7 +34,7 @@ def inspect(job: InspectJob) -> list[Table]:
     path = job.path
     out = None if job.out is None else Path(job.out)
     folder = model_folder(path)
-    if folder.is_file() or is_ros2_folder(folder):
+    if is_recording(folder):
         if out is not None:
             raise AffordlabError(f"--out is for a reaching dataset's contact sheet, and {path} is a recording.")
         return recording_tables(folder)

@@ -9,6 +9,7 @@ from ..datasets.logs.importing import read_recordings
 from ..datasets.merging import read_datasets
 from ..datasets.push_dataset import PushDataset
 from .configs.data import ExportJob, ImportJob, MergeJob
+from .lerobot_export import export_lerobot
 from .runtime.jobs import takes_fields_of
 from .runtime.run_folder import RunFolder
 
@@ -39,6 +40,10 @@ def merge(job: MergeJob) -> PushDataset:
 
 @takes_fields_of(ExportJob)
 def export(job: ExportJob) -> Path:
-    """Write the file `out`, in the format that its name ends in unless one is given."""
-    write_export(PushDataset(job.data), Path(job.out), job.format)
+    """Write the file `out`, in the format that its name ends in unless one is given; or for LeRobot, that folder."""
+    dataset = PushDataset(job.data)
+    if job.format == "lerobot":
+        export_lerobot(dataset, Path(job.out), job.camera, job.size, job.workers)
+    else:
+        write_export(dataset, Path(job.out), job.format)
     return Path(job.out)

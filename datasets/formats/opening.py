@@ -8,6 +8,7 @@ from ...core.errors import AffordlabError
 from .arrays import open_json, open_npz
 from .bags import open_bag
 from .hdf5 import open_hdf5
+from .lerobot import is_lerobot_folder, open_lerobot
 from .mocap import motion_capture_tables
 from .parquet import open_parquet
 from .robot_logs import plain_tables
@@ -43,13 +44,20 @@ def open_recording(path: Path) -> Iterator[list[Table]]:
         yield tables
 
 
-def is_ros2_folder(path: Path) -> bool:
+def is_recording(path: Path) -> bool:
+    """A file, or a folder that is one recording."""
+    return path.is_file() or _is_ros2_folder(path) or is_lerobot_folder(path)
+
+
+def _is_ros2_folder(path: Path) -> bool:
     return (path / "metadata.yaml").is_file()
 
 
 def _reader_of(path: Path) -> AbstractContextManager[list[Table]]:
-    if is_ros2_folder(path):
+    if _is_ros2_folder(path):
         return open_bag(path)
+    if is_lerobot_folder(path):
+        return open_lerobot(path)
     if not path.is_file():
         cause = f"is not a file. Name the logs, such as {path / '*.csv'}" if path.exists() else "does not exist"
         raise AffordlabError(f"{path} {cause}.")

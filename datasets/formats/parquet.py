@@ -21,13 +21,11 @@ _compute: Any = pyarrow.compute
 
 @contextmanager
 def open_parquet(path: Path) -> Iterator[list[Table]]:
-    with _explaining(path):
+    with explaining(path):
         schema = pq.read_schema(path)
-        # As dictionaries, since a long text that repeats would otherwise be written out for every row.
-        texts = [field.name for field in schema if _is_text(field.type)]
-        file = pq.ParquetFile(path, read_dictionary=texts, buffer_size=2**20, pre_buffer=False)
+        file = pq.ParquetFile(path, read_dictionary=text_columns(schema), buffer_size=2**20, pre_buffer=False)
     with file:
-        with _explaining(path):
+        with explaining(path):
             usable = [field.name for field in schema if not _holds_bytes(field.type)]
             _require_size(path, file.metadata, usable)
             first = next(file.iter_batches(100, columns=usable, use_threads=False), None)
@@ -40,11 +38,16 @@ def open_parquet(path: Path) -> Iterator[list[Table]]:
 
 
 @contextmanager
-def _explaining(path: Path) -> Iterator[None]:
+def explaining(path: Path) -> Iterator[None]:
     try:
         yield
     except (pa.ArrowException, OSError) as error:
         raise AffordlabError(f"{path} is a damaged or cut Parquet file ({str(error).strip()}).") from error
+
+
+def text_columns(schema: Any) -> list[str]:
+    """They are read as dictionaries, since a long text that repeats would otherwise be written out for every row."""
+    return [field.name for field in schema if _is_text(field.type)]
 
 
 def _require_size(path: Path, metadata: Any, usable: list[str]) -> None:
@@ -75,7 +78,7 @@ def _leaves(name: str, values: Any, way: tuple[str | int, ...]) -> Iterator[tupl
 def _blocks(path: Path, file: Any, leaves: list[Any], wanted: Sequence[int]) -> Iterator[Block]:
     tops = list(dict.fromkeys(leaves[index][0] for index in wanted))
     before = 0
-    with _explaining(path):
+    with explaining(path):
         for batch in file.iter_batches(max(CELLS_AT_ONCE // len(leaves), 1), columns=tops, use_threads=False):
             cells = {}
             for index in wanted:
@@ -83,7 +86,7 @@ def _blocks(path: Path, file: Any, leaves: list[Any], wanted: Sequence[int]) -> 
                 values = batch[top]
                 for step in way:
                     values = _part(values, step)
-                cells[index] = _as_cells(values)
+                cells[index] = as_cells(values)
             yield Block(cells, before + 1 + np.arange(len(batch)))
             before += len(batch)
 
@@ -96,7 +99,8 @@ def _part(values: Any, step: str | int) -> Any:
     return values.flatten().take(pa.array(np.cumsum(lengths) - lengths + step, mask=lengths <= step))
 
 
-def _as_cells(values: Any) -> Any:
+def as_cells(values: Any) -> Any:
+    """An Arrow array as the cells of a Block."""
     if pa.types.is_dictionary(values.type) and not _is_text(values.type.value_type):
         values = values.dictionary_decode()
     if pa.types.is_temporal(values.type):

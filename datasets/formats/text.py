@@ -22,6 +22,8 @@ from .table import PLAIN_TEXT, Block, Column, Table, require_size
 from .units import is_unit, units_in
 
 _LONGEST_LINE = 100_000
+_LONGEST_MESH_LINE = 4_000_000  # in an export, whose episodes each start with the JSON of their shape and their scene
+_MESH = '""mesh'
 _OPENING_LINES = 2000
 _FEWEST_OPENING_LINES = 30
 _CHARACTERS_AT_ONCE = 4_000_000
@@ -117,12 +119,13 @@ class TextFile:
 
     def _lines(self) -> Iterator[Any]:
         with self.path.open(encoding="utf-8-sig", errors="backslashreplace") as file:
-            while text := file.read(_CHARACTERS_AT_ONCE) + file.readline(_LONGEST_LINE + 1):
+            while text := file.read(_CHARACTERS_AT_ONCE) + file.readline(_LONGEST_MESH_LINE + 1):
                 lines = _compute.split_pattern(text.removesuffix("\n"), "\n").values
-                if _compute.max(_compute.utf8_length(lines)).as_py() > _LONGEST_LINE:
-                    raise AffordlabError(
-                        f"{self.path} has a line of over {_LONGEST_LINE:,} characters. Save it as CSV."
-                    )
+                for line in lines.filter(_compute.greater(_compute.utf8_length(lines), _LONGEST_LINE)).to_pylist():
+                    limit = _LONGEST_MESH_LINE if _MESH in line else _LONGEST_LINE
+                    if len(line) > limit:
+                        raise AffordlabError(f"{self.path} has a line of over {limit:,} characters. Save it as CSV.")
+                    csv.field_size_limit(max(csv.field_size_limit(), limit))
                 yield lines
 
     def _numbered_lines(self) -> Iterator[tuple[Any, np.ndarray]]:

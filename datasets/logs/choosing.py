@@ -11,6 +11,7 @@ from .bodies import VECTORS, Body, bodies_in, heading_in, pose_in_vector, vector
 from .names import ROLES, SKIP, listed, stream_of
 
 _OTHER_NAMES = {"episode_index": "episode"}
+_NAME_OF_OBJECT = "object_name"  # in --map, for the column `object`, since object= names a body
 
 
 class Chooser:
@@ -50,6 +51,7 @@ class Chooser:
         elif name in (*ROLES, "joint_pos", "joint_vel") or (role in ROLES and part in VECTORS):
             self._map_vector(name, source)
         else:
+            name = "object" if name == _NAME_OF_OBJECT else name
             names.require_known([name], "--map")
             found = [(table, indices) for table, indices in self._sources(source) if len(indices) == 1]
             if not found or (len(found) > 1 and stream_of(name)):
@@ -143,11 +145,14 @@ class Chooser:
     def _free_names(self, table: Table, mapped_streams: set[str]) -> dict[int, str]:
         """By index, the names of the columns whose meaning neither --map nor the format has settled."""
         taken = self._taken(table)
+        is_of_a_dataset = names.are_of_a_dataset([column.name for column in table.columns])
         free = {}
         for index, column in enumerate(table.columns):
             if index in taken or column.quantity is not None:
                 continue
             words = heading_in(column).words
+            if words in names.AMBIGUOUS and not (is_of_a_dataset and column.name == words):
+                continue
             name = _OTHER_NAMES.get(words, words)
             if name not in self.columns[table] and (name in names.LABELS or stream_of(name) not in mapped_streams):
                 free[index] = name

@@ -74,8 +74,9 @@ def _named_in_order(tables: list[Table], given: Sequence[str]) -> dict[str, int]
     if len(tables) > 1:
         raise AffordlabError(f"{table.path} has several topics or clocks. Name them with --map, in place of --columns.")
     names.require_known(ours, "--columns")
-    # An export's last column is newer than some users' lists; and arrays of episodes number those themselves.
     count = len(table.columns)
+    ours = _with_columns_of_the_scene(ours, table)
+    # An export's last column is newer than some users' lists; and arrays of episodes number those themselves.
     if len(ours) == count - 1 and (last := table.columns[-1].name) in ("collected_with", "episode"):
         ours.append(SKIP if last in ours else last)
     if len(ours) < count or (len(ours) > count and table.has_header) or set(ours[count:]) - {SKIP}:
@@ -91,3 +92,15 @@ def _named_in_order(tables: list[Table], given: Sequence[str]) -> dict[str, int]
                 "the file's order, or leave out --columns."
             )
     return {name: index for index, name in enumerate(ours) if name != SKIP}
+
+
+def _with_columns_of_the_scene(given: list[str], table: Table) -> list[str]:
+    """A list for an export of version 0.1 lacks the shape, the object and the physics. They are put in their places."""
+    header = [column.name for column in table.columns]
+    newer = [index for index, name in enumerate(header) if name in names.AMBIGUOUS]
+    if not names.are_of_a_dataset(header) or set(given) & set(names.AMBIGUOUS) or len(given) + len(newer) > len(header):
+        return given
+    completed = list(given)
+    for index in newer:
+        completed.insert(index, SKIP if header[index] == "shape" and "polyflap" not in given else header[index])
+    return completed

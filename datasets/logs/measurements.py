@@ -6,6 +6,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from ...core.errors import AffordlabError
+from ..columns import OTHER_COLUMNS
 from ..formats.units import FACTORS, Kind, unit_name
 from .bodies import heading_in
 from .config import LogFormat
@@ -45,6 +46,7 @@ class Units:
         """`values` are the column's first, since a Unix time shows its own unit."""
         kind = unit_kind(name)
         if kind is None:
+            _require_declared_unit(layout, name)
             return 1.0
         stated = self._stated[layout.table][name]
         flag = self._format.unit(kind)
@@ -60,6 +62,18 @@ class Units:
                 f"({', '.join(FACTORS[kind])}). Convert it or, if that is no unit, pass --{kind}-unit."
             )
         return FACTORS[kind][unix_unit] if unix_unit else 1.0
+
+
+def _require_declared_unit(layout: Layout, name: str) -> None:
+    """A column such as the mass is not converted, so it must not state another unit than a dataset's."""
+    stated = unit_name(heading_in(layout.table.columns[layout.columns[name]]).unit or "")
+    for column in OTHER_COLUMNS:
+        if name in column.names and stated not in (*_NO_UNIT, *map(unit_name, column.units.values())):
+            wanted = " ".join(column.units.values()) or "a plain number"
+            raise AffordlabError(
+                f"{layout.table.where} gives {name} in '{stated}', but a dataset holds it as {wanted}. Convert it, or "
+                "leave it out."
+            )
 
 
 def _unit_of_unix_time(values: np.ndarray) -> str | None:

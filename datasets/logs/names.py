@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 
 from ...core.errors import AffordlabError
+from ...core.schema import LENGTH
 from ..columns import (
     COMMAND_COLUMNS,
     OBJECT_COLUMNS,
@@ -28,9 +29,13 @@ EULER = ["object_roll", "object_pitch", "object_yaw"]
 MATRIX = [f"object_r{row}{column}" for row in range(3) for column in range(3)]
 TIP = [*TIP_COLUMNS, "tip_yaw"]
 CLOCKS = ["time", "nanoseconds", "frame", "object_time", "tip_time", "joints_time"]
-AS_THEY_ARE = [name for column in OTHER_COLUMNS for name in column.names]  # in SI units, with the object
+AS_THEY_ARE = [name for column in OTHER_COLUMNS for name in column.names]  # with the object
+PHYSICS = [name for column in OTHER_COLUMNS if column.if_absent is not None for name in column.names]  # may be unknown
+# A lab's log may mean anything by these, such as a force by friction, or the object's position by centre_x.
+AMBIGUOUS = ("object", "shape", *PHYSICS)
 NAMES = [*AS_THEY_ARE, *CLOCKS, *OBJECT_COLUMNS, *EULER, *ROTATION_VECTOR, *TIP, *COMMAND_COLUMNS, *LABELS, SKIP]
 
+_LENGTHS = [name for column in OTHER_COLUMNS if column.units == LENGTH for name in column.names]
 _JOINT = re.compile(r"joint_(pos|vel)_(0|[1-9]\d{0,2})")
 _OTHER_QUANTITY = re.compile(
     r"joint_(effort|torque|acc|current|temp).*|(object|tip)(_([vwaf][xyz]|(vel|speed|acc|force|torque|id|name).*))?"
@@ -43,6 +48,11 @@ def is_known(name: str) -> bool:
     return name in NAMES or name in MATRIX or bool(_JOINT.fullmatch(name))
 
 
+def are_of_a_dataset(columns: Collection[str]) -> bool:
+    """Whether a table with columns of these names was exported, or saved from a dataset's own files."""
+    return "checksum" in columns or set(SHAPE_COLUMNS) <= set(columns)
+
+
 def stream_of(name: str) -> str | None:
     """Commands and labels go with the object."""
     if name in CLOCKS[:3] or name in ("episode", "group"):
@@ -52,7 +62,7 @@ def stream_of(name: str) -> str | None:
 
 def unit_kind(name: str) -> Kind | None:
     if name in AS_THEY_ARE:
-        return None
+        return "length" if name in _LENGTHS else None
     if name.endswith(("time", "_duration")):
         return "time"
     if name in (*EULER, *ROTATION_VECTOR, "tip_yaw", "command_angle") or _JOINT.fullmatch(name):

@@ -18,7 +18,7 @@ from ..columns import COMMAND_COLUMNS, OTHER_COLUMNS, SHAPE_COLUMNS, count_joint
 from ..fingerprints import checksums
 from . import faults
 from .cleaning import Push
-from .names import LABELS
+from .names import LABELS, PHYSICS
 from .rows import Rows
 from .streams import Recording
 
@@ -100,9 +100,11 @@ def _other_fields(rows: Rows, recording: Recording, time: np.ndarray) -> dict[st
             continue
         if not is_filled.any():
             raise AffordlabError(f"{stream.table.where}, line {rows.lines[0]}, starts a push without {column.field}.")
-        values = values_at(time, rows.time[is_filled], values[is_filled])
-        values = values if column.has_last_axis else values[:, 0]
-        arrays[column.field] = values if column.per_frame else values[0]
+        values = values[is_filled]
+        values = values_at(time, rows.time[is_filled], values) if column.per_frame else values[0]
+        if column.names[0] in PHYSICS and not column.has_last_axis and values.min() < 0:
+            raise AffordlabError(f"{stream.table.where}, line {rows.lines[0]}, has a negative {column.field}. Mend it.")
+        arrays[column.field] = values if column.has_last_axis else values[..., 0]
     return arrays
 
 
@@ -149,9 +151,9 @@ def _labels(push: Push, recording: Recording) -> dict[str, Any]:
         # A label may be written as the push goes on.
         labels[name] = any(map(choices.get, written)) if name == "jammed" else choices[written[-1]]
     described = [texts[name][0] for name in SHAPE_COLUMNS if name in texts]
-    # A foreign column called shape may hold mere names.
+    # A user's own column called shape may hold mere names.
     if "polyflap" in texts or any(text.startswith("{") for text in described):
-        labels["shapes"] = _shapes(max(described, key=bool), where)
+        labels["shapes"] = _shapes(next(filter(None, described), ""), where)
     if "collected_with" in texts:
         # It stands on each episode's first row, which an edit may have removed. The file's first then serves.
         text = texts["collected_with"][0] or next((t for t in recording.labels.texts if t.startswith('{"arm"')), "")

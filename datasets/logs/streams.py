@@ -17,7 +17,7 @@ from .config import LogFormat
 from .labels import BLANK, Labels
 from .layout import Layout, layouts_of
 from .measurements import Numbers, Units, measured_names, object_pose, tip_pose
-from .names import AS_THEY_ARE, LABELS, stream_of
+from .names import AS_THEY_ARE, LABELS, PHYSICS, stream_of
 from .rows import RowFile, Rows
 from .sentinels import SENTINEL, suspicion_of
 
@@ -25,6 +25,7 @@ MOST_ROWS_IN_A_PUSH = 500_000
 # What a stream keeps beside its measurements.
 _EXTRAS = {"object": [*COMMAND_COLUMNS, *LABELS[1:], *AS_THEY_ARE], "tip": ["tip_yaw"], "joints": []}
 _ABSURD = 1e8
+_FREE_TEXT = ("group", "object")  # which an export marks as text, where a spreadsheet would run it
 
 
 class Drop(NamedTuple):
@@ -220,7 +221,8 @@ class _TableReader:
         where = self._layout.table.where
         if not self._rows:
             raise AffordlabError(f"{where} holds no rows of numbers. Leave it out.")
-        needed = [name for stream in self._streams for name in (*stream.names, *stream.extras) if name not in LABELS]
+        held = [name for stream in self._streams for name in (*stream.names, *stream.extras)]
+        needed = [name for name in held if name not in (*LABELS, *PHYSICS)]
         clocks = [name for name in self._layout.columns if name.endswith("time")]
         if empty := [name for name in dict.fromkeys([*clocks, *needed]) if name not in self._factors]:
             raise AffordlabError(f"{where} has no value for {', '.join(empty)}. Pass those over with --map skip=NAME.")
@@ -245,7 +247,7 @@ class _TableReader:
         columns = self._layout.columns
         is_text = self._layout.table.kind == PLAIN_TEXT
         cells = {name: block.cells[columns[name]] for name in LABELS if name in columns}
-        codes = {name: labels.coded(own, is_escaped=is_text and name == "group") for name, own in cells.items()}
+        codes = {name: labels.coded(own, is_escaped=is_text and name in _FREE_TEXT) for name, own in cells.items()}
         if "group" in codes:
             codes["group"] = labels.filled(codes["group"], codes.get("episode", np.zeros(len(block.lines), dtype=int)))
         return codes

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
+from ...core.errors import AffordlabError
 from ...core.pushing.config import SceneConfig
+from ...core.pushing.views import CameraName
 from ...datasets.logs.config import LogFormat
 from .options import DeviceChoice, Job, NewDataset, Option, Scheduler, Seed, StoredPushData, Workers, local
 
@@ -60,7 +62,13 @@ class ImportJob(Job):
     out: NewDataset
     files: Annotated[
         Iterable[str | Path],
-        Option("Tables, arrays, bags or motion capture.", "FILE...", typed=PATHS, is_positional=True, identifies=False),
+        Option(
+            "Tables, arrays, bags, motion capture or LeRobot folders.",
+            "FILE...",
+            typed=PATHS,
+            is_positional=True,
+            identifies=False,
+        ),
     ]
     log_format: Annotated[LogFormat, Option(flag="logs")] = LogFormat()
 
@@ -82,18 +90,33 @@ class MergeJob(Job):
 
 @dataclass(frozen=True)
 class ExportJob(Job):
-    """Write a push dataset as one file, which import reads back with the same values and groups.
+    """Write a push dataset as one file, or as a LeRobot folder. import reads it back with the same values and groups.
 
     Example: affordlab export runs/pushes pushes.csv --format csv
     """
 
     command = "export"
     data: StoredPushData
-    out: Annotated[str | Path, local("The file to write.", "OUT", typed=Path, is_positional=True)]
+    out: Annotated[
+        str | Path, local("The file to write, or for LeRobot the folder.", "OUT", typed=Path, is_positional=True)
+    ]
     format: Annotated[
-        Literal["csv", "npz"] | None,
-        Option("A row for each frame, or an array for each column. By default, as OUT ends."),
+        Literal["csv", "npz", "lerobot"] | None,
+        Option("A row for each frame, an array for each column, or a LeRobot v3.0 dataset. By default, as OUT ends."),
     ] = None
+    camera: Annotated[
+        tuple[CameraName, ...], Option("For LeRobot, add a video from each of these: top, side.", "NAME [NAME]")
+    ] = ()
+    size: Annotated[tuple[int, int], Option("The videos' size in pixels.", "WIDTH HEIGHT")] = (320, 240)
+    workers: Workers = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        ending = Path(self.out).suffix.lower()
+        if self.camera and self.format != "lerobot":
+            raise AffordlabError("--camera adds videos to a LeRobot dataset. Pass --format lerobot, or leave it out.")
+        if self.format == "lerobot" and ending in (".csv", ".npz"):
+            raise AffordlabError(f"{self.out} ends in {ending}, but --format is lerobot. Change one of them.")
 
 
 @dataclass(frozen=True)
