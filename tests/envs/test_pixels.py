@@ -8,11 +8,6 @@ from affordlab import AffordlabError, DatasetCamera
 PUSH = "affordlab.envs:affordlab/Push-v0"
 
 
-def blue_and_orange(image):
-    red, _, blue = np.moveaxis(image.astype(int), -1, 0)
-    return blue > red + 40, red > blue + 40
-
-
 @pytest.mark.filterwarnings("error::UserWarning")
 @pytest.mark.parametrize("settings", [{}, {"goal": "pose", "object": "random", "camera": "side", "size": (48, 32)}])
 def test_gymnasium_accepts_pixels(settings):
@@ -23,12 +18,18 @@ def test_gymnasium_accepts_pixels(settings):
 def test_the_object_and_its_goal_show_where_a_datasets_camera_has_them(dataset):
     with DatasetCamera(dataset, size=(128, 128)) as camera:
         projection = camera.intrinsics @ camera.extrinsics[:3]
-    with gym.make(PUSH, goal="pose", observation="pixels", object="cylinder") as env:
+    settings = {"observation": "pixels", "object": "cylinder"}
+    with gym.make(PUSH, goal="pose", **settings) as env, gym.make(PUSH, goal="flip", **settings) as without_goal:
         for seed in range(3):
             image, info = env.reset(seed=seed)
-            for pose, mask in zip((env.unwrapped._target, info["pose"]), blue_and_orange(image), strict=True):
+            plain = without_goal.reset(seed=seed)[0].astype(int)
+            is_orange = plain[..., 0] > plain[..., 2] + 40
+            is_tinted = (image != plain).any(axis=-1)
+            # The camera looks down at a slant, so it sees the middle of an object beside its base.
+            for pose, mask in ((info["pose"], is_orange), (env.unwrapped._target, is_tinted)):
                 u, v, w = projection @ np.append(pose[:3], 1)
-                assert np.linalg.norm(np.median(np.argwhere(mask), axis=0) - [v / w, u / w]) < 8
+                assert mask[round(v / w), round(u / w)]
+                assert np.linalg.norm(np.median(np.argwhere(mask), axis=0) - [v / w, u / w]) < 7
 
 
 def test_pixels_change_no_push_and_only_truncate_a_pose_task():
