@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from ..core.command import FRAMES
 from ..datasets.drafts import Draft
 from ..datasets.exporting import write_export
 from ..datasets.folder import PUSH_DATASET
@@ -19,7 +20,9 @@ def import_logs(job: ImportJob) -> PushDataset:
     """Clean, split and resample recordings into the dataset `out`. Nothing is written unless all can be read."""
     with Draft() as draft:
         contents = read_recordings(draft, list(map(Path, job.files)), job.log_format)
-        identity = {"frames": draft.frames, "logs": contents.fingerprint, **contents.scene}
+        # Beside a scene's settings, `frames` says how it was simulated, however its episodes are resampled here.
+        frames = FRAMES if contents.scene else draft.frames
+        identity = {"frames": frames, "logs": contents.fingerprint, **contents.scene}
         with RunFolder.of(job, PUSH_DATASET, **identity) as folder:
             folder.describe(**contents.facts)
             return draft.write_into(folder.path)

@@ -15,7 +15,7 @@ PICTURE_SIDES = 16, 4096  # the fewest and the most pixels
 _RADIUS = 0.28
 _HEIGHT = 0.12
 # From the scene to each camera, for an arm that faces +x. From straight above, the wrist would hide the object.
-_DIRECTIONS = {"top": np.array([0.45, 0.0, 1.0]), "side": np.array([0.35, -1.0, 0.55])}
+_DIRECTIONS = {"top": np.array([0.7, 0.0, 1.0]), "side": np.array([0.35, -1.0, 0.55])}
 _RIM_POINTS = 24
 
 

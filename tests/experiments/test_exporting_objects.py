@@ -59,6 +59,13 @@ def test_a_list_of_columns_need_not_name_the_newer_ones(dataset, tmp_path):
     assert_same(import_logs(tmp_path / "again", [file], LogFormat(columns=columns)), dataset)
 
 
+def test_resampling_an_older_export_leaves_its_scene_as_it_was(dataset, tmp_path):
+    table = pd.read_csv(export(dataset, tmp_path / "all.csv")).query("episode < 2")
+    table.assign(collected_with='{"arm": "iiwa"}').to_csv(tmp_path / "older.csv", index=False)
+    short = import_logs(tmp_path / "short", [tmp_path / "older.csv"], LogFormat(frames=9))
+    assert short.load().frames == 9 and SceneConfig.within(short.manifest["config"]) == SceneConfig()
+
+
 def log(**others):
     time = np.arange(40) / 20
     return {"time": time, "object_x": 0.4 + time / 20, "object_y": np.full(40, 0.1), **others}
