@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from ..core.command import FRAMES
 from ..datasets.drafts import Draft
 from ..datasets.exporting import write_export
 from ..datasets.folder import PUSH_DATASET
@@ -9,6 +10,7 @@ from ..datasets.logs.importing import read_recordings
 from ..datasets.merging import read_datasets
 from ..datasets.push_dataset import PushDataset
 from .configs.data import ExportJob, ImportJob, MergeJob
+from .lerobot_export import export_lerobot
 from .runtime.jobs import takes_fields_of
 from .runtime.run_folder import RunFolder
 
@@ -18,7 +20,9 @@ def import_logs(job: ImportJob) -> PushDataset:
     """Clean, split and resample recordings into the dataset `out`. Nothing is written unless all can be read."""
     with Draft() as draft:
         contents = read_recordings(draft, list(map(Path, job.files)), job.log_format)
-        identity = {"frames": draft.frames, "logs": contents.fingerprint, **contents.scene}
+        # Beside a scene's settings, `frames` says how it was simulated, however its episodes are resampled here.
+        frames = FRAMES if contents.scene else draft.frames
+        identity = {"frames": frames, "logs": contents.fingerprint, **contents.scene}
         with RunFolder.of(job, PUSH_DATASET, **identity) as folder:
             folder.describe(**contents.facts)
             return draft.write_into(folder.path)
@@ -39,6 +43,10 @@ def merge(job: MergeJob) -> PushDataset:
 
 @takes_fields_of(ExportJob)
 def export(job: ExportJob) -> Path:
-    """Write the file `out`, in the format that its name ends in unless one is given."""
-    write_export(PushDataset(job.data), Path(job.out), job.format)
+    """Write the file `out`, in the format that its name ends in unless one is given; or for LeRobot, that folder."""
+    dataset = PushDataset(job.data)
+    if job.format == "lerobot":
+        export_lerobot(dataset, Path(job.out), job.camera, job.size, job.workers)
+    else:
+        write_export(dataset, Path(job.out), job.format)
     return Path(job.out)
