@@ -1,5 +1,6 @@
 """Poses as arrays of shape (..., 7): x, y, z in metres, then a quaternion x, y, z, w."""
 
+import cmath
 from typing import Any
 
 import numpy as np
@@ -66,6 +67,17 @@ def yaw_rotation(yaw: np.ndarray) -> np.ndarray:
     rotation[..., 0, 1] = -rotation[..., 1, 0]
     rotation[..., 2, 2] = 1
     return rotation
+
+
+def turned_about(pose: np.ndarray, point: np.ndarray, yaw: float) -> np.ndarray:
+    """A pose (7,), turned by `yaw` radians about the vertical through a point (2,)."""
+    x, y, z, qx, qy, qz, qw = pose.tolist()
+    pivot = complex(*point)
+    position = pivot + (complex(x, y) - pivot) * cmath.rect(1, yaw)
+    # Multiplying by a quaternion about z turns the pairs x, y and w, z by half the angle.
+    xy = complex(qx, qy) * cmath.rect(1, yaw / 2)
+    wz = complex(qw, qz) * cmath.rect(1, yaw / 2)
+    return np.array([position.real, position.imag, z, xy.real, xy.imag, wz.imag, wz.real])
 
 
 def rotate(rotation: np.ndarray, vector: np.ndarray) -> np.ndarray:

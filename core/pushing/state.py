@@ -9,7 +9,7 @@ import numpy as np
 from ..objects.finger import BALL_RADIUS
 from ..objects.rigid import RigidObject
 from ..objects.shape import Shape
-from ..pose import make_pose, rotation_of, yaw_rotation
+from ..pose import turned_about
 from .actions import Ring
 
 
@@ -38,9 +38,8 @@ class SceneState:
     def moved_to(self, centre: np.ndarray, facing: float) -> Self:
         """Slid and turned on the table, until its ring has this `centre` (2,) in metres and `facing` in radians."""
         ring = self.ring
-        turn = yaw_rotation(np.array(facing - ring.facing))
-        position = turn @ (self.pose[:3] - np.append(ring.centre, 0)) + np.append(centre, 0)
-        pose = make_pose(position, turn @ rotation_of(self.pose))
+        pose = turned_about(self.pose, ring.centre, facing - ring.facing)
+        pose[:2] += centre - ring.centre
         return type(self)(
             self.object, pose, self.finger_radius, ring._replace(centre=centre.round(9), facing=float(facing))
         )

@@ -21,6 +21,9 @@ class Engine(ABC):
     def __init__(self, gravity: Vector = GRAVITY) -> None:
         self.gravity = gravity
 
+    def expect(self, motions: Sequence[Motion]) -> None:  # noqa: B027
+        """These come next, in this order, in case it gains from preparing for them together."""
+
     @abstractmethod
     def begin(self, motion: Motion, tick: int) -> None:
         """Set the object at rest, and the arm on its plan at that tick, at the plan's speeds."""

@@ -1,4 +1,7 @@
-"""MuJoCo as an engine. Its model is compiled again only for another object."""
+"""MuJoCo as an engine. Compiling a model takes as long as a push, so each serves several objects."""
+
+import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -17,8 +20,11 @@ from .mujoco_models import (
     mujoco,
     quaternion_of,
     surroundings_of,
+    table_for,
 )
 
+_MOST_PARTS = 20  # of the objects in one model. Each costs a little at every step.
+_LEAST_LEVER = 0.05  # as a share of the arm's reach: a force on its hand has at least that about its joints
 _WXYZ = np.array([6, 3, 4, 5])  # MuJoCo's quaternion, from a pose
 
 
@@ -28,20 +34,28 @@ class MujocoEngine(Engine):
     def __init__(self, gravity: Vector = GRAVITY) -> None:
         super().__init__(gravity)
         self._built_for: tuple[Grip, tuple[Shape, ...]] | None = None
+        self._expected: list[RigidObject] = []
+        self._geoms_of: dict[RigidObject, slice] = {}  # for the objects in the present model
         self._body: RigidObject | None = None
         self._position = np.empty(3)
         self._quaternion = np.empty(4)
+
+    def expect(self, motions: Sequence[Motion]) -> None:
+        self._expected = list(dict.fromkeys(motion.object for motion in motions))
 
     def begin(self, motion: Motion, tick: int) -> None:
         if self._built_for != (motion.grip, motion.obstacles):
             self._surroundings = surroundings_of(motion)
             self._built_for = motion.grip, motion.obstacles
-            self._body = None
-        if not _has_same_model(self._body, motion.object):
-            self._compile(motion.object)
+            self._geoms_of = {}
+            self._least_lever = _LEAST_LEVER * motion.arm.reach
+        if motion.object not in self._geoms_of:
+            self._compile(self._from(motion.object))
+        if motion.object is not self._body:
+            self._choose(motion.object)
         model = self._model
-        model.geom_friction[self._is_table, 0] = motion.friction
-        model.geom_friction[self._is_held, 0] = motion.object.finger_friction
+        model.geom_friction[self._kinds == TABLE, 0] = motion.friction
+        model.geom_friction[self._kinds == HELD, 0] = motion.object.finger_friction
         model.geom_conaffinity[:] = self._affinities
 
         mujoco.mj_resetData(model, self._data)
@@ -82,11 +96,11 @@ class MujocoEngine(Engine):
         self._velocity[:] = *velocity, *spin
 
     def presses_harder_than(self, force: float) -> bool:
-        forces = self._data.efc_force
-        if sum(map(abs, forces.tolist())) <= force:  # as is usual, and quick to see
+        if math.hypot(*self._torques.tolist()) < self._least_lever * force:  # as is usual, and quick to see
             return False
-        is_pressed = np.isin(self._kinds_in_contact(), [LINK | OBJECT, HELD | OBJECT])
-        return forces[self._data.contact.efc_address[is_pressed]].sum() > force
+        pairs = self._kinds_in_contact()
+        is_pressed = (pairs == LINK | OBJECT) | (pairs == HELD | OBJECT)
+        return self._data.efc_force[self._data.contact.efc_address[is_pressed]].sum() > force
 
     def touches(self) -> Touches:
         pairs = set(self._kinds_in_contact().tolist())
@@ -100,17 +114,29 @@ class MujocoEngine(Engine):
         contact = self._data.contact
         return np.bitwise_or.reduce(self._kinds[contact.geom], axis=1) * (contact.efc_address >= 0)
 
-    def _compile(self, body: RigidObject) -> None:
-        self._body = body
-        self._model = model = compiled_with(self._surroundings, body)
+    def _from(self, body: RigidObject) -> list[RigidObject]:
+        """It, and as many of the objects that are expected after it as one model should hold."""
+        bodies = [body]
+        parts = len(body.shape.parts)
+        later = self._expected[self._expected.index(body) + 1 :] if body in self._expected else []
+        for other in later:
+            parts += len(other.shape.parts)
+            if parts > _MOST_PARTS:
+                break
+            bodies.append(other)
+        return bodies
+
+    def _compile(self, bodies: list[RigidObject]) -> None:
+        self._model = model = compiled_with(self._surroundings, bodies)
         self._data = data = mujoco.MjData(model)
-        axes = body.principal_axes[1]
-        self._body_in_shape = body.centre, quaternion_of(axes)
-        self._shape_in_body = -body.centre @ axes, quaternion_of(axes.T)
-        self._kinds = model.geom_contype
-        self._is_table = self._kinds == TABLE
-        self._is_held = self._kinds == HELD
-        self._affinities = model.geom_conaffinity.copy()
+        self._body = None
+        self._geoms_of = {}
+        end = model.ngeom
+        for body in reversed(bodies):
+            self._geoms_of[body] = slice(end - len(body.shape.parts), end)
+            end -= len(body.shape.parts)
+        self._kinds = model.geom_contype.copy()
+        self._all_affinities = model.geom_conaffinity.copy()
 
         # Views into the engine's memory. The arm's joints come first, and the object's free joint last.
         self._option = model.opt
@@ -118,13 +144,22 @@ class MujocoEngine(Engine):
         self._body_pose = data.qpos[-7:-4], data.qpos[-4:]
         self._speeds = data.qvel[:-6]
         self._velocity = data.qvel[-6:]
+        self._torques = data.qfrc_constraint[:-6]
         self._goals = data.act
         self._goal_speeds = data.ctrl
 
-
-def _has_same_model(one: RigidObject | None, other: RigidObject) -> bool:
-    """Their frictions may differ."""
-    if one is None or one is other:
-        return one is other
-    is_alike = one.shape == other.shape and one.mass == other.mass
-    return is_alike and np.array_equal(one.centre, other.centre) and np.array_equal(one.inertia, other.inertia)
+    def _choose(self, body: RigidObject) -> None:
+        """Give the free body this object's mass, and let only its parts and its table collide."""
+        model = self._model
+        counts = self._kinds & (OBJECT | TABLE) == 0
+        counts[self._geoms_of[body]] = True
+        counts[model.geom(table_for(body.shape)).id] = True
+        model.geom_contype[:] = self._kinds * counts
+        self._affinities = self._all_affinities * counts
+        moments, axes = body.principal_axes
+        model.body_mass[-1] = body.mass
+        model.body_inertia[-1] = moments
+        mujoco.mj_setConst(model, self._data)
+        self._body = body
+        self._body_in_shape = body.centre, quaternion_of(axes)
+        self._shape_in_body = -body.centre @ axes, quaternion_of(axes.T)

@@ -1,6 +1,7 @@
 """The arm, the table and the object as a MuJoCo model."""
 
 import importlib
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -50,6 +51,8 @@ def surroundings_of(motion: Motion) -> Any:
     option.cone = mujoco.mjtCone.mjCONE_ELLIPTIC
     option.impratio = _FRICTION_OVER_NORMAL_STIFFNESS
     option.tolerance = _SOLVER_TOLERANCE
+    # With so few bodies, these only cost time.
+    option.disableflags |= mujoco.mjtDisableBit.mjDSBL_ISLAND | mujoco.mjtDisableBit.mjDSBL_MIDPHASE
 
     moving = {"conaffinity": OBJECT | TABLE | OBSTACLE, "friction": (LINK_FRICTION, 0, 0), **_OF_THE_ARM}
     for geom in spec.geoms:
@@ -70,31 +73,37 @@ def surroundings_of(motion: Motion) -> Any:
     _add_parts(spec, load, held.shape, contype=HELD, **moving)
 
     fixed = {"conaffinity": OBJECT, "friction": (LINK_FRICTION, 0, _ROLLING_FRICTION), **_OF_THE_TABLE}
-    spec.worldbody.add_geom(name="table", type=mujoco.mjtGeom.mjGEOM_PLANE, size=(3, 3, 1), contype=TABLE, **fixed)
+    table = {"size": (3, 3, 1), "contype": TABLE, **fixed}
+    spec.worldbody.add_geom(name="plane", type=mujoco.mjtGeom.mjGEOM_PLANE, **table)
+    spec.worldbody.add_geom(name="plane that resists rolling", type=mujoco.mjtGeom.mjGEOM_PLANE, condim=6, **table)
+    spec.worldbody.add_geom(name="slab", type=mujoco.mjtGeom.mjGEOM_BOX, pos=(0, 0, -1), **table)
     for obstacle in motion.obstacles:
         _add_parts(spec, spec.worldbody, obstacle, contype=OBSTACLE, **fixed)
     _add_servos(spec, motion)
     return spec
 
 
-def compiled_with(surroundings: Any, body: RigidObject) -> Any:
-    """The model with a free object, whose body has its principal frame and so a diagonal mass matrix."""
-    spec = surroundings.copy()
-    moments, axes = body.principal_axes
-    free = spec.worldbody.add_body(explicitinertial=True, mass=body.mass, ipos=_ORIGIN, inertia=moments)
-    free.add_freejoint()
-    _add_parts(spec, free, body.shape, body.centre, axes, contype=OBJECT, conaffinity=0)
-    spec.memory += _ARENA * len(body.shape.parts)
+def compiled_with(surroundings: Any, bodies: Sequence[RigidObject]) -> Any:
+    """The model with one free body that has the parts of all these objects, each about its own principal frame.
 
-    table = spec.geom("table")
-    kinds = {part.primitive and part.primitive.kind for part in body.shape.parts}
-    if None in kinds:
-        # A hull meets a plane in three of its corners at most, on which it rocks. It meets a box face to face.
-        table.type = mujoco.mjtGeom.mjGEOM_BOX
-        table.pos = 0, 0, -table.size[2]
-    if "cylinder" in kinds:
-        table.condim = 6
+    Its last geoms are those parts in turn. Its mass is left for the engine to set, with the parts that count.
+    """
+    spec = surroundings.copy()
+    free = spec.worldbody.add_body(explicitinertial=True, mass=1, ipos=_ORIGIN, inertia=(1, 1, 1))
+    free.add_freejoint()
+    for body in bodies:
+        _add_parts(spec, free, body.shape, body.centre, body.principal_axes[1], contype=OBJECT, conaffinity=0)
+    spec.memory += _ARENA * max(len(body.shape.parts) for body in bodies)
     return spec.compile()
+
+
+def table_for(shape: Shape) -> str:
+    """The name of the table's geom that suits it.
+
+    A hull meets a plane in three of its corners at most, on which it rocks. It meets a slab face to face.
+    """
+    kinds = {part.primitive and part.primitive.kind for part in shape.parts}
+    return "slab" if None in kinds else "plane that resists rolling" if "cylinder" in kinds else "plane"
 
 
 def quaternion_of(rotation: np.ndarray) -> np.ndarray:

@@ -30,6 +30,7 @@ class Simulation:
 
     def move(self, motions: Sequence[Motion]) -> list[Record]:
         """Each from its own start. Raises UnreachableError if the arm cannot follow one's trajectory."""
+        self._engine.expect(motions)
         return [simulate(self._engine, motion) for motion in motions]
 
 
