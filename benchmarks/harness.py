@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 AFFORDLAB = Path(sys.executable).with_name("affordlab")
+RELEASE = "048738f"  # the commit of version 0.1
 
 
 class Cost(NamedTuple):

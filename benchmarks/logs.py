@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 import tyro
-from harness import affordlab, check, checked_out, metrics_of
+from harness import RELEASE, affordlab, check, checked_out, metrics_of
 from prediction import import_cmu, ratio
 from scipy.spatial.transform import Rotation
 
@@ -24,7 +24,6 @@ from affordlab.sim.world import World
 Part = Literal["scale", "drops", "transfer"]
 DROPS = 200
 RATE = 150
-RELEASE = "048738f"
 
 
 def scale(out: Path, _: Path) -> None:

@@ -1,7 +1,7 @@
 """The finger: a rod held straight down, with a ball centred on its lower end, the tip."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Self
 
 import numpy as np
@@ -9,13 +9,15 @@ import numpy as np
 from ..pose import rotate, rotation_of, unrotate
 from .batches import Shapes
 from .parts import Moments, Part, ball_part, rod_part
+from .rigid import RigidObject
 from .shape import Shape
 
 # In metres.
 ROD_LENGTH = 0.150
 BALL_RADIUS = 0.008
 ROD_SHARE = 0.5  # the rod's radius over the ball's
-FINGER_MASS = 0.05  # kg
+_MASS = 0.05  # kg
+_INERTIA = np.diag([1e-4, 1e-4, 1e-6])  # kg m²
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,13 @@ class Finger(Shape):
     @cached_property
     def round_axis(self) -> np.ndarray | None:
         return np.array([0.0, 0.0, 1.0])
+
+
+@lru_cache(maxsize=8)
+def finger_of(radius: float, scale: float) -> RigidObject:
+    """The finger with a ball of that radius in metres, in a scene of that scale."""
+    finger = Finger(radius, scale * ROD_LENGTH)
+    return RigidObject(finger, finger.kind, _MASS, finger.centre_of_mass, _INERTIA)
 
 
 def finger_clearance(

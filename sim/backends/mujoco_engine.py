@@ -16,6 +16,7 @@ from .mujoco_models import (
     OBSTACLE,
     SERVO_LAG,
     TABLE,
+    TABLE_STEPS,
     compiled_with,
     mujoco,
     quaternion_of,
@@ -66,15 +67,18 @@ class MujocoEngine(Engine):
         self._first_lead = SERVO_LAG - 1 / motion.trajectory.rate  # in seconds, of a tick's first goal over its aim
 
     def set_stride(self, seconds: float, steps: int) -> None:
-        self._option.timestep = seconds / steps
-        self._steps = steps
+        if (seconds, steps) != self._stride:
+            self._stride = seconds, steps
+            self._model.opt.timestep = seconds / steps
+            # Finer steps allow a stiffer table, into which a falling object sinks less.
+            self._model.geom_solref[self._kinds == TABLE, 0] = TABLE_STEPS * seconds / steps
 
     def aim(self, angles: np.ndarray, speeds: np.ndarray) -> None:
         np.add(angles, self._first_lead * speeds, out=self._goals)
         self._goal_speeds[:] = speeds
 
     def stride(self) -> None:
-        mujoco.mj_step(self._model, self._data, self._steps)
+        mujoco.mj_step(self._model, self._data, self._stride[1])
 
     def remove_arm(self) -> None:
         self._model.geom_conaffinity[self._kinds & (LINK | HELD) > 0] = 0
@@ -129,6 +133,7 @@ class MujocoEngine(Engine):
     def _compile(self, bodies: list[RigidObject]) -> None:
         self._model = model = compiled_with(self._surroundings, bodies)
         self._data = data = mujoco.MjData(model)
+        self._stride = 0.0, 0
         self._body = None
         self._geoms_of = {}
         end = model.ngeom
@@ -139,7 +144,6 @@ class MujocoEngine(Engine):
         self._all_affinities = model.geom_conaffinity.copy()
 
         # Views into the engine's memory. The arm's joints come first, and the object's free joint last.
-        self._option = model.opt
         self._angles = data.qpos[:-7]
         self._body_pose = data.qpos[-7:-4], data.qpos[-4:]
         self._speeds = data.qvel[:-6]
@@ -155,7 +159,8 @@ class MujocoEngine(Engine):
         counts[self._geoms_of[body]] = True
         counts[model.geom(table_for(body.shape)).id] = True
         model.geom_contype[:] = self._kinds * counts
-        self._affinities = self._all_affinities * counts
+        # Set before mj_setConst, which gathers them for each body.
+        model.geom_conaffinity[:] = self._affinities = self._all_affinities * counts
         moments, axes = body.principal_axes
         model.body_mass[-1] = body.mass
         model.body_inertia[-1] = moments

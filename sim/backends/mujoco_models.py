@@ -25,6 +25,7 @@ LINK, HELD, OBJECT, TABLE, OBSTACLE = 1, 2, 4, 8, 16
 # above the surface, so that it glides 0.2 mm high instead. A contact takes the settings of its geom with more priority.
 _OF_THE_ARM = {"priority": 1, "margin": 0.0004, "solref": (0.012, 1.3), "solimp": (0.004, 0.96, 0.0015, 0.5, 1.5)}
 _OF_THE_TABLE = {"priority": 2, "margin": 0.0004, "solref": (0.0088, 0.6), "solimp": (0.005, 0.96, 0.0015, 0.3, 2.5)}
+TABLE_STEPS = 2.1  # in the table's time constant; two is the least that is stable
 _FRICTION_OVER_NORMAL_STIFFNESS = 10
 _SOLVER_TOLERANCE = 1e-5
 _ROLLING_FRICTION = 0.001  # metres, for a true cylinder, which would otherwise roll on for ever

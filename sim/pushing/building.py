@@ -11,7 +11,7 @@ from ...core.objects.rigid import RigidObject
 from ...core.objects.solids import STANDARD_BOX, STANDARD_CYLINDER, STANDARD_TEE
 from ...core.pushing.config import BUNDLED_ARMS, NAMED_OBJECTS, EngineName, SceneConfig, is_description
 from ...robots.loading import bundled_arm, read_arm
-from ..backends.simulator import engine_class
+from ..backends.simulation import engine_class
 from .placing import Workspace, place
 from .scene import Scene
 from .trials import keeps_to_plan, require_pushable

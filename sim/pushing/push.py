@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +11,8 @@ from ...core.command import Command, planned_path
 from ...core.episodes import Episodes
 from ...core.errors import UnreachableError
 from ...core.objects.batches import Shapes
-from ...core.objects.finger import FINGER_MASS, ROD_LENGTH, Finger
-from ...core.objects.rigid import TABLE_FRICTION, RigidObject
+from ...core.objects.finger import finger_of
+from ...core.objects.rigid import TABLE_FRICTION
 from ...core.outcome import JAM_DISTANCE, label_outcomes, vertical_of
 from ...core.pose import without_sign_flips
 from ...core.pushing.physics import noisy_friction
@@ -28,7 +27,6 @@ START_NOISE = 0.001  # metres
 HEADING_NOISE = math.radians(1)
 
 _KICK_SPEED = math.sqrt(2 * TABLE_FRICTION * -GRAVITY[2] * 0.1)  # m/s, enough to slide 10 cm
-_FINGER_INERTIA = np.diag([1e-4, 1e-4, 1e-6])  # kg m²
 
 
 class Push(NamedTuple):
@@ -98,13 +96,6 @@ def episodes_of(scene: Scene, pushes: Sequence[Push], records: Sequence[Record])
         centre=np.array([body.centre for body in objects]),
         finger_radius=np.array([push.request.state.finger_radius for push in pushes]),
     )
-
-
-@lru_cache(maxsize=8)
-def finger_of(radius: float, scale: float) -> RigidObject:
-    """The finger with a ball of that radius in metres, in a scene of that scale."""
-    finger = Finger(radius, scale * ROD_LENGTH)
-    return RigidObject(finger, finger.kind, FINGER_MASS, finger.centre_of_mass, _FINGER_INERTIA)
 
 
 def _is_gentle(command: Command, scene: Scene) -> bool:

@@ -13,6 +13,7 @@ from ...core.objects.random_polyflaps import draw_polyflap
 from ...core.objects.random_shapes import draw_shape
 from ...core.objects.resting import resting_poses
 from ...core.objects.rigid import RigidObject
+from ...core.objects.solids import Mesh
 from ...core.origin import SceneFacts, SceneSettings
 from ...core.pushing.actions import Ring, Strokes, draw_command
 from ...core.pushing.config import BUNDLED_ARMS, NAMED_OBJECTS, SceneConfig
@@ -20,6 +21,7 @@ from ...core.pushing.physics import with_physics
 from ...core.pushing.state import SceneState
 from ...robots.arm import Arm
 from .placing import SCATTER
+from .settling import settled
 
 _MOST_DRAWS = 100  # of commands for one push
 _NEVER_HEEDED = np.random.default_rng(0)  # for physics without ranges
@@ -98,7 +100,7 @@ class Scene:
     @cached_property
     def fixed(self) -> SceneState:
         """How the object lies at first, in a scene with one object and a fixed start. Its physics is one draw."""
-        return self.seen or self._laid_down(self.objects[0], np.random.default_rng(0)).moved_to(self.centre, 0)
+        return self.seen or self._centred(self._laid_down(self.objects[0], np.random.default_rng(0)))
 
     @cached_property
     def is_fixed(self) -> bool:
@@ -107,7 +109,7 @@ class Scene:
 
     def pinned(self, rng: np.random.Generator) -> "Scene":
         """With one draw of the object and its physics, in its usual place, for every episode."""
-        return replace(self, seen=self.draw_lying(rng).moved_to(self.centre, 0)) if not self.is_fixed else self
+        return replace(self, seen=self._centred(self.draw_lying(rng))) if not self.is_fixed else self
 
     def draw_state(self, rng: np.random.Generator) -> SceneState:
         """An object as it lies at the start of an episode."""
@@ -132,14 +134,21 @@ class Scene:
     def placed(self, state: SceneState, rng: np.random.Generator) -> SceneState:
         """As an episode starts: in the usual place, or anywhere near and on any side."""
         if self.config.start == "fixed":
-            return state.moved_to(self.centre, 0)
+            return self._centred(state)
         poses = resting_poses(state.shape, state.object.centre)
         return self.scattered(state.at(rng.choice(poses)) if len(poses) else state, rng)
 
     def scattered(self, state: SceneState, rng: np.random.Generator) -> SceneState:
         """At a random position and heading."""
         aside = self.scale * rng.uniform(-SCATTER, SCATTER, 2)
-        return state.moved_to(self.centre + aside, rng.uniform(-np.pi, np.pi))
+        return self._at_rest(state.moved_to(self.centre + aside, rng.uniform(-np.pi, np.pi)))
+
+    def _centred(self, state: SceneState) -> SceneState:
+        return self._at_rest(state.moved_to(self.centre, 0))
+
+    def _at_rest(self, state: SceneState) -> SceneState:
+        is_users_mesh = bool(self.objects) and isinstance(state.shape, Mesh)  # a random one has a flat base
+        return settled(state, self.config.engine, self.arm, self.home) if is_users_mesh else state
 
     def _laid_down(self, body: RigidObject, rng: np.random.Generator) -> SceneState:
         # With a stream of its own for the physics, one seed gives the same shapes and places at any physics.

@@ -13,12 +13,12 @@ from ...core.pushing.state import SceneState
 from ...robots.strength import too_weak
 from ..backends.backend import Request
 from ..backends.motion import Motion
-from ..backends.simulator import Simulation
+from ..backends.simulation import Simulation
 from .push import prepare
 from .scene import Scene
+from .settling import OUT_OF_THE_WAY
 
 _INWARD = np.radians(np.arange(0, 360, 45))  # the headings of the pushes that are tried
-_OUT_OF_THE_WAY = np.array([2.5, 2.5])  # metres: a place on the table that no arm reaches
 _ON_PLAN = 0.0002  # metres, of the tip
 _LEAST_GRIP = 0.002  # metres of an object's height that must lie above the underside of the ball
 
@@ -26,7 +26,7 @@ _LEAST_GRIP = 0.002  # metres of an object's height that must lie above the unde
 def keeps_to_plan(scene: Scene) -> bool:
     """Whether the arm does in its fastest pushes, with nothing in the way. One that falls off its line is refused."""
     ring = scene.fixed.ring
-    aside = scene.fixed.moved_to(_OUT_OF_THE_WAY, 0)
+    aside = scene.fixed.moved_to(OUT_OF_THE_WAY, 0)
     motions = []
     for inward in _INWARD[::2]:
         command = _longest_push(scene, ring, inward, ring.heights[1], scene.strokes.durations[0])

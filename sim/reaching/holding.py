@@ -21,7 +21,7 @@ from ...robots.arm import Arm
 from ...robots.loading import bundled_arm, load_arm
 from ...robots.postures import postures_at
 from ..backends.motion import Motion, Record, Trajectory
-from ..backends.simulator import Simulation
+from ..backends.simulation import Simulation
 from ..bodies import add_likeness
 from ..studio import Studio
 from .bodies import OBSTACLE_HEIGHT, TARGET_HEIGHT, TOOL_THICKNESS, show_task

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 from affordlab import Box, Command, Cylinder, Prism, SceneConfig, push
+from affordlab.core.objects.finger import finger_of
 from affordlab.core.objects.polyflap import STANDARD_POLYFLAP
 from affordlab.core.objects.rigid import RigidObject
 from affordlab.core.objects.shape import AT_ORIGIN
 from affordlab.core.pose import rotation_of, vector_from_rotation
 from affordlab.sim.backends.motion import Motion, Trajectory
-from affordlab.sim.backends.simulator import engine_class
-from affordlab.sim.pushing.push import finger_of
+from affordlab.sim.backends.simulation import engine_class
 
 G = 9.81
 MU = 0.8

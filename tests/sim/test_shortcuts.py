@@ -12,7 +12,7 @@ from affordlab.core.objects.solids import Mesh
 from affordlab.core.pose import place
 from affordlab.sim.backends.backend import Request
 from affordlab.sim.backends.motion import Trajectory
-from affordlab.sim.backends.simulator import Simulation
+from affordlab.sim.backends.simulation import Simulation
 from affordlab.sim.backends.touching import first_possible_touch
 from affordlab.sim.pushing.building import build_scene
 from affordlab.sim.pushing.push import prepare
@@ -90,11 +90,12 @@ def test_the_bundled_arms_keep_to_their_plans(engine, arm):
 
 
 @in_each_engine
-@pytest.mark.parametrize("settings", [{}, {"object": "random", "mass": (0.1, 1), "finger_radius": (0.005, 0.012)}])
+@pytest.mark.parametrize("settings", [{}, {"object": "random", "mass": (0.1, 1)}, {"finger_radius": (0.005, 0.012)}])
 def test_an_episode_does_not_depend_on_those_before_it(engine, settings):
     scene = build_scene(SceneConfig(engine=engine, **settings))
-    together = random_pushes(scene, 3, range(8))
-    for number in (5, 7):
+    count = 40 if engine == "mujoco" else 6  # there, objects share their models
+    together = random_pushes(scene, 3, range(count))
+    for number in range(1, count):
         alone = random_pushes(scene, 3, range(number, number + 1))
         np.testing.assert_array_equal(together.pose[[number]], alone.pose)
         np.testing.assert_array_equal(together.joint_vel[[number]], alone.joint_vel)
