@@ -21,7 +21,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 ROOT = Path(__file__).parents[1]
-PAGES_THAT_RUN = ("api.md", "arms.md", "affordances.md", "exploring.md", "tools.md")
+PAGES_THAT_RUN = ("api.md", "arms.md", "affordances.md", "exploring.md", "pictures.md", "tools.md")
 # The first two build different fixtures side by side, and only one of them compiles numba's loops.
 # The other long files follow, so that no process ends alone on one.
 FIRST_FILES = (

@@ -31,9 +31,6 @@ class ObjectSummary:
         self._measure("mass, kg", shard.mass)
         self._measure("friction", shard.friction)
         self._measure("finger friction", shard.finger_friction)
-        if shard.shapes is not None and shard.centre is not None:
-            offsets = np.linalg.norm(shard.centre - shard.shapes.centre_of_mass, axis=1)
-            self._measure("off centre, mm", (_MM * offsets).round(3))
         if shard.finger_radius is not None:
             self._measure("finger radius, mm", _MM * shard.finger_radius)
 

@@ -7,7 +7,8 @@ import shapely
 
 from ..command import Command
 from ..objects.finger import BALL_RADIUS
-from ..objects.shape import Shape
+from ..objects.parts import UNTURNED
+from ..objects.shape import AT_ORIGIN, Shape
 from ..pose import rotation_of, wrapped
 from .config import SceneConfig
 
@@ -49,11 +50,11 @@ class Ring(NamedTuple):
     def about(shape: Shape, pose: np.ndarray, finger_radius: float = BALL_RADIUS) -> "Ring":
         """The ring around a shape at `pose` (7,), for a finger with a ball of that radius in metres."""
         extra = finger_radius - BALL_RADIUS
-        rotation = rotation_of(pose)
+        rotation = UNTURNED if pose is AT_ORIGIN else rotation_of(pose)
         points = shape.extremes @ rotation.T + pose[:3]
-        footprint = shapely.linestrings(points[:, :2])
-        centre = shapely.get_coordinates(shapely.centroid(shapely.minimum_bounding_circle(footprint)))[0].round(9)
-        radius = round(float(shapely.minimum_bounding_radius(footprint)) + _CLEARANCE + extra, 3)
+        circle = shapely.bounds(shapely.minimum_bounding_circle(shapely.linestrings(points[:, :2])))
+        centre = ((circle[:2] + circle[2:]) / 2).round(9)
+        radius = round(float(circle[2] - circle[0]) / 2 + _CLEARANCE + extra, 3)
         ahead, left = shape.bearings @ rotation.T
         left_is_level = abs(left[2]) < 0.7
         facing = np.arctan2(-left[0], left[1]) if left_is_level else np.arctan2(ahead[1], ahead[0])

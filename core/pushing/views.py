@@ -1,14 +1,13 @@
 """The cameras `top` and `side`, which are fixed for a scene."""
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ..camera import Camera
 from ..errors import require_range
 from ..pose import yaw_rotation
-
-CameraName = Literal["top", "side"]
+from .config import CameraName
 
 PICTURE_SIDES = 16, 4096  # the fewest and the most pixels
 # The upright cylinder that holds a scene's pushes, in metres at full scale.

@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from ...core.errors import AffordlabError
-from ...core.pushing.config import SceneConfig
-from ...core.pushing.views import CameraName
+from ...core.pushing.config import CameraName, SceneConfig
 from ...datasets.logs.config import LogFormat
 from .options import DeviceChoice, Job, NewDataset, Option, Scheduler, Seed, StoredPushData, Workers, local
 
