@@ -3,8 +3,9 @@
 import numpy as np
 
 from ..core.pictures import Picture
+from ..core.pushing.config import CameraName
 from ..core.pushing.state import SceneState
-from ..core.pushing.views import CameraName, Region
+from ..core.pushing.views import Region
 from ..sim.pushing.filming import portrait_camera
 from ..sim.pushing.scene import Scene
 from ..sim.pushing.stage import Stage

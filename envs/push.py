@@ -17,8 +17,7 @@ from ..core.objects.batches import Shapes
 from ..core.outcome import vertical_of
 from ..core.pose import place, rotation_of, wrapped, yaw_rotation
 from ..core.pushing.actions import HEADING_SPREAD
-from ..core.pushing.config import SceneConfig
-from ..core.pushing.views import CameraName
+from ..core.pushing.config import CameraName, SceneConfig
 from ..sim.backends.backend import Request
 from ..sim.backends.simulator import Simulator
 from ..sim.pushing.building import build_scene

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ..core.camera import Camera
-from ..core.pushing.views import CameraName
+from ..core.pushing.config import CameraName
 from ..datasets.lerobot_export import Footage, LeRobotWriter
 from ..datasets.lerobot_features import frame_rate_of
 from ..datasets.new_folders import writing_new_folder

@@ -10,7 +10,7 @@ import numpy as np
 from ..core.arguments import checked
 from ..core.errors import AffordlabError
 from ..core.pictures import Picture
-from ..core.pushing.views import CameraName
+from ..core.pushing.config import CameraName
 from ..datasets.push_dataset import PushDataset
 from ..sim.pushing.filming import pictures_of
 from .film_sets import FilmSet

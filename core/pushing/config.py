@@ -23,6 +23,7 @@ NAMED_OBJECTS = ("polyflap", "box", "cylinder", "tee", "random")
 Start = Literal["fixed", "random"]
 Actions = Literal["continuous", "discrete"]
 EngineName = Literal["pybullet", "mujoco"]
+CameraName = Literal["top", "side"]
 Range = tuple[float, ...]  # one value, or the least and the most
 
 
