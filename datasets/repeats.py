@@ -219,9 +219,10 @@ class _Paths:
         farthest = _START + np.percentile(lengths, 99) / WAYPOINTS / 2
         found = []
         for batch in np.array_split(parts, math.ceil(len(parts) / _AT_ONCE)):
-            middles = self.waypoints[batch, WAYPOINTS // 2, :6]
-            _, nearest = tree.query(middles, _CANDIDATES, p=np.inf, distance_upper_bound=farthest)
-            pairs = np.column_stack([batch.repeat(_CANDIDATES), np.ravel(nearest) // WAYPOINTS])
+            places = self.waypoints[batch][:, [WAYPOINTS // 2] * 2, :6]
+            places[:, 1, 3:] = self.waypoints[batch, 0, 3:6]  # along a command's line, the object stays where it began
+            _, nearest = tree.query(places, _CANDIDATES, p=np.inf, distance_upper_bound=farthest)
+            pairs = np.column_stack([batch.repeat(2 * _CANDIDATES), np.ravel(nearest) // WAYPOINTS])
             pairs = pairs[pairs[:, 1] < len(lengths)]  # the tree marks a missing neighbour by an index past its end
             is_shorter = lengths[pairs[:, 0]] < _LONGEST_PIECE * lengths[pairs[:, 1]]
             found.append(self._running_along(np.unique(pairs[is_shorter], axis=0), radius))

@@ -56,9 +56,8 @@ class World:
         bullet.setGravity(*gravity, **self._server)
         bullet.setPhysicsEngineParameter(
             deterministicOverlappingPairs=1,
-            # The solver stops once it has converged. At the default 50, an arm that wedges the
-            # object presses it 2 cm into the table instead of jamming.
-            numSolverIterations=1000,
+            # The solver stops once it has converged. Only a wedged object needs more, and then the arm halts.
+            numSolverIterations=150,
             enableFileCaching=0,  # which would keep every object's mesh for ever
             **self._server,
         )
@@ -124,6 +123,10 @@ class World:
         """The sum of their contacts' normal forces in the last step, in newtons."""
         points = bullet.getContactPoints(body, other, **self._server)
         return self._stride[1] * sum(point[9] for point in points)  # it spreads a step's impulse over a stride
+
+    def overlap(self, body: int) -> float:
+        """The most metres by which it lay inside another in the last step."""
+        return -min((point[8] for point in bullet.getContactPoints(body, **self._server)), default=0.0)
 
     def set_friction(self, body: int, friction: float, link: int = -1) -> None:
         """A contact's friction is the product of its two bodies' values."""

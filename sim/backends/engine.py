@@ -65,6 +65,10 @@ class Engine(ABC):
         """Whether the arm and what it holds pressed on the object with more than so many newtons, in the last step."""
 
     @abstractmethod
+    def overlap(self) -> float:
+        """The most metres by which the object lay inside anything, in the last step."""
+
+    @abstractmethod
     def touches(self) -> Touches:
         """As of the last step."""
 

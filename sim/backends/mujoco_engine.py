@@ -106,6 +106,9 @@ class MujocoEngine(Engine):
         is_pressed = (pairs == LINK | OBJECT) | (pairs == HELD | OBJECT)
         return self._data.efc_force[self._data.contact.efc_address[is_pressed]].sum() > force
 
+    def overlap(self) -> float:
+        return -self._data.contact.dist[self._kinds_in_contact() & OBJECT > 0].min(initial=0.0)
+
     def touches(self) -> Touches:
         pairs = set(self._kinds_in_contact().tolist())
         return Touches(HELD | OBJECT in pairs, HELD | OBSTACLE in pairs, LINK | OBSTACLE in pairs)

@@ -68,6 +68,9 @@ class PybulletEngine(Engine):
     def presses_harder_than(self, force: float) -> bool:
         return self._world.force_between(self._arm, self._object) > force
 
+    def overlap(self) -> float:
+        return self._world.overlap(self._object)
+
     def touches(self) -> Touches:
         on_obstacles = {link for body in self._obstacles for link in self._world.links_touching(self._arm, body)}
         return Touches(

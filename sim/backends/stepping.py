@@ -20,6 +20,8 @@ _STEPS_PER_CHECK = 2  # of the force on the object
 _FALLING_SPEED = 0.08  # m/s, from which the steps are finer, lest the object land deep in the table
 _REFINEMENT = 3
 _WEDGING_WEIGHTS = 15  # of the object. Sliding takes at most two.
+_HALTING_FORCE = 50  # newtons
+_MOST_OVERLAP = 0.0015  # metres
 _ON_PLAN = 1e-4  # radians
 _STOPPED = 1e-3  # rad/s, of the arm
 _LONGEST_SETTLING = 5  # seconds
@@ -125,8 +127,12 @@ class _Run:
         engine.aim(self._joint_pos[tick], self._joint_vel[tick])
         for _ in range(self._checks):
             engine.stride()
-            if self._halted_at is None and engine.presses_harder_than(wedging_force):
+            if self._halted_at is None and engine.presses_harder_than(wedging_force) and self._is_stuck():
                 self._halt(tick)
+
+    def _is_stuck(self) -> bool:
+        """A finger may yet squeeze over a light object, as the give in a real arm would let it."""
+        return self._engine.presses_harder_than(_HALTING_FORCE) or self._engine.overlap() > _MOST_OVERLAP
 
     def _halt(self, tick: int) -> None:
         """Stand still for the rest of this tick, and in the next go back by the last stride."""

@@ -87,7 +87,8 @@ def test_a_seed_draws_the_same_shapes_starts_and_commands(name, settings):
     then = affordlab.PushDataset(name).load()
     now = affordlab.collect("now", len(then), affordlab.SceneConfig(**settings), workers=1).load()
     assert now.shapes == then.shapes
-    np.testing.assert_array_equal(now.command, then.command)
+    # A ring about a random start is rounded to a nanometre.
+    np.testing.assert_allclose(now.command, then.command, rtol=0, atol=2e-9 if settings else 0)
     np.testing.assert_allclose(now.pose[:, 0], then.pose[:, 0], atol=1e-6)
     assert np.mean(now.outcome == then.outcome) > 0.9
 

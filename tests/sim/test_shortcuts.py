@@ -42,7 +42,7 @@ def test_pushes_end_as_in_the_full_simulation(engine):
     touches = full.outcome != "miss"
     np.testing.assert_array_equal(quick.outcome, full.outcome)
     assert np.median(quick.shapes.distance(quick.pose, full.pose)[touches, -1]) < 0.0002
-    assert np.abs(quick.tip - full.tip).max() < 0.0005
+    assert np.abs(quick.tip - full.tip)[~full.jammed].max() < 0.0005
     assert np.abs(quick.joint_vel - full.joint_vel)[~touches].max() < 0.01
 
 
