@@ -14,7 +14,7 @@ from ..core.origin import Origin, SceneSettings
 from .columns import from_table, to_table
 from .copies import originals, samples_of
 from .fingerprints import episode_fingerprints, fingerprint_of_all
-from .groups import grouped
+from .groups import SAME_OBJECT, grouped
 from .push_dataset import SHARD_EPISODES, UNITS, PushDataset
 from .repeats import Pushes, first_of_each
 
@@ -91,7 +91,9 @@ class Draft:
         together = grouped(groups, named, first_of_push, rows)[kept]
         _, first, group_of = np.unique(together, return_index=True, return_inverse=True)
         has_name = np.isin(together, groups[named])
-        self._final_groups = np.where(has_name, together, first[group_of].astype(str))
+        is_of_object = np.isin(together, together[np.char.startswith(self.groups[kept], SAME_OBJECT)])
+        numbered = np.char.add(np.where(is_of_object, SAME_OBJECT, ""), first[group_of].astype(str))
+        self._final_groups = np.where(has_name, together, numbered)
         facts = {"episodes": len(self._final_groups), "frames": self.frames, "units": UNITS, **facts}
         if origin is not None:
             facts.update(origin.facts)

@@ -8,24 +8,27 @@ from ..core.episodes import Episodes
 from .neighbours import joined
 from .repeats import Pushes, first_of_each
 
+SAME_OBJECT = "same-object-"  # and a number: our own group for the pushes of one object
 _LEAST_REPEATING = 0.5  # the share of a numbered group's later episodes that repeat its first, if the numbers are ours
 
 
 def are_named(groups: np.ndarray, pushes: Pushes) -> np.ndarray:
     """Which episodes (N,) lie in a group that a user named.
 
-    Our own are numbers, each for one push. A user's numbers, as of objects or days, hold many different pushes.
+    Our own are numbers, each for one push, or for one object after SAME_OBJECT.
+    A user's numbers, as of objects or days, hold many different pushes.
     """
     _, first, group_of = np.unique(groups, return_index=True, return_inverse=True)
     is_number = np.char.isdecimal(groups)
+    is_users = (groups != "") & ~np.char.startswith(groups, SAME_OBJECT)
     first_of_group = first[group_of]
     later = np.flatnonzero(is_number & (first_of_group != np.arange(len(groups))))
     if len(later):
         push_of = first_of_each(pushes)
         repeats_the_first = push_of[later] == push_of[first_of_group[later]]
         if repeats_the_first.mean() < _LEAST_REPEATING:
-            return groups != ""
-    return ~is_number & (groups != "")
+            return is_users
+    return ~is_number & is_users
 
 
 def grouped(groups: np.ndarray, named: np.ndarray, first_of_push: np.ndarray, ids: np.ndarray) -> np.ndarray:

@@ -54,7 +54,12 @@ def add_obstacle(world: World, shape: Shape) -> int:
 
 def add_likeness(world: World, shape: Shape, rgb: str = OBJECT_COLOUR) -> int:
     """Add a shape that is only seen, in a colour of three numbers from 0 to 1, and return its body."""
-    solids, meshes = _geometry(shape)
+    if any(part.rounding for part in shape.parts):
+        solids, meshes = _geometry(shape)
+    else:
+        # Triangles that shared their vertices would be drawn with rounded edges.
+        corners = np.concatenate([part.vertices[part.triangles] for part in shape.parts]).reshape(-1, 3)
+        solids, meshes = _as_mesh([(corners, np.arange(len(corners)).reshape(-1, 3))])
     return world.load(one_link(MASSLESS + visuals(solids, rgb)), meshes, fixed=True)
 
 
@@ -76,7 +81,12 @@ def _geometry(
     primitives = [part.primitive for part in shape.parts if part.primitive and part.primitive.kind != "cylinder"]
     if len(primitives) == len(shape.parts):
         return [_solid(primitive, centre, axes) for primitive in primitives], {}
-    text = to_obj(((part.vertices - centre) @ axes, part.triangles) for part in shape.parts)
+    return _as_mesh([((part.vertices - centre) @ axes, part.triangles) for part in shape.parts])
+
+
+def _as_mesh(pieces: list[tuple[np.ndarray, np.ndarray]]) -> tuple[list[str], dict[str, str]]:
+    """Each piece is its vertices (V, 3) and its triangles (T, 3)."""
+    text = to_obj(pieces)
     name = hashlib.sha256(text.encode()).hexdigest()[:32] + ".obj"  # PyBullet caches by name
     return [f'<geometry><mesh filename="{name}"/></geometry>'], {name: text}
 

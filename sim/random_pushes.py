@@ -8,6 +8,7 @@ import numpy as np
 from ..core.episodes import Episodes
 from ..core.pushing.state import SceneState
 from ..core.seeds import make_rng
+from ..datasets.groups import SAME_OBJECT
 from .backends.backend import Backend, Request
 from .backends.simulator import Simulator
 from .pushing.scene import Scene
@@ -23,7 +24,8 @@ def random_pushes(scene: Scene, seed: int, ids: range, backend: Backend | None =
         episodes = opened.push(requests).episodes
     if scene.config.pushes_per_object == 1:
         return episodes
-    return replace(episodes, group=np.array([request.state.object.name for request in requests]))
+    firsts = episodes.ids - episodes.ids % scene.config.pushes_per_object
+    return replace(episodes, group=np.char.add(SAME_OBJECT, firsts.astype(str)))
 
 
 def starts_of(scene: Scene, seed: int, ids: range) -> list[SceneState]:
@@ -36,15 +38,11 @@ def starts_of(scene: Scene, seed: int, ids: range) -> list[SceneState]:
 
     @cache
     def shared(number: int) -> SceneState:
-        return scene.draw_lying(make_rng(seed, f"{purpose} of an object", number), f"{seed}-{number}")
+        return scene.draw_lying(make_rng(seed, f"{purpose} of an object", number), number)
 
     starts = []
     for episode in ids:
         rng = make_rng(seed, purpose, episode)
-        lying = (
-            scene.draw_lying(rng, f"{seed}-{episode}")
-            if pushes_per_object == 1
-            else shared(episode // pushes_per_object)
-        )
+        lying = scene.draw_lying(rng, episode) if pushes_per_object == 1 else shared(episode // pushes_per_object)
         starts.append(scene.placed(lying, rng))
     return starts

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ...analysis.planning import planning_metrics, planning_sections
 from ...core.errors import AffordlabError, UnreachableError
-from ...core.goals import FARTHEST, MOST_PUSHES, Goal
+from ...core.goals import FARTHEST, MOST_PUSHES, Goal, anchor_at, pose_on_table
 from ...datasets.columns import from_table, to_table
 from ...datasets.folder import RUN, Metrics, read_json, write_atomically, write_json
 from ...datasets.shards import read_shard, shard_path, write_shard
@@ -110,11 +110,15 @@ def _require_predictable(model: Model, scene: Scene) -> None:
 
 def _require_in_reach(pose: tuple[float, float, float], scene: Scene) -> None:
     around = scene.scale * FARTHEST[0]
-    for x, y in pose[:2] + around * np.vstack([np.eye(2), -np.eye(2)]):
+    anchors = [anchor_at(body.shape, pose_on_table(body.shape.lying, *pose))[:2] for body in scene.objects]
+    anchor = max(anchors, key=lambda each: np.linalg.norm(each - pose[:2]), default=np.array(pose[:2]))
+    aside = np.linalg.norm(anchor - pose[:2])
+    frame = f" It places the object's own frame, which lies {aside:.3g} m from its body." if aside > around else ""
+    for x, y in anchor + around * np.vstack([np.eye(2), -np.eye(2)]):
         try:
             solve(scene.arm, np.array([x, y, 0.05 * scene.scale]), scene.home)
         except UnreachableError as error:
             raise UnreachableError(
                 f"--pose {' '.join(map(str, pose))} is out of reach: the finger must get {around:.3g} m to every "
-                f"side of it. Choose a goal, in metres, nearer to x = {scene.centre[0]}, y = {scene.centre[1]}."
+                f"side of it. Choose a goal, in metres, nearer to x = {scene.centre[0]}, y = {scene.centre[1]}.{frame}"
             ) from error

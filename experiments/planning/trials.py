@@ -68,7 +68,7 @@ class Trials:
 
     def _laid_out(self, trial: int) -> tuple[SceneState, np.random.Generator]:
         rng = make_rng(self.seed, "trial", trial)
-        start = self.scene.scattered(self.scene.draw_lying(rng, f"{self.seed}-trial-{trial}"), rng)
+        start = self.scene.scattered(self.scene.draw_lying(rng, trial), rng)
         if self.pose is not None:
             start = start.at(
                 displaced(start.shape, pose_on_table(start.shape.lying, *self.pose), self.scene.scale, rng)

@@ -60,7 +60,8 @@ class RunFolder:
         path = Path(vars(job)["out"])
         identity |= resolved
         if (path / kind.file).is_file():
-            identity = _without_newer_defaults(identity, job, identify(path)[1]["config"])
+            stored = identify(path)[1]["config"]
+            identity = _with_former_places(_without_newer_defaults(identity, job, stored), stored)
         return cls(path, kind, identity, recorded_arguments(job, path))
 
     @classmethod
@@ -108,6 +109,14 @@ def _without_newer_defaults(identity: Identity, job: Job, stored: Identity) -> I
         declared = fields(setting.typed) if setting.is_group else [setting.field]
         defaults |= {field.name: field.default for field in declared}
     return {name: value for name, value in identity.items() if name in stored or value != defaults.get(name, MISSING)}
+
+
+def _with_former_places(identity: Identity, stored: Identity) -> Identity:
+    """An arm or a folder of objects that has only moved is the same, and keeps the path that it had."""
+    for place, content in (("arm", "arm_fingerprint"), ("object", "object_content")):
+        if content in identity and identity[content] == stored.get(content):
+            identity = identity | {place: stored[place]}
+    return identity
 
 
 def _settings_in(group: Any) -> Identity:

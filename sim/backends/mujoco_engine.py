@@ -16,12 +16,12 @@ from .mujoco_models import (
     OBSTACLE,
     SERVO_LAG,
     TABLE,
-    TABLE_STEPS,
     compiled_with,
     mujoco,
     quaternion_of,
     surroundings_of,
     table_for,
+    table_spring,
 )
 
 _MOST_PARTS = 20  # of the objects in one model. Each costs a little at every step.
@@ -70,8 +70,7 @@ class MujocoEngine(Engine):
         if (seconds, steps) != self._stride:
             self._stride = seconds, steps
             self._model.opt.timestep = seconds / steps
-            # Finer steps allow a stiffer table, into which a falling object sinks less.
-            self._model.geom_solref[self._kinds == TABLE, 0] = TABLE_STEPS * seconds / steps
+            self._model.geom_solref[self._kinds == TABLE] = table_spring(seconds / steps)
 
     def aim(self, angles: np.ndarray, speeds: np.ndarray) -> None:
         np.add(angles, self._first_lead * speeds, out=self._goals)

@@ -16,7 +16,9 @@ mujoco: Any = importlib.import_module("mujoco")  # its stubs lack most names
 
 SERVO_FREQUENCY = 150.0  # rad/s, at which each joint is critically damped
 SERVO_LAG = 2 / SERVO_FREQUENCY  # seconds by which such a servo trails a steady motion
-_ARMATURE_PER_TORQUE = 0.001  # kg m² of rotor for each N m of a motor
+# In kg m² for each N m. A rotor brings a light joint up to this, or its servo would be soft.
+_LEAST_INERTIA_PER_TORQUE = 0.01
+_LEAST_ROTOR = 0.05  # of the inertia that a joint bears
 
 # Each geom is of one kind, and two collide if one's kind is among those that the other meets.
 LINK, HELD, OBJECT, TABLE, OBSTACLE = 1, 2, 4, 8, 16
@@ -24,8 +26,11 @@ LINK, HELD, OBJECT, TABLE, OBSTACLE = 1, 2, 4, 8, 16
 # MuJoCo's friction lifts whatever slides, and on a stiff contact it then hops. These contacts begin softly, a little
 # above the surface, so that it glides 0.2 mm high instead. A contact takes the settings of its geom with more priority.
 _OF_THE_ARM = {"priority": 1, "margin": 0.0004, "solref": (0.012, 1.3), "solimp": (0.004, 0.96, 0.0015, 0.5, 1.5)}
-_OF_THE_TABLE = {"priority": 2, "margin": 0.0004, "solref": (0.0088, 0.6), "solimp": (0.005, 0.96, 0.0015, 0.3, 2.5)}
-TABLE_STEPS = 2.1  # in the table's time constant; two is the least that is stable
+_OF_THE_TABLE = {"priority": 2, "margin": 0.0004, "solimp": (0.005, 0.96, 0.0015, 0.3, 2.5)}
+_TABLE_STEPS = 2.1  # in the table's time constant; two is the least that is stable
+_GLIDING_DAMPING = 0.6  # ratios of the table. More would lift what slides, and less lets what falls bounce.
+_LANDING_DAMPING = 1.5
+_LONGEST_LANDING_STEP = 1 / 480  # seconds; only a falling object gets finer ones
 _FRICTION_OVER_NORMAL_STIFFNESS = 10
 _SOLVER_TOLERANCE = 1e-5
 _ROLLING_FRICTION = 0.001  # metres, for a true cylinder, which would otherwise roll on for ever
@@ -107,6 +112,11 @@ def table_for(shape: Shape) -> str:
     return "slab" if None in kinds else "plane that resists rolling" if "cylinder" in kinds else "plane"
 
 
+def table_spring(step: float) -> tuple[float, float]:
+    """The table's time constant and damping ratio, for steps of so many seconds. Finer ones allow a stiffer table."""
+    return _TABLE_STEPS * step, _LANDING_DAMPING if step < _LONGEST_LANDING_STEP else _GLIDING_DAMPING
+
+
 def quaternion_of(rotation: np.ndarray) -> np.ndarray:
     """That of a rotation (3, 3), in MuJoCo's order: w, x, y, z."""
     quaternion = np.empty(4)
@@ -117,10 +127,6 @@ def quaternion_of(rotation: np.ndarray) -> np.ndarray:
 def _add_servos(spec: Any, motion: Motion) -> None:
     """Each has a goal that moves at the speed it is given, and is as stiff as the inertia that its joint bears."""
     arm = motion.arm
-    for name, torque in zip(arm.joint_names, arm.max_torque, strict=True):
-        joint = spec.joint(name)
-        joint.armature = _ARMATURE_PER_TORQUE * torque
-        joint.frictionloss = 0  # which PyBullet ignores too
     model = spec.copy().compile()
     data = mujoco.MjData(model)
     data.qpos[:] = motion.posture
@@ -128,7 +134,10 @@ def _add_servos(spec: Any, motion: Motion) -> None:
     inertias = np.zeros((model.nv, model.nv))
     mujoco.mj_fullM(model, data, inertias)
     for name, torque, inertia in zip(arm.joint_names, arm.max_torque, inertias.diagonal(), strict=True):
-        stiffness = inertia * SERVO_FREQUENCY**2
+        joint = spec.joint(name)
+        joint.armature = max(_LEAST_INERTIA_PER_TORQUE * torque - inertia, _LEAST_ROTOR * inertia)
+        joint.frictionloss = 0  # which PyBullet ignores too
+        stiffness = (inertia + joint.armature) * SERVO_FREQUENCY**2
         servo = spec.add_actuator(target=name, trntype=mujoco.mjtTrn.mjTRN_JOINT, forcerange=(-torque, torque))
         servo.forcelimited = True
         servo.dyntype = mujoco.mjtDyn.mjDYN_INTEGRATOR

@@ -23,7 +23,7 @@ MOST_VERTICES_IF_FEW = 96
 # As shares of the mesh's size:
 _TOLERANCE = 0.012  # how far a hull may stand off the surface
 _CLOSE = 0.008  # how far a vertex may lie outside a simpler hull, and not be missed
-_CENTRES_APART = 0.05  # how far the mesh's centre of mass may be from that of its parts
+_CENTRES_APART = 0.05  # how far an open mesh's centre of mass may be from that of its parts
 _SLIVER = 0.005  # a part that is narrower than this in two directions is dropped
 
 _PROBES = 3000  # points on a hull, at which its distance from the surface is measured
@@ -55,7 +55,7 @@ def _weighed(shape: Mesh, surface: Surface) -> RigidObject:
     is_plausible = (
         mesh.is_winding_consistent
         and _VOLUME_SHARES[0] < abs(volume) / shape.moments.volume < _VOLUME_SHARES[1]
-        and np.linalg.norm(centre - by_parts.centre) < _CENTRES_APART * surface.size
+        and (mesh.is_watertight or np.linalg.norm(centre - by_parts.centre) < _CENTRES_APART * surface.size)
         and 0 < np.linalg.eigvalsh(inertia)[-1] < np.trace(inertia) / 2
     )
     if not is_plausible:

@@ -68,7 +68,8 @@ def _meshes_of(file: Path) -> list[Path]:
 def _read(path: Path, name: str) -> RigidObject:
     if not path.is_file():
         raise AffordlabError(
-            f"There is no file {path}. An object is polyflap, box, cylinder, tee, random, a file or a folder."
+            f"There is no file or folder {path}. Give --object polyflap, box, cylinder, tee, random, a file or a "
+            "folder. For a model whose objects have moved, give their new place."
         )
     if path.suffix.lower() not in ENDINGS:
         raise AffordlabError(f"{path} is no object's file. Convert it to one that ends in {', '.join(ENDINGS)}.")

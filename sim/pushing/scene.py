@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import zlib
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
@@ -115,10 +116,10 @@ class Scene:
         """An object as it lies at the start of an episode."""
         return self.fixed if self.is_fixed else self.placed(self.draw_lying(rng), rng)
 
-    def draw_lying(self, rng: np.random.Generator, number: str = "") -> SceneState:
+    def draw_lying(self, rng: np.random.Generator, number: int | None = None) -> SceneState:
         """One of the scene's objects or a new one, on its usual side and not yet in its place.
 
-        Where anything about it was drawn afresh, its name ends in `number`.
+        Where anything about it was drawn afresh, its name ends in `number` and a digest of its physics.
         """
         if self.objects:
             body = self.objects[rng.integers(len(self.objects)) if len(self.objects) > 1 else 0]
@@ -127,9 +128,12 @@ class Scene:
             body = RigidObject.of(shape, kind)
         else:
             body = RigidObject.of(draw_polyflap(rng, self.scale))
-        if number and (self.config.draws_physics or not self.objects):
-            body = replace(body, name=f"{body.name}-{number}")
-        return self._laid_down(body, rng)
+        state = self._laid_down(body, rng)
+        if number is None or (self.objects and not self.config.draws_physics):
+            return state
+        body = state.object
+        physics = np.array([body.mass, *body.centre, body.friction or 0, body.finger_friction], dtype=np.float32)
+        return replace(state, object=replace(body, name=f"{body.name}-{number}-{zlib.crc32(physics.tobytes()):08x}"))
 
     def placed(self, state: SceneState, rng: np.random.Generator) -> SceneState:
         """As an episode starts: in the usual place, or anywhere near and on any side."""

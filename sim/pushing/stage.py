@@ -11,9 +11,7 @@ from ...core.pictures import PARTS, Picture
 from ...core.pose import make_pose
 from ...robots.arm import Arm
 from ..bodies import OBJECT_COLOUR, add_likeness, add_table
-from ..prisms import to_obj
 from ..studio import Studio
-from ..urdfs import MASSLESS, one_link, visuals
 
 _FINGER_COLOUR = "0.3 0.3 0.33"
 _DECIMALS = 5  # of metres, radians and quaternions. A finer tremble shows in no picture, and is worth no new one.
@@ -86,8 +84,8 @@ class Stage:
             if part in self._bodies:
                 self._studio.remove(self._bodies[part])
                 del self._positions[part]
-            add = _add_object if part == "object" else _add_finger
-            self._bodies[part] = add(self._studio, shape)
+            colour = OBJECT_COLOUR if part == "object" else _FINGER_COLOUR
+            self._bodies[part] = add_likeness(self._studio, shape, colour)
             self._shapes[part] = shape
             self._studio.delete_files()
         if self._moves_to(part, pose):
@@ -101,18 +99,6 @@ class Stage:
         self._positions[part] = rounded
         self._picture = None
         return True
-
-
-def _add_object(studio: Studio, shape: Shape) -> int:
-    """As its own triangles. PyBullet would draw a cylinder as a lump, and round off edges that share vertices."""
-    corners = np.concatenate([part.vertices[part.triangles] for part in shape.parts]).reshape(-1, 3)
-    file = studio.as_file(to_obj([(corners, np.arange(len(corners)).reshape(-1, 3))]), ".obj")
-    mesh = f'<geometry><mesh filename="{file.name}"/></geometry>'
-    return studio.load(one_link(MASSLESS + visuals([mesh], OBJECT_COLOUR)), fixed=True)
-
-
-def _add_finger(studio: Studio, finger: Shape) -> int:
-    return add_likeness(studio, finger, _FINGER_COLOUR)
 
 
 def _picture_of_table(camera: Camera, height: float) -> Picture:

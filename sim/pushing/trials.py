@@ -8,6 +8,7 @@ from ...core.command import Command
 from ...core.errors import AffordlabError, UnreachableError
 from ...core.objects.rigid import RigidObject
 from ...core.outcome import JAM_DISTANCE
+from ...core.pose import place
 from ...core.pushing.actions import Ring
 from ...core.pushing.state import SceneState
 from ...robots.strength import too_weak
@@ -63,10 +64,11 @@ def require_pushable(scene: Scene, body: RigidObject) -> None:
         ]
         refusals = list(filter(None, (_refusal(scene, state, command) for command in commands)))
         if len(refusals) == len(commands):
-            across = np.ptp(body.shape.vertices, axis=0).max()
+            cause = refusals[-1].partition(" Keep the push")[0]  # which is no cure here
+            across = np.ptp(place(state.pose, body.shape.vertices), axis=0)[:2].max()
             raise AffordlabError(
-                f"The object {body.name}, {across:.3g} m across, is too large for this arm, which cannot push it from "
-                f"every side. {refusals[-1].partition(' Keep the push')[0]} Scale it down, or use a larger arm."
+                f"The object {body.name}, {across:.3g} m across and {ring.top:g} m high, is too large for this arm, "
+                f"which cannot push it from every side. {cause} Scale it down, or use a larger arm."
             )
 
 

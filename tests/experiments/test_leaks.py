@@ -133,3 +133,21 @@ def test_a_shard_of_another_dataset_is_refused(dataset_copy, varied, reaching, t
     shutil.copy(reaching.path / "instances/validation-A-000000.parquet", other.path / "instances")
     with pytest.raises(AffordlabError, match="another dataset"):
         other.instances("validation")
+
+
+def test_groups_of_one_object_join_their_repeats_but_not_strangers_of_the_same_number(tmp_path):
+    def collected(name, pushes_per_object, **settings):
+        scene = SceneConfig(object="box", engine="mujoco", pushes_per_object=pushes_per_object, **settings)
+        return collect(tmp_path / name, 12, scene, workers=1)
+
+    light = collected("light", 3, mass=(0.1, 0.2))
+    strangers = collected("strangers", 3, mass=(2, 3), start="random")
+    repeats = collected("repeats", 2, friction=0.7)
+
+    model = train(light, tmp_path / "model", LearnerConfig(epochs=1), workers=1)
+    assert not model.has_seen(strangers.load()).any()
+    apart = merge(tmp_path / "apart", [light, strangers]).load()
+    assert len(set(apart.group)) == len(set(apart.object)) == 8
+    together = merge(tmp_path / "together", [light, repeats]).load()
+    np.testing.assert_array_equal(together.group[:12], together.group[12:])
+    assert set(together.group) == {"same-object-0", "same-object-6"}

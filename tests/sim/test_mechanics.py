@@ -10,7 +10,7 @@ from affordlab.core.objects.finger import finger_of
 from affordlab.core.objects.polyflap import STANDARD_POLYFLAP
 from affordlab.core.objects.rigid import RigidObject
 from affordlab.core.objects.shape import AT_ORIGIN
-from affordlab.core.pose import rotation_of, vector_from_rotation
+from affordlab.core.pose import place, rotation_of, vector_from_rotation
 from affordlab.sim.backends.motion import Motion, Trajectory
 from affordlab.sim.backends.simulation import engine_class
 
@@ -137,3 +137,17 @@ def test_a_spinning_polyflap_keeps_the_angular_momentum_of_its_true_inertia(scen
             momenta.append(inertia @ spins[-1])
     assert np.ptp(spins, axis=0).max() > 0.3
     assert np.ptp(momenta, axis=0).max() < 0.02 * np.linalg.norm(momenta[0])
+
+
+def test_a_toppled_pole_neither_bounces_nor_sinks(scene, engine):
+    pole = RigidObject.of(Box((0.04, 0.04, 0.25)))
+    settings = SceneConfig(object=pole.to_json(), noise=0, engine=engine)
+    episode = push(Command(scene.centre[0] - 0.05, 0.005, 0.15, 0, 0.2, 1.0), settings)
+    lowest = place(episode.pose[0], pole.shape.vertices)[..., 2].min(axis=1)
+    assert episode.outcome == ["flip"] and np.abs(lowest).max() < 0.003
+
+
+def test_the_arm_keeps_to_its_line_behind_twenty_kilograms(scene, engine):
+    settings = SceneConfig(object="box", mass=20, noise=0, engine=engine)
+    episode = push(Command(scene.centre[0] - 0.07, 0, 0.02, 0, 0.1, 1.5), settings)
+    assert episode.outcome == ["slide"] and np.abs(episode.tip - episode.pusher_path()).max() < 0.003

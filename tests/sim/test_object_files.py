@@ -9,7 +9,7 @@ import pytest
 import trimesh
 from scipy.spatial import Delaunay
 
-from affordlab import AffordlabError, Box, Cylinder, read_object, read_polyflap
+from affordlab import AffordlabError, Box, Cylinder, SceneConfig, collect, read_object, read_polyflap
 from affordlab.sim.objects import decomposition
 from affordlab.sim.objects.files import read_objects
 from affordlab.sim.objects.mesh_file import MOST_TRIANGLES
@@ -240,3 +240,22 @@ BAD = [
 def test_bad_input_is_refused_with_its_cause(tmp_path, name, content, cause):
     with pytest.raises(AffordlabError, match=cause):
         read_object(written(tmp_path / name, content))
+
+
+def test_a_closed_mesh_with_a_hollow_to_one_side_has_its_true_mass_and_centre(tmp_path):
+    hollow = trimesh.creation.box([0.07, 0.09, 0.09]).apply_translation([0.01, 0, 0])
+    hollow.invert()
+    trimesh.util.concatenate([trimesh.creation.box([0.1, 0.1, 0.1]), hollow]).export(tmp_path / "hollow.stl")
+    body = read_object(tmp_path / "hollow.stl")
+    solid, void = 0.1**3, 0.07 * 0.09**2
+    assert body.mass == pytest.approx(500 * (solid - void), rel=1e-4)
+    assert body.centre[0] == pytest.approx(-0.01 * void / (solid - void), rel=1e-3)
+
+
+def test_a_folder_that_has_moved_still_extends_its_dataset(tmp_path):
+    (tmp_path / "here").mkdir()
+    for name, height in (("low", 0.02), ("high", 0.05)):
+        (tmp_path / "here" / f"{name}.toml").write_text(f'kind = "box"\nsize = [0.05, 0.05, {height}]')
+    collect(tmp_path / "pushes", 2, SceneConfig(object=tmp_path / "here"), workers=1)
+    moved = (tmp_path / "here").rename(tmp_path / "there")
+    assert len(collect(tmp_path / "pushes", 4, SceneConfig(object=moved), workers=1).load()) == 4
