@@ -4,6 +4,7 @@ Only what is quick to import is imported at the top, since Ctrl-C there would pr
 """
 
 import errno
+import gc
 import io
 import os
 import select
@@ -18,11 +19,14 @@ _FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 # As a shell reports SIGINT and SIGPIPE.
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # at the usual 700, collecting garbage takes a sixth of the imports
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. Without `arguments`, this is the whole program."""
     words = sys.argv[1:] if arguments is None else list(arguments)
+    if arguments is None:
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         try:
             return run_interruptibly(lambda: _run_and_explain(words))

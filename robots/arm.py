@@ -50,6 +50,17 @@ class Arm:
     box_links: tuple[str, ...]  # for each box, the name of its link in the user's file
     tip_in_last_joint: np.ndarray  # (4, 4), z pointing out of the arm
 
+    def __eq__(self, other: object) -> bool:
+        """A copy that has travelled to a worker is equal, so that what was built for the last one serves again."""
+        return isinstance(other, Arm) and self._essence == other._essence
+
+    def __hash__(self) -> int:
+        return hash(self.joint_names)
+
+    @cached_property
+    def _essence(self) -> tuple[str, bytes, bytes]:
+        return self.simulation_urdf, self.tip_in_last_joint.tobytes(), self.max_torque.tobytes()
+
     def extended(self, length: float) -> "Arm":
         """With its tip `length` metres further out, as at the end of a finger."""
         tip = self.tip_in_last_joint.copy()

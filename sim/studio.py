@@ -34,13 +34,6 @@ class Studio(World):
         )
         return bullet.createMultiBody(baseVisualShapeIndex=shape, **self._server)
 
-    def delete_files(self) -> None:
-        """Those of the bodies loaded so far, which would pile up in a studio that is never reset."""
-        for file in self._files:
-            file.unlink(missing_ok=True)
-        self._files = set()
-        self._files_in_use = set()
-
     def render(self, camera: Camera) -> np.ndarray:
         """An RGBA image (height, width, 4) from the CPU renderer, transparent where there is no body."""
         colour, _, bodies = self.render_layers(camera)

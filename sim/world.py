@@ -27,7 +27,7 @@ class World:
 
     def __init__(self) -> None:
         self._server = {"physicsClientId": bullet.connect(bullet.DIRECT)}
-        self._folder = tempfile.TemporaryDirectory(prefix="affordlab-")
+        self._folder: tempfile.TemporaryDirectory[str] | None = None  # made when it is first needed
         self._files: set[Path] = set()
         self._files_in_use: set[Path] = set()  # since the last reset
         self.reset()
@@ -41,8 +41,16 @@ class World:
     def close(self) -> None:
         if self._server:
             bullet.disconnect(**self._server)
-            self._folder.cleanup()
+            self.delete_files()
         self._server = {}
+
+    def delete_files(self) -> None:
+        """The bodies that were loaded from them stay."""
+        if self._folder is not None:
+            self._folder.cleanup()
+        self._folder = None
+        self._files = set()
+        self._files_in_use = set()
 
     def reset(self, gravity: Vector = (0, 0, 0)) -> None:
         """Empty the world. Only this clears the contact caches, which would change the next episode."""
@@ -184,6 +192,7 @@ class World:
         )
 
     def _written(self, name: str, content: bytes) -> Path:
+        self._folder = self._folder or tempfile.TemporaryDirectory(prefix="affordlab-")
         file = Path(self._folder.name, name)
         if file not in self._files:
             file.write_bytes(content)

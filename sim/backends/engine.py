@@ -72,5 +72,8 @@ class Engine(ABC):
     def touches(self) -> Touches:
         """As of the last step."""
 
+    def tidy(self) -> None:  # noqa: B027
+        """Leave nothing outside this process, which may end while the engine waits for more motions."""
+
     @abstractmethod
     def close(self) -> None: ...

@@ -34,7 +34,7 @@ class MujocoEngine(Engine):
 
     def __init__(self, gravity: Vector = GRAVITY) -> None:
         super().__init__(gravity)
-        self._built_for: tuple[Grip, tuple[Shape, ...]] | None = None
+        self._built_for: tuple[Grip, tuple[Shape, ...], bytes] | None = None
         self._expected: list[RigidObject] = []
         self._geoms_of: dict[RigidObject, slice] = {}  # for the objects in the present model
         self._body: RigidObject | None = None
@@ -45,9 +45,9 @@ class MujocoEngine(Engine):
         self._expected = list(dict.fromkeys(motion.object for motion in motions))
 
     def begin(self, motion: Motion, tick: int) -> None:
-        if self._built_for != (motion.grip, motion.obstacles):
+        if self._built_for != (surroundings := (motion.grip, motion.obstacles, motion.posture.tobytes())):
             self._surroundings = surroundings_of(motion)
-            self._built_for = motion.grip, motion.obstacles
+            self._built_for = surroundings
             self._geoms_of = {}
             self._least_lever = _LEAST_LEVER * motion.arm.reach
         if motion.object not in self._geoms_of:

@@ -79,6 +79,9 @@ class PybulletEngine(Engine):
             arm_and_obstacle=bool(on_obstacles - {self._held}),
         )
 
+    def tidy(self) -> None:
+        self._world.delete_files()
+
     def close(self) -> None:
         self._world.close()
 

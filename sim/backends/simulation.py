@@ -1,5 +1,6 @@
 """Any motions, in either engine."""
 
+import os
 from collections.abc import Sequence
 from typing import Self
 
@@ -9,6 +10,9 @@ from .engine import Engine
 from .motion import Motion, Record
 from .stepping import simulate
 
+# Starting an engine takes longer than a push, so one of each waits for the next `with`. A fork starts its own.
+_IDLE: dict[tuple[int, EngineName], Engine] = {}
+
 
 class Simulation:
     """Carries out any motions. Use it in a `with` block, outside which it can travel to a worker."""
@@ -17,11 +21,14 @@ class Simulation:
         self._engine_name: EngineName = engine
 
     def __enter__(self) -> Self:
-        self._engine = engine_class(self._engine_name)()
+        self._place = os.getpid(), self._engine_name
+        self._engine = _IDLE.pop(self._place, None) or engine_class(self._engine_name)()
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self._engine.close()
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        self._engine.tidy()
+        if failure is not None or _IDLE.setdefault(self._place, self._engine) is not self._engine:
+            self._engine.close()
         del self._engine
 
     def move(self, motions: Sequence[Motion]) -> list[Record]:
