@@ -1,7 +1,7 @@
 """Where a robot explores: the pushes on offer, their execution, and the pushes that it is tested on."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 
 import numpy as np
@@ -10,6 +10,7 @@ from ..core.command import Command
 from ..core.episodes import Episodes
 from ..core.errors import AffordlabError
 from ..core.goals import is_near
+from ..core.origin import Origin
 from ..core.pushing.state import SceneState
 from ..core.seeds import make_rng
 from .backends.backend import Backend, Request
@@ -59,7 +60,8 @@ class Playground:
     def planned(self, commands: np.ndarray) -> Episodes:
         """The openings of commands (N, 6) that have not been carried out."""
         fixed = self.scene.fixed
-        return Episodes.planned(commands, fixed.pose, fixed.shape, self.scene.times, fixed.finger_radius)
+        planned = Episodes.planned(commands, fixed.pose, fixed.shape, self.scene.times, fixed.finger_radius)
+        return replace(planned, origin=Origin(self.scene.identity, {}))
 
     def _carry_out(self, requests: list[Request], backend: Backend | None) -> Episodes:
         with backend or Simulator(self.scene) as opened:

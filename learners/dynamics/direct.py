@@ -11,7 +11,7 @@ from ...datasets.features import Normaliser
 from .baselines import no_motion, previous, rigid_with_pusher
 from .contact import first_contact
 from .layers import SequenceNetwork, column_names, mean_distance, tensors_for
-from .motion import MOTION, Body, push_axes, views_of
+from .motion import MOTION, Body, may_be_lopsided, push_axes, views_of
 from .normalisation import DirectNormalisation
 from .rollout import MemberPrediction, RolloutPredictor
 from .training import Schedule
@@ -41,6 +41,7 @@ class DirectPredictor(RolloutPredictor[SequenceNetwork]):
         self.normaliser = Normaliser.from_json(normalisation["inputs"])
         self.motion_scale = normalisation["motion_scale"]
         self.is_carried = normalisation["carried"]
+        self.is_mirrored = normalisation.get("mirrored", True)
         members, cells = normalisation["ensemble"]
         inputs = len(self.normaliser.mean)
         outputs = FRAMES_PER_STEP * MOTION
@@ -56,7 +57,8 @@ class DirectPredictor(RolloutPredictor[SequenceNetwork]):
         error_if_still = _mean_motion_from(no_motion(episodes), episodes)
         error_if_carried = _mean_motion_from(rigid_with_pusher(episodes), episodes)
         is_carried = episodes.shapes is None and error_if_carried < error_if_still
-        steps = np.concatenate([_inputs(view).steps() for view in views_of(episodes)])
+        is_mirrored = not may_be_lopsided(episodes)
+        steps = np.concatenate([_inputs(view).steps() for view in views_of(episodes, is_mirrored)])
         recipe = _recipe_for(count)
         return DirectNormalisation(
             inputs=Normaliser.fit(steps).to_json(),
@@ -64,6 +66,7 @@ class DirectPredictor(RolloutPredictor[SequenceNetwork]):
             motion_scale=max(error_if_carried if is_carried else error_if_still, _LEAST_MOTION_SCALE),
             carried=is_carried,
             ensemble=[recipe.members, recipe.cells],
+            mirrored=is_mirrored,
         )
 
     def schedule(self, episodes: int) -> Schedule:

@@ -32,7 +32,7 @@ from .direct import DirectPredictor
 from .familiarity import is_familiar, measure_range, widen_range
 from .feedback import FeedbackPredictor, can_sense, require_sensing
 from .memory import Memory
-from .motion import Body
+from .motion import Body, may_be_lopsided
 from .next_frame import NextFramePredictor
 from .normalisation import DefaultNormalisation, Normalisation, PaperNormalisation
 from .paper import PaperPredictor
@@ -334,7 +334,7 @@ def rollouts_for(episodes: Episodes, learner: LearnerConfig) -> Rollouts:
         return learner.rollouts
     has_one_shape = episodes.shapes.common is not None
     has_one_start = np.ptp(episodes.pose[:, 0], axis=0).max() <= _SAME_START_TOLERANCE
-    return "direct" if has_one_shape and has_one_start else "feedback"
+    return "direct" if (has_one_shape and has_one_start) or may_be_lopsided(episodes) else "feedback"
 
 
 def _measure_normalisation(episodes: Episodes, count: int, learner: LearnerConfig) -> Normalisation:

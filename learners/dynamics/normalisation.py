@@ -28,6 +28,7 @@ class DirectNormalisation(InputNormalisation):
     motion_scale: float  # metres, for an output of 1
     carried: bool  # whether motions count from an object that moves with the pusher, and not from one at rest
     ensemble: list[int]  # the number of members, and the cells of each
+    mirrored: NotRequired[bool]  # whether it also learns and predicts mirror images, as all of format version 1 do
 
 
 class Normalisation(TypedDict):

@@ -140,7 +140,7 @@ class OnlineLearner:
 
     def _examples_of(self, episodes: Episodes) -> list[np.ndarray]:
         """Without the plain misses, which teach nothing, unless hardly anything else is left."""
-        views = views_of(episodes)
+        views = views_of(episodes, self._rollouts.is_mirrored)
         examples = _concatenate_examples([self._rollouts.examples_of(view) for view in views])
         near = comes_near(examples)
         if near.sum() > len(views):

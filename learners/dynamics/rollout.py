@@ -43,6 +43,7 @@ class RolloutPredictor(ABC, Generic[Member]):
 
     networks: dict[str, Member]
     architecture: str  # in words
+    is_mirrored = True
 
     @abstractmethod
     def schedule(self, episodes: int) -> Schedule:
@@ -70,7 +71,7 @@ class RolloutPredictor(ABC, Generic[Member]):
             near_parts = []
             held_out_parts = []
             for chunk, chunk_held_out in chunks_with_rows(data.source, data.held_out):
-                for view in views_of(chunk):
+                for view in views_of(chunk, self.is_mirrored):
                     arrays = self.examples_of(view)
                     examples.add(arrays)
                     near_parts.append(comes_near(arrays))
@@ -94,7 +95,7 @@ class RolloutPredictor(ABC, Generic[Member]):
     @torch.no_grad()
     def member_predictions(self, episodes: Episodes) -> list[MemberPrediction]:
         """Each member's of the push, and then each one's of its mirror image, mirrored back."""
-        plain, *mirror_images = views_of(episodes)
+        plain, *mirror_images = views_of(episodes, self.is_mirrored)
         predictions = self.predict_view(plain)
         for image in mirror_images:
             for prediction in self.predict_view(image):

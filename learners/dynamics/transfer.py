@@ -13,7 +13,9 @@ from .direct import DirectPredictor
 from .feedback import FeedbackPredictor, can_sense
 from .layers import SequenceNetwork
 from .model import MOST_MEASURED, Model
+from .motion import may_be_lopsided
 from .normalisation import DefaultNormalisation
+from .rollout import RolloutPredictor
 from .signature import differences, refuse_any
 
 _INPUT_WEIGHT = "encoder.0.weight"
@@ -66,7 +68,9 @@ def warm_start(model: Model, source: Source, learner: LearnerConfig, seed: int) 
 
 
 def _rollouts_suit(model: Model, fresh: Model, episodes: Episodes) -> bool:
-    """Feedback serves one polyflap too, but direct rollouts cannot learn new shapes."""
+    """Feedback serves one polyflap too. Direct rollouts cannot learn new shapes, or if mirrored a lopsided object."""
+    if isinstance(model.rollouts, RolloutPredictor) and model.rollouts.is_mirrored and may_be_lopsided(episodes):
+        return False
     if isinstance(model.rollouts, FeedbackPredictor):
         return can_sense(episodes) and fresh.learner.rollouts != "direct" and fresh.next_frames is not None
     return isinstance(fresh.rollouts, DirectPredictor)

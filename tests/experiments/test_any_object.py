@@ -149,3 +149,14 @@ def test_a_film_hides_the_fingers_ball_only_behind_a_solid(y, is_seen):
     pixels = np.array(Image.open(io.BytesIO(sketch(episode, None, (200, 200)))).convert("RGB"), dtype=int)
     is_finger = np.abs(pixels[:170] - [70, 70, 76]).max(axis=-1) < 8  # above the clock
     assert (is_finger.sum() > 50) if is_seen else not is_finger.any()
+
+
+def test_a_model_learns_that_an_object_is_heavier_on_one_side(tmp_path):
+    """Its shape is its own mirror image, but its pushes are not."""
+    (tmp_path / "box.toml").write_text('kind = "box"\nsize = [0.08, 0.12, 0.02]\ncentre = [0, 0.04, 0.01]')
+    scene = SceneConfig(object=tmp_path / "box.toml", actions="discrete", engine="mujoco")
+    pushes = collect(tmp_path / "pushes", 150, scene, workers=1).load()
+    model = train(pushes, tmp_path / "model", LearnerConfig(features="object", epochs=15), workers=1)
+    central = pushes[(np.abs(pushes.command[:, 1]) < 0.01) & (pushes.command[:, 0] < 0.6)]
+    true_turn, turn = (np.mean(2 * np.arcsin(each.pose[:, -1, 5])) for each in (central, model.roll_out(central)))
+    assert true_turn > 0.3 and turn > true_turn / 2

@@ -141,8 +141,8 @@ def test_a_prediction_moves_turns_and_mirrors_with_its_scene(shape_model, varied
     plain = shape_model.roll_out(episodes)
     elsewhere = shape_model.roll_out(replace(episodes, pose=moved(episodes.pose), command=command))
     assert error_mm(elsewhere, replace(plain, pose=moved(plain.pose))).max() < 0.5
-    mirrored = replace(views_of(episodes)[1], joint_pos=episodes.joint_pos, joint_vel=episodes.joint_vel)
-    assert error_mm(shape_model.roll_out(mirrored), views_of(plain)[1]).max() < 0.5
+    mirrored = replace(views_of(episodes, True)[1], joint_pos=episodes.joint_pos, joint_vel=episodes.joint_vel)
+    assert error_mm(shape_model.roll_out(mirrored), views_of(plain, True)[1]).max() < 0.5
     assert error_mm(plain, no_motion(plain)).max() > 20
 
 
