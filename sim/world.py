@@ -133,8 +133,11 @@ class World:
         return self._stride[1] * sum(point[9] for point in points)  # it spreads a step's impulse over a stride
 
     def overlap(self, body: int) -> float:
-        """The most metres by which it lay inside another in the last step."""
-        return -min((point[8] for point in bullet.getContactPoints(body, **self._server)), default=0.0)
+        """The most metres by which it lies inside another."""
+        # A body's contacts are those from before the step's motion, so its distances are measured afresh.
+        others = {point[2] for point in bullet.getContactPoints(body, **self._server)}
+        points = [point for other in others for point in bullet.getClosestPoints(body, other, 0, **self._server)]
+        return -min((point[8] for point in points), default=0.0)
 
     def set_friction(self, body: int, friction: float, link: int = -1) -> None:
         """A contact's friction is the product of its two bodies' values."""

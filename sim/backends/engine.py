@@ -66,7 +66,7 @@ class Engine(ABC):
 
     @abstractmethod
     def overlap(self) -> float:
-        """The most metres by which the object lay inside anything, in the last step."""
+        """The most metres by which the object lies inside anything."""
 
     @abstractmethod
     def touches(self) -> Touches:

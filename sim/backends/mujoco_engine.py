@@ -10,6 +10,7 @@ from ...core.objects.shape import Shape
 from .engine import GRAVITY, Engine, Vector
 from .motion import Grip, Motion, Touches
 from .mujoco_models import (
+    FOOT,
     HELD,
     LINK,
     OBJECT,
@@ -17,6 +18,7 @@ from .mujoco_models import (
     SERVO_LAG,
     TABLE,
     compiled_with,
+    count_geoms,
     mujoco,
     quaternion_of,
     surroundings_of,
@@ -24,7 +26,7 @@ from .mujoco_models import (
     table_spring,
 )
 
-_MOST_PARTS = 20  # of the objects in one model. Each costs a little at every step.
+_MOST_GEOMS = 100  # of the objects in one model. Each costs a little at every step.
 _LEAST_LEVER = 0.05  # as a share of the arm's reach: a force on its hand has at least that about its joints
 _WXYZ = np.array([6, 3, 4, 5])  # MuJoCo's quaternion, from a pose
 
@@ -106,7 +108,7 @@ class MujocoEngine(Engine):
         return self._data.efc_force[self._data.contact.efc_address[is_pressed]].sum() > force
 
     def overlap(self) -> float:
-        return -self._data.contact.dist[self._kinds_in_contact() & OBJECT > 0].min(initial=0.0)
+        return -self._data.contact.dist[self._kinds_in_contact() & (OBJECT | FOOT) > 0].min(initial=0.0)
 
     def touches(self) -> Touches:
         pairs = set(self._kinds_in_contact().tolist())
@@ -123,11 +125,11 @@ class MujocoEngine(Engine):
     def _from(self, body: RigidObject) -> list[RigidObject]:
         """It, and as many of the objects that are expected after it as one model should hold."""
         bodies = [body]
-        parts = len(body.shape.parts)
+        geoms = count_geoms(body.shape)
         later = self._expected[self._expected.index(body) + 1 :] if body in self._expected else []
         for other in later:
-            parts += len(other.shape.parts)
-            if parts > _MOST_PARTS:
+            geoms += count_geoms(other.shape)
+            if geoms > _MOST_GEOMS:
                 break
             bodies.append(other)
         return bodies
@@ -140,8 +142,8 @@ class MujocoEngine(Engine):
         self._geoms_of = {}
         end = model.ngeom
         for body in reversed(bodies):
-            self._geoms_of[body] = slice(end - len(body.shape.parts), end)
-            end -= len(body.shape.parts)
+            self._geoms_of[body] = slice(end - count_geoms(body.shape), end)
+            end -= count_geoms(body.shape)
         self._kinds = model.geom_contype.copy()
         self._all_affinities = model.geom_conaffinity.copy()
 
@@ -157,7 +159,7 @@ class MujocoEngine(Engine):
     def _choose(self, body: RigidObject) -> None:
         """Give the free body this object's mass, and let only its parts and its table collide."""
         model = self._model
-        counts = self._kinds & (OBJECT | TABLE) == 0
+        counts = self._kinds & (OBJECT | FOOT | TABLE) == 0
         counts[self._geoms_of[body]] = True
         counts[model.geom(table_for(body.shape)).id] = True
         model.geom_contype[:] = self._kinds * counts

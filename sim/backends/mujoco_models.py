@@ -2,9 +2,11 @@
 
 import importlib
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from scipy.spatial import ConvexHull
 
 from ...core.objects.parts import UNTURNED
 from ...core.objects.rigid import RigidObject
@@ -21,7 +23,7 @@ _LEAST_INERTIA_PER_TORQUE = 0.01
 _LEAST_ROTOR = 0.05  # of the inertia that a joint bears
 
 # Each geom is of one kind, and two collide if one's kind is among those that the other meets.
-LINK, HELD, OBJECT, TABLE, OBSTACLE = 1, 2, 4, 8, 16
+LINK, HELD, OBJECT, FOOT, TABLE, OBSTACLE = 1, 2, 4, 8, 16, 32
 
 # MuJoCo's friction lifts whatever slides, and on a stiff contact it then hops. These contacts begin softly, a little
 # above the surface, so that it glides 0.2 mm high instead. A contact takes the settings of its geom with more priority.
@@ -35,7 +37,9 @@ _FRICTION_OVER_NORMAL_STIFFNESS = 10
 _SOLVER_TOLERANCE = 1e-5
 _ROLLING_FRICTION = 0.001  # metres, for a true cylinder, which would otherwise roll on for ever
 
-_ARENA = 2**16  # bytes, to begin with and again for each convex part
+_ARENA = 2**16  # bytes, to begin with and again for each convex part or 8 feet
+_FOOT_SIZE = 1e-6, 0, 0  # metres, the radius of a sphere
+_FEW_VERTICES = 32
 _ORIGIN = np.zeros(3)
 _GEOM_TYPES = {
     "box": mujoco.mjtGeom.mjGEOM_BOX,
@@ -79,10 +83,10 @@ def surroundings_of(motion: Motion) -> Any:
     _add_parts(spec, load, held.shape, contype=HELD, **moving)
 
     fixed = {"conaffinity": OBJECT, "friction": (LINK_FRICTION, 0, _ROLLING_FRICTION), **_OF_THE_TABLE}
-    table = {"size": (3, 3, 1), "contype": TABLE, **fixed}
-    spec.worldbody.add_geom(name="plane", type=mujoco.mjtGeom.mjGEOM_PLANE, **table)
-    spec.worldbody.add_geom(name="plane that resists rolling", type=mujoco.mjtGeom.mjGEOM_PLANE, condim=6, **table)
-    spec.worldbody.add_geom(name="slab", type=mujoco.mjtGeom.mjGEOM_BOX, pos=(0, 0, -1), **table)
+    table = {"type": mujoco.mjtGeom.mjGEOM_PLANE, "size": (0, 0, 1), "contype": TABLE, **fixed}
+    spec.worldbody.add_geom(name="for boxes", **table)
+    spec.worldbody.add_geom(name="for a cylinder", condim=6, **table)
+    spec.worldbody.add_geom(name="for feet", **table | {"conaffinity": FOOT})
     for obstacle in motion.obstacles:
         _add_parts(spec, spec.worldbody, obstacle, contype=OBSTACLE, **fixed)
     _add_servos(spec, motion)
@@ -92,24 +96,42 @@ def surroundings_of(motion: Motion) -> Any:
 def compiled_with(surroundings: Any, bodies: Sequence[RigidObject]) -> Any:
     """The model with one free body that has the parts of all these objects, each about its own principal frame.
 
-    Its last geoms are those parts in turn. Its mass is left for the engine to set, with the parts that count.
+    Its last geoms are each object's parts and feet in turn. The engine sets its mass, and which geoms count.
     """
     spec = surroundings.copy()
     free = spec.worldbody.add_body(explicitinertial=True, mass=1, ipos=_ORIGIN, inertia=(1, 1, 1))
     free.add_freejoint()
     for body in bodies:
         _add_parts(spec, free, body.shape, body.centre, body.principal_axes[1], contype=OBJECT, conaffinity=0)
-    spec.memory += _ARENA * max(len(body.shape.parts) for body in bodies)
+        for foot in ((feet_of(body.shape) - body.centre) @ body.principal_axes[1]).tolist():
+            free.add_geom(size=_FOOT_SIZE, pos=foot, contype=FOOT, conaffinity=0)
+    spec.memory += _ARENA * max(len(body.shape.parts) + len(feet_of(body.shape)) // 8 for body in bodies)
     return spec.compile()
 
 
-def table_for(shape: Shape) -> str:
-    """The name of the table's geom that suits it.
+@lru_cache(maxsize=64)
+def feet_of(shape: Shape) -> np.ndarray:
+    """The points (K, 3) by which it meets the table: the corners of its hull, or none if its parts are primitives.
 
-    A hull meets a plane in three of its corners at most, on which it rocks. It meets a slab face to face.
+    MuJoCo lets a hull meet a plane in three corners at most, on which it rocks. Against a box, it tilts the contact's
+    normal by up to 5°.
     """
-    kinds = {part.primitive and part.primitive.kind for part in shape.parts}
-    return "slab" if None in kinds else "plane that resists rolling" if "cylinder" in kinds else "plane"
+    if all(part.primitive for part in shape.parts):
+        return np.empty((0, 3))
+    vertices = shape.vertices
+    return vertices if len(vertices) <= _FEW_VERTICES else vertices[ConvexHull(vertices).vertices]
+
+
+def table_for(shape: Shape) -> str:
+    """The name of the table's geom that suits it."""
+    if len(feet_of(shape)):
+        return "for feet"
+    is_cylinder = any(part.primitive and part.primitive.kind == "cylinder" for part in shape.parts)
+    return "for a cylinder" if is_cylinder else "for boxes"
+
+
+def count_geoms(shape: Shape) -> int:
+    return len(shape.parts) + len(feet_of(shape))
 
 
 def table_spring(step: float) -> tuple[float, float]:
