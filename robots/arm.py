@@ -15,7 +15,7 @@ _IDENTITY = np.eye(4)
 
 
 class Boxes(NamedTuple):
-    """The B boxes by which an arm collides: those of its `simulation_urdf`."""
+    """The B boxes by which an arm collides: those of its `simulation_urdf`, or ones that hold its shapes."""
 
     body: np.ndarray  # (B,), 0 for the base, or else the number from 1 of the last joint that moves it
     frame: np.ndarray  # (B, 4, 4), of its centre in that joint's frame, or for the base in the world

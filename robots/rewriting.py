@@ -69,6 +69,17 @@ def in_boxes(robot: Element, boxes: dict[str, list[Box]]) -> Element:
     return robot
 
 
+def with_true_shape(urdf: str, original: str, link: str) -> str:
+    """The text of a URDF in boxes, in which one link has the collision shapes of the `original` text again."""
+    robot = ElementTree.fromstring(urdf)
+    boxed, true = (
+        next(each for each in tree.iterfind("link") if each.get("name") == link)
+        for tree in (robot, ElementTree.fromstring(original))
+    )
+    boxed[:] = [*boxed.findall("inertial"), *true.findall("collision")]
+    return ElementTree.tostring(robot, encoding="unicode")
+
+
 def with_link(urdf: str, parent: str, frame: np.ndarray, content: str) -> str:
     """The text of the URDF, with the link HELD fixed to it.
 

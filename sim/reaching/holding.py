@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ from ...core.reaching.task import Placement, Task, box_outline, obstacle_outline
 from ...robots.arm import Arm
 from ...robots.loading import bundled_arm, load_arm
 from ...robots.postures import postures_at
+from ...robots.rewriting import with_true_shape
 from ..backends.motion import Motion, Record, Trajectory
 from ..backends.simulation import Simulation
 from ..bodies import add_likeness
@@ -92,6 +94,8 @@ def lower_tool(
 def _arm() -> tuple[Arm, np.ndarray]:
     """The iiwa with its flange for a tip, and a posture that points it down."""
     arm = load_arm(bundled_arm("iiwa"))
+    # The flange comes down beside the obstacles, which the corners of its box would hit.
+    arm = replace(arm, simulation_urdf=with_true_shape(arm.simulation_urdf, arm.drawn_urdf, arm.last_link))
     return arm, postures_at(arm, _HOME)[0]
 
 

@@ -39,6 +39,7 @@ def test_a_hook_goes_round_a_wall_that_its_hull_would_hit(side):
         (0, [[0.013, 0.1, 0.2, 0.15]], (True, False, False)),
         (0, [[0.008, 0.1, 0.2, 0.15]], (False, True, False)),
         (0, [[-0.2, -0.07, 0.2, -0.02]], (False, False, True)),
+        (0, [[0.025, 0.03, 0.2, 0.1]], (True, False, False)),  # within the box about the flange, but clear of it
         (0.03, [], (False, False, False)),
     ],
 )
