@@ -23,7 +23,7 @@ def write_shard(path: Path, table: pa.Table) -> None:
     """Write a table, compressed and with checksums. The file appears whole or not at all."""
     sink = pa.BufferOutputStream()
     # Measurements seldom repeat, so a dictionary of them would only cost time and room.
-    repeating = [field.name for field in table.schema if not pa.types.is_floating(field.type)]
+    repeating: Any = [field.name for field in table.schema if not pa.types.is_floating(field.type)]
     pq.write_table(table, sink, compression="zstd", use_dictionary=repeating, write_page_checksum=True)
     write_atomically(path, sink.getvalue().to_pybytes())
 
