@@ -3,14 +3,13 @@
 import numpy as np
 
 from .objects.batches import Shapes
-from .pose import rotation_of
 
 OUTCOMES = ("miss", "slide", "tilt", "flip")
 FLIP_LEAN = 0.5  # radians from the start, once at rest
 TILT_LEAN = 0.1  # radians from the start, at any frame
 SLIDE_DISTANCE = 0.002  # metres, the mean over the corners
 JAM_DISTANCE = 0.005  # metres, of the tip from its line
-_TOPPLING_STEP = 0.01  # radians
+_STILL_AT_REST = 0.05  # radians from the start, within which a predicted pose is not let go of
 
 
 def one_hot(outcome: np.ndarray) -> np.ndarray:
@@ -19,18 +18,22 @@ def one_hot(outcome: np.ndarray) -> np.ndarray:
 
 
 def vertical_of(pose: np.ndarray) -> np.ndarray:
-    """The world's vertical (..., 3), in the frame of the object at poses (..., 7)."""
-    return rotation_of(pose)[..., 2, :]
+    """The world's vertical (..., 3), in the frame of the object at poses (..., 7): its rotation's last row."""
+    x, y, z, w = np.moveaxis(pose[..., 3:], -1, 0)
+    row = [2 * (x * z - y * w), 2 * (y * z + x * w), w * w + z * z - x * x - y * y]
+    return np.stack(row / (x * x + y * y + z * z + w * w), axis=-1)
 
 
 def lean(vertical: np.ndarray, first_vertical: np.ndarray) -> np.ndarray:
     """The angle (...,) in radians between unit vectors (..., 3), as `vertical_of` gives them."""
-    return np.arccos(np.clip((vertical * first_vertical).sum(axis=-1), -1, 1))
+    return np.arccos(np.clip(np.einsum("...i,...i->...", vertical, first_vertical), -1, 1))
 
 
 def lean_of(shapes: Shapes, vertical: np.ndarray, first_vertical: np.ndarray) -> np.ndarray:
     """As `lean`, for N shapes and verticals (N, F or 1, 3). A round one that only rolls on its side does not lean."""
     axis = shapes.round_axis[:, None]
+    if not axis.any():
+        return lean(vertical, first_vertical)
     of_its_axis = np.abs(lean(vertical, axis) - lean(first_vertical, axis))
     return np.where(axis.any(axis=-1), of_its_axis, lean(vertical, first_vertical))
 
@@ -43,12 +46,7 @@ def label_outcomes(shapes: Shapes, pose: np.ndarray, resting_vertical: np.ndarra
         pose: (N, F, 7).
         resting_vertical: (N, 3), `vertical_of` the pose in which each comes to rest once the arm is gone.
     """
-    vertical = vertical_of(pose)
-    leans = lean_of(shapes, np.concatenate([vertical, resting_vertical[:, None]], axis=1), vertical[:, :1])
-    flipped = leans[:, -1] > FLIP_LEAN
-    tilted = leans[:, :-1].max(axis=1) > TILT_LEAN
-    moved = shapes.distance(pose[:, -1:], pose[:, :1])[:, 0] > SLIDE_DISTANCE
-    return np.select([flipped, tilted, moved], ["flip", "tilt", "slide"], "miss")
+    return np.array(OUTCOMES)[_outcome_numbers(shapes, pose[:, None], resting_vertical[:, None])[:, 0]]
 
 
 def topple(shapes: Shapes, pose: np.ndarray) -> np.ndarray:
@@ -56,18 +54,28 @@ def topple(shapes: Shapes, pose: np.ndarray) -> np.ndarray:
 
     Predictions are labelled with this, since they have no simulator in which to let go of them.
     """
-    vertices = shapes.gather(lambda shape: shape.vertices - shape.centre_of_mass)
-    vertical = vertical_of(pose)
-    rows = np.arange(len(pose))
-    for _ in range(round(np.pi / _TOPPLING_STEP)):
-        heights = (vertices @ vertical[..., None])[..., 0]
-        support = vertices[rows, heights.argmin(axis=1)]
-        sideways = support - vertical * (support * vertical).sum(axis=1, keepdims=True)
-        vertical = vertical + _TOPPLING_STEP * sideways / (np.linalg.norm(sideways, axis=1, keepdims=True) + 1e-12)
-        vertical /= np.linalg.norm(vertical, axis=1, keepdims=True)
-    return vertical
+    return shapes.toppled(vertical_of(pose), np.arange(len(pose)))
 
 
 def predicted_outcomes(shapes: Shapes, pose: np.ndarray) -> np.ndarray:
-    """The outcomes of predicted episodes (N, frames, 7)."""
-    return label_outcomes(shapes, pose, topple(shapes, pose[:, -1]))
+    """The outcomes (N,) of predicted episodes (N, F, 7)."""
+    return np.array(OUTCOMES)[outcomes_of_futures(shapes, pose[:, None])[:, 0]]
+
+
+def outcomes_of_futures(shapes: Shapes, futures: np.ndarray) -> np.ndarray:
+    """The numbers (N, S) among OUTCOMES, of S futures (N, S, F, 7) of each episode."""
+    resting_vertical = vertical_of(futures[:, :, -1])
+    rows, samples = np.nonzero(lean(resting_vertical, vertical_of(futures[:, :, 0])) > _STILL_AT_REST)
+    resting_vertical[rows, samples] = shapes.toppled(resting_vertical[rows, samples], rows)
+    return _outcome_numbers(shapes, futures, resting_vertical)
+
+
+def _outcome_numbers(shapes: Shapes, futures: np.ndarray, resting_vertical: np.ndarray) -> np.ndarray:
+    """(N, S), from futures (N, S, F, 7) that all start alike, and their verticals (N, S, 3) at rest."""
+    vertical = vertical_of(futures)
+    first_vertical = vertical[:, 0, :1]
+    flipped = lean_of(shapes, resting_vertical, first_vertical) > FLIP_LEAN
+    leans = lean_of(shapes, vertical.reshape(len(vertical), -1, 3), first_vertical)
+    tilted = leans.reshape(vertical.shape[:3]).max(axis=2) > TILT_LEAN
+    moved = shapes.distance(futures[:, :, -1], futures[:, 0, :1]) > SLIDE_DISTANCE
+    return np.select([flipped, tilted, moved], [OUTCOMES.index(name) for name in ("flip", "tilt", "slide")], 0)

@@ -52,3 +52,10 @@ def between_frames(values: np.ndarray, frames: np.ndarray) -> np.ndarray:
     earlier = np.take_along_axis(values, before, axis=1)
     later = np.take_along_axis(values, np.minimum(before + 1, last), axis=1)
     return earlier + (frames - before) * (later - earlier)
+
+
+def frames_at(wanted: np.ndarray, rising: np.ndarray) -> np.ndarray:
+    """The fractional frames (N, K) at which each episode's `rising` values (N, F) reach its `wanted` ones (N, K)."""
+    frames = np.arange(rising.shape[1], dtype=float)
+    found = [np.interp(own_wanted, own_rising, frames) for own_wanted, own_rising in zip(wanted, rising, strict=True)]
+    return np.reshape(found, wanted.shape)

@@ -47,14 +47,27 @@ class Shapes:
 
     def gather(self, measure: Callable[[Shape], np.ndarray | float]) -> np.ndarray:
         """A row for each episode, measured once for each distinct shape."""
+        return self._measured(measure)[self.shape_of]
+
+    def _measured(self, measure: Callable[[Shape], np.ndarray | float]) -> np.ndarray:
         values = [np.asarray(measure(shape)) for shape in self.rows_of_each]
-        if values[0].ndim:
-            longest = np.arange(max(map(len, values)))
-            values = [value[np.minimum(longest, len(value) - 1)] for value in values]
+        if values[0].ndim and len(lengths := set(map(len, values))) > 1:
+            longest = np.arange(max(lengths))
+            values = [value.take(longest, axis=0, mode="clip") for value in values]
+        return np.array(values)
+
+    @cached_property
+    def shape_of(self) -> np.ndarray:
+        """(N,), the number of each episode's shape among the U distinct ones."""
         numbers = np.empty(len(self.each), dtype=int)
         for number, rows in enumerate(self.rows_of_each.values()):
             numbers[rows] = number
-        return np.array(values)[numbers]
+        return numbers
+
+    @cached_property
+    def packed(self) -> np.ndarray:
+        """(U, L), the distinct shapes as compiled queries read them."""
+        return self._measured(lambda shape: shape.packed)
 
     @cached_property
     def centre_of_mass(self) -> np.ndarray:
@@ -77,11 +90,8 @@ class Shapes:
         """The points (N, S, 3) of each solid that lie nearest to its `points` (N, S, 3), all in its own frame."""
         from .queries import ways_from_points  # whoever only reads episodes is spared importing numba
 
-        nearest = np.array(points, dtype=float)
-        for shape, rows in self.rows_of_each.items():
-            ways = ways_from_points(*shape.packed_parts, nearest[rows].reshape(-1, 3))
-            nearest[rows] += ways.reshape(len(rows), -1, 3)
-        return nearest
+        points = _contiguous(points)
+        return points + ways_from_points(self.packed, self.shape_of, points)
 
     def from_rods(self, rotation: np.ndarray, feet: np.ndarray) -> np.ndarray:
         """The level offsets (N, S, 3) from upright rods to the nearest edge above their feet, in the world's axes.
@@ -92,23 +102,39 @@ class Shapes:
         """
         from .queries import ways_from_rods
 
-        offsets = np.empty(feet.shape)
-        for shape, rows in self.rows_of_each.items():
-            offsets[rows] = ways_from_rods(shape.edges, rotation[rows], feet[rows].astype(float))
-        return offsets
+        return ways_from_rods(self.packed, self.shape_of, _contiguous(rotation), _contiguous(feet))
+
+    def toppled(self, vertical: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """From verticals (K, 3) in the frames of these episodes' shapes (K,), those at which they come to rest."""
+        from .queries import verticals_at_rest
+
+        return verticals_at_rest(self.packed, self.shape_of[rows], self.centre_of_mass[rows], _contiguous(vertical))
+
+    def lowest_at(self, pose: np.ndarray) -> np.ndarray:
+        """The height (N,) of each solid's lowest point at poses (N, 7)."""
+        vertical = rotation_of(pose)[:, 2, :, None]
+        return pose[:, 2] + (self.gather(lambda shape: shape.vertices) @ vertical).min(axis=(1, 2))
 
     def corners_at(self, pose: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """At poses (N, F, 7): the corners (N, F, K, 3), and which of them (N, 1, K) are no repeats."""
-        corners = self.gather(lambda shape: shape.corners)
-        counts = self.gather(lambda shape: len(shape.corners))
+        corners, counts = self._corners
         placed = corners[:, None] @ rotation_of(pose).mT + pose[..., None, :3]
         return placed, np.arange(corners.shape[1]) < counts[:, None, None]
 
+    @cached_property
+    def _corners(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.gather(lambda shape: shape.corners), self.gather(lambda shape: len(shape.corners))
+
     def distance(self, pose: np.ndarray, other: np.ndarray) -> np.ndarray:
-        """The mean distance (N, F) between the corners in two sets of poses (N, F, 7), in metres."""
-        corners, real = self.corners_at(pose)
-        others, _ = self.corners_at(self.spun_towards(other, pose))
-        return np.linalg.norm(corners - others, axis=-1).mean(axis=-1, where=real)
+        """The mean distance (N, F) between the corners in two sets of poses (N, F or 1, 7), in metres."""
+        from .queries import mean_distances
+
+        other = self.spun_towards(other, pose)
+        turns = rotation_of(pose) - rotation_of(other)
+        shifts = pose[..., :3] - other[..., :3]
+        rows = np.broadcast_to(np.arange(len(self.each)), len(shifts))  # one shape may stand for all
+        corners, counts = self._corners
+        return mean_distances(corners[rows], counts[rows], _contiguous(turns), _contiguous(shifts))
 
     def spun_towards(self, pose: np.ndarray, target: np.ndarray) -> np.ndarray:
         """Poses (N, F, 7) in which each round shape has turned about its own axis, as near to `target` as that gets.
@@ -131,6 +157,11 @@ class Shapes:
         spun = pose.copy()
         spun[is_round] = make_pose(pose[is_round, :, :3] + rotate(rotation - turned, centre), turned)
         return spun
+
+
+def _contiguous(values: np.ndarray) -> np.ndarray:
+    """A copy of one layout and type, so that numba compiles each loop once."""
+    return np.array(values, dtype=float, order="C")
 
 
 def pose_error(shapes: Shapes | None, pose: np.ndarray, other: np.ndarray) -> np.ndarray:

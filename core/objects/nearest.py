@@ -19,14 +19,14 @@ _LEAST_GAIN = 1e-12  # as a share of the squared distance
 @compiled
 def shortest_way(first: np.ndarray, second: np.ndarray) -> Vector:
     """The shortest vector from the hull of points (K, 3) to that of others (M, 3). It is zero if they overlap."""
-    a = b = c = way = _minus(_point(second, 0), _point(first, 0))
+    a = b = c = way = minus(_point(second, 0), _point(first, 0))
     size = 1
     for _ in range(_MOST_ITERATIONS):
-        squared = _dot(way, way)
+        squared = dot(way, way)
         if squared < _OVERLAP:
             return 0.0, 0.0, 0.0
-        newest = _minus(_farthest(second, _times(way, -1.0)), _farthest(first, way))
-        if squared - _dot(way, newest) <= _LEAST_GAIN * squared:
+        newest = minus(_farthest(second, times(way, -1.0)), _farthest(first, way))
+        if squared - dot(way, newest) <= _LEAST_GAIN * squared:
             break
         if size == 1:
             nearer, size, a, b, c = _on_segment(newest, a)
@@ -34,7 +34,7 @@ def shortest_way(first: np.ndarray, second: np.ndarray) -> Vector:
             nearer, size, a, b, c = _on_triangle(newest, a, b)
         else:
             nearer, size, a, b, c = _in_tetrahedron(newest, a, b, c)
-        if _dot(nearer, nearer) >= squared:
+        if dot(nearer, nearer) >= squared:
             break
         way = nearer
     return way
@@ -42,26 +42,26 @@ def shortest_way(first: np.ndarray, second: np.ndarray) -> Vector:
 
 @compiled
 def length_of(vector: Vector) -> float:
-    return np.sqrt(_dot(vector, vector))
+    return np.sqrt(dot(vector, vector))
 
 
 @compiled
 def _on_segment(a: Vector, b: Vector) -> Simplex:
-    along = _minus(b, a)
-    share = -_dot(a, along) / max(_dot(along, along), _OVERLAP)
+    along = minus(b, a)
+    share = -dot(a, along) / max(dot(along, along), _OVERLAP)
     if share <= 0:
         return a, 1, a, a, a
     if share >= 1:
         return b, 1, b, b, b
-    return _minus(a, _times(along, -share)), 2, a, b, b
+    return minus(a, times(along, -share)), 2, a, b, b
 
 
 @compiled
 def _on_triangle(a: Vector, b: Vector, c: Vector) -> Simplex:
-    normal = _cross(_minus(b, a), _minus(c, a))
+    normal = cross(minus(b, a), minus(c, a))
     is_over_face = min(_volume(b, c, normal), _volume(c, a, normal), _volume(a, b, normal)) > 0
     if is_over_face:
-        return _times(normal, _dot(a, normal) / _dot(normal, normal)), 3, a, b, c
+        return times(normal, dot(a, normal) / dot(normal, normal)), 3, a, b, c
     return _nearer(_on_segment(a, b), _on_segment(a, c))
 
 
@@ -76,7 +76,7 @@ def _in_tetrahedron(a: Vector, b: Vector, c: Vector, d: Vector) -> Simplex:
 
 @compiled
 def _nearer(one: Simplex, other: Simplex) -> Simplex:
-    return one if _dot(one[0], one[0]) <= _dot(other[0], other[0]) else other
+    return one if dot(one[0], one[0]) <= dot(other[0], other[0]) else other
 
 
 @compiled
@@ -84,7 +84,7 @@ def _farthest(points: np.ndarray, direction: Vector) -> Vector:
     best = 0
     most = -np.inf
     for row in range(len(points)):
-        reach = _dot(_point(points, row), direction)
+        reach = dot(_point(points, row), direction)
         if reach > most:
             best = row
             most = reach
@@ -97,25 +97,25 @@ def _point(points: np.ndarray, row: int) -> Vector:
 
 
 @compiled
-def _minus(a: Vector, b: Vector) -> Vector:
+def minus(a: Vector, b: Vector) -> Vector:
     return a[0] - b[0], a[1] - b[1], a[2] - b[2]
 
 
 @compiled
-def _times(a: Vector, factor: float) -> Vector:
+def times(a: Vector, factor: float) -> Vector:
     return a[0] * factor, a[1] * factor, a[2] * factor
 
 
 @compiled
-def _dot(a: Vector, b: Vector) -> float:
+def dot(a: Vector, b: Vector) -> float:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
 @compiled
-def _cross(a: Vector, b: Vector) -> Vector:
+def cross(a: Vector, b: Vector) -> Vector:
     return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
 
 
 @compiled
 def _volume(a: Vector, b: Vector, c: Vector) -> float:
-    return _dot(_cross(a, b), c)
+    return dot(cross(a, b), c)

@@ -106,6 +106,14 @@ def raised(polygon: np.ndarray, height: float) -> np.ndarray:
     return vertices.reshape(-1, 3)
 
 
+@cache
+def rim_edges(count: int) -> np.ndarray:
+    """The ends (2 K, 2) of the edges around both polygons of `raised`, which have K = `count` corners each."""
+    start = np.arange(count)
+    below = np.column_stack([start, (start + 1) % count])
+    return np.concatenate([below, below + count])
+
+
 @dataclass(frozen=True, eq=False)
 class Extrusion:
     """A prism over `polygon`, from w = 0 to `height`, in axes u, v and w of its own."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .parts import Extrusion, Moments, Part
+from .parts import Extrusion, Moments, Part, rim_edges
 from .shape import Shape
 
 THICKNESS = 0.004  # metres
@@ -72,9 +72,10 @@ class Polyflap(Shape):
         return self.corners
 
     @cached_property
-    def edges(self) -> np.ndarray:
-        rims = [plate.face(depth) for plate in self.plates for depth in (0, THICKNESS)]
-        return np.concatenate([np.stack([rim, np.roll(rim, -1, axis=0)], axis=1) for rim in rims])
+    def edge_ends(self) -> np.ndarray:
+        """The rims of both faces of both plates."""
+        lying, raised = (len(plate.polygon) for plate in self.plates)
+        return np.concatenate([rim_edges(lying), 2 * lying + rim_edges(raised)])
 
     @cached_property
     def faces(self) -> list[np.ndarray]:

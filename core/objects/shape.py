@@ -78,13 +78,27 @@ class Shape(ABC):
         return self.vertices
 
     @cached_property
-    def edges(self) -> np.ndarray:
-        """(E, 2, 3): the ends of each edge that an upright rod can meet."""
+    def edge_ends(self) -> np.ndarray:
+        """(E, 2): the rows among `vertices` of the ends of each edge that an upright rod can meet."""
         edges = []
+        first_row = 0
         for part in self.parts:
             ends = np.stack([part.triangles, np.roll(part.triangles, 1, axis=1)], axis=-1).reshape(-1, 2)
-            edges.append(part.vertices[ends[ends[:, 0] < ends[:, 1]]])  # each is there once in either direction
+            edges.append(first_row + ends[ends[:, 0] < ends[:, 1]])  # each is there once in either direction
+            first_row += len(part.vertices)
         return np.concatenate(edges)
+
+    @property
+    def edges(self) -> np.ndarray:
+        """(E, 2, 3): those ends themselves."""
+        return self.vertices[self.edge_ends]
+
+    @cached_property
+    def packed(self) -> np.ndarray:
+        """(L,), all that the compiled queries read: the sizes of four arrays, and then those in turn."""
+        part_vertices, part_ends = self.packed_parts
+        arrays = [part_ends, part_vertices.ravel(), self.vertices.ravel(), self.edge_ends.ravel()]
+        return np.concatenate([[len(array) for array in arrays], *arrays], dtype=float)
 
     @cached_property
     def faces(self) -> list[np.ndarray]:

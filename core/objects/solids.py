@@ -9,7 +9,7 @@ import numpy as np
 
 from ..arguments import check_fields
 from ..errors import AffordlabError
-from .parts import Extrusion, Moments, Part, circle, cylinder_part, hull_part, raised
+from .parts import Extrusion, Moments, Part, circle, cylinder_part, hull_part, raised, rim_edges
 from .polygons import area_moments
 from .resting import UP, usual_pose
 from .shape import MOST_CORNERS, Shape
@@ -39,6 +39,12 @@ class Upright(Shape):
     @cached_property
     def vertices(self) -> np.ndarray:
         return raised(self.extrusion.polygon, self.extrusion.height)
+
+    @cached_property
+    def edge_ends(self) -> np.ndarray:
+        count = len(self.extrusion.polygon)
+        upright_edges = np.arange(2 * count).reshape(2, count).T
+        return np.concatenate([rim_edges(count), upright_edges])
 
     @cached_property
     def corners(self) -> np.ndarray:

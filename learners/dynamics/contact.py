@@ -1,4 +1,4 @@
-"""Where a commanded push would first meet an object that stayed put."""
+"""Where a push would first meet an object that stayed put."""
 
 from typing import NamedTuple
 
@@ -8,11 +8,12 @@ from ...core.episodes import Episodes
 from ...core.objects.finger import finger_clearance
 from ...core.objects.unfolding import spots_near
 from ...core.pose import rotation_of, unrotate
+from ...core.resampling import between_frames, frames_at
 
 # A line that stays further off than this is a miss: the noise on a push rarely closes such a gap.
 NEAR = 0.002  # metres
 _CLEARANCE_SCALE = 0.004  # metres
-_SAMPLES = np.linspace(0, 1, 65)  # the shares of the line at which the gap is measured
+_SAMPLES = np.linspace(0, 1, 65)  # the shares of the path at which the gap is measured
 _GAP_TOLERANCE = 1e-9  # metres
 _SPOT_DECIMALS = 4  # of metres
 
@@ -37,16 +38,11 @@ class FirstContact(NamedTuple):
 
 
 def first_contact(episodes: Episodes) -> FirstContact:
-    """Measure the gap at points along each line, and interpolate to where it closes. It needs shapes and commands."""
+    """Measure the gap at points along each pusher's path, and interpolate to where it closes. It needs shapes."""
     shapes = episodes.shapes
-    command = episodes.command
-    assert shapes is not None and command is not None
+    assert shapes is not None
     pose = episodes.pose[:, :1]
-    start = command[:, :3]
-    angle = command[:, 3]
-    length = command[:, 4]
-    line = length[:, None] * np.stack([np.cos(angle), np.sin(angle), np.zeros_like(angle)], axis=-1)
-    sampled_tips = start[:, None] + _SAMPLES[:, None] * line[:, None]
+    sampled_tips, length = _along_path(episodes)
     gaps, _ = finger_clearance(shapes, pose, sampled_tips, episodes.ball_radius)  # (N, samples)
     least_gap = gaps.min(axis=1)
 
@@ -59,11 +55,23 @@ def first_contact(episodes: Episodes) -> FirstContact:
     gap_before = gaps[pushes, before]
     gap_closed = np.maximum(gap_before - gaps[pushes, after], 1e-12)
     share_of_interval = np.clip(gap_before / gap_closed, 0, 1)
-    share_of_line = _SAMPLES[before] + share_of_interval * (_SAMPLES[after] - _SAMPLES[before])
+    sample = before + share_of_interval * (after - before)
 
-    tip = start + share_of_line[:, None] * line
-    _, normal = finger_clearance(shapes, pose, tip[:, None], episodes.ball_radius)
-    return FirstContact(travel=share_of_line * length, tip=tip, normal=normal[:, 0], least_clearance=least_gap)
+    tip = between_frames(sampled_tips, sample[:, None])
+    _, normal = finger_clearance(shapes, pose, tip, episodes.ball_radius)
+    return FirstContact(length * sample / (len(_SAMPLES) - 1), tip[:, 0], normal[:, 0], least_gap)
+
+
+def _along_path(episodes: Episodes) -> tuple[np.ndarray, np.ndarray]:
+    """The tips (N, samples, 3) at even distances along the whole path, and its length (N,)."""
+    if episodes.command is not None:
+        angle = episodes.command[:, 3]
+        length = episodes.command[:, 4]
+        line = length[:, None] * np.stack([np.cos(angle), np.sin(angle), np.zeros_like(angle)], axis=-1)
+        return episodes.command[:, None, :3] + _SAMPLES[:, None] * line[:, None], length
+    travel = episodes.pusher_travel()
+    frames = frames_at(travel[:, -1:] * _SAMPLES, travel)
+    return between_frames(episodes.pusher_path(), frames), travel[:, -1]
 
 
 def touched_spots(episodes: Episodes) -> list[list[float] | None]:
