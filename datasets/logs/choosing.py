@@ -17,13 +17,15 @@ _NAME_OF_OBJECT = "object_name"  # in --map, for the column `object`, since obje
 class Chooser:
     """`columns` is the result. What --map says comes first, then our own names, and then the bodies' names."""
 
-    def __init__(self, tables: list[Table], pairs: Sequence[str]) -> None:
+    def __init__(self, tables: list[Table], pairs: Sequence[str], has_objects: bool) -> None:
         self._tables = tables
         self._where = " and ".join(dict.fromkeys(str(table.path) for table in tables))
         self.columns: dict[Table, dict[str, int]] = {table: {} for table in tables}
         self.skipped: dict[Table, list[int]] = {table: [] for table in tables}
         self._bodies = [body for table in tables for body in bodies_in(table)]
         mapped = [(words_of(name), source) for name, _, source in (pair.partition("=") for pair in pairs)]
+        if has_objects:
+            mapped = [(_NAME_OF_OBJECT if self._gives_names(*pair) else pair[0], pair[1]) for pair in mapped]
         for name, source in mapped:
             self._map(name, source)
         self._bodies = [body for table in tables for body in bodies_in(table, self._taken(table))]
@@ -31,6 +33,8 @@ class Chooser:
         has_our_header = any([self._take_our_names(table, whole) for table in tables])
         if not has_our_header or len(tables) > 1:
             self._take_bodies()
+        if has_objects and not self._has("object"):
+            self._take_names_of_objects()
         for table in tables:
             self._take_clocks(table)
 
@@ -40,6 +44,12 @@ class Chooser:
 
     def _has(self, name: str) -> bool:
         return any(name in columns for columns in self.columns.values())
+
+    def _gives_names(self, name: str, source: str) -> bool:
+        """Whether this is --map object=COLUMN. One column cannot be a body."""
+        if name != "object" or self._body_called(source, name):
+            return False
+        return all(len(indices) == 1 for _, indices in self._sources(source))
 
     def _map(self, name: str, source: str) -> None:
         role, _, part = name.partition("_")
@@ -157,6 +167,15 @@ class Chooser:
             if name not in self.columns[table] and (name in names.LABELS or stream_of(name) not in mapped_streams):
                 free[index] = name
         return free
+
+    def _take_names_of_objects(self) -> None:
+        """From the table that has the object's pose."""
+        for table in (table for table in self._tables if "object_x" in self.columns[table]):
+            taken = self._taken(table)
+            free = {words_of(column.name): index for index, column in enumerate(table.columns) if index not in taken}
+            for name in ("object", _NAME_OF_OBJECT):
+                if name in free:
+                    self.columns[table].setdefault("object", free[name])
 
     def _take_bodies(self) -> None:
         poses = [body for body in self._bodies if body.is_pose and (body.has_position or body.unclear)]

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from ...core.arguments import check_fields
 from ...core.errors import AffordlabError, require_range
+from ...core.pushing.config import FINGER_RADII
 from ..formats.units import Kind
 
 MOST_FRAMES = 2000
@@ -42,6 +43,8 @@ class LogFormat:
     """The recording's vertical axis; z unless given, or y for Motive where the motion bears that out."""
     endpoints: bool = False
     """Each episode is two rows, before and after, and the pusher went straight."""
+    finger_radius: float | None = None
+    """The pusher's radius at its tip, in metres whatever --length-unit is. Models assume 0.008 unless given."""
 
     def __post_init__(self) -> None:
         for name in ("map", "offset"):
@@ -54,6 +57,8 @@ class LogFormat:
             require_range("--split-gap", self.split_gap, 1e-6)
         if self.rate is not None:
             require_range("--rate", self.rate, 1e-3, 1e6)
+        if self.finger_radius is not None:
+            require_range("--finger-radius", self.finger_radius, *FINGER_RADII)
         if self.endpoints and self.frames is not None:
             raise AffordlabError("With --endpoints an episode has its two frames, so leave out --frames.")
         if self.columns and (self.map or self.join):
@@ -76,4 +81,6 @@ class LogFormat:
     def identity(self) -> dict[str, Any]:
         """The settings to record: the units and the columns, and whatever else was given."""
         given = {name: value for name, value in asdict(self).items() if value}
+        if "finger_radius" in given:  # in a manifest, that name is a scene's, for a range of radii
+            given["logged_finger_radius"] = given.pop("finger_radius")
         return {"columns": (), "length_unit": "m", "angle_unit": "rad", "time_unit": "s"} | given

@@ -22,8 +22,10 @@ from .cleaning import FEWEST_ROWS, Cleaner, Push
 from .clocks import align
 from .config import MOST_FRAMES, LogFormat
 from .names import listed
+from .objects import ObjectFiles
+from .outlines import OutlineCheck
 from .plausibility import Plausibility
-from .pushes import as_exported, needs_cutting, resampled
+from .pushes import as_exported, needs_cutting, resampled, with_finger_radius
 from .sentinels import SENTINEL, rests_at_origin
 from .streams import Drop, Recording, opened
 
@@ -32,16 +34,18 @@ _STILL = 0.001
 _UNIX_TIME = 1e8
 
 
-def read_recordings(draft: Draft, files: Sequence[Path], log_format: LogFormat) -> Contents:
-    """Add the files' pushes to the draft, cleaned, split and resampled, and settle it."""
+def read_recordings(
+    draft: Draft, files: Sequence[Path], log_format: LogFormat, objects: ObjectFiles | None
+) -> Contents:
+    """Add the files' pushes to the draft, cleaned, split and resampled, and with any `objects`. Then settle it."""
     paths = sorted({file.resolve(): file for file in files}.values())
     if not paths:
         raise AffordlabError("There is no log to import. Name one or more files after the output folder.")
     recordings = [paths] if log_format.join else [[path] for path in paths]
     is_alone = len(recordings) == 1
-    gathered = _Import(draft, log_format)
+    gathered = _Import(draft, log_format, objects)
     for own in recordings if is_alone else with_progress(recordings, len(recordings), "Reading logs"):
-        with opened(own, log_format) as recording:
+        with opened(own, log_format, has_objects=objects is not None) as recording:
             gathered.add(recording, show_progress=is_alone)
     kept = gathered.choose_episodes()
     return draft.settle(kept, *gathered.groups(), gathered.origin, **gathered.facts(kept))
@@ -65,12 +69,15 @@ class _Source(NamedTuple):
 
 
 class _Import:
-    def __init__(self, draft: Draft, log_format: LogFormat) -> None:
+    def __init__(self, draft: Draft, log_format: LogFormat, objects: ObjectFiles | None) -> None:
         self.frames = 2 if log_format.endpoints else log_format.frames
         self.origin: Origin | None = None
         self._draft = draft
         self._format = log_format
+        self._objects = objects
         self._plausibility = Plausibility()
+        self._outlines = OutlineCheck({} if objects is None else objects.files)
+        self._misfits: list[str] = []  # too few to refuse an outline for
         self._sources: list[_Source] = []
         self._dropped: list[dict[str, Any]] = []
         self._unread: dict[str, None] = {}
@@ -85,6 +92,8 @@ class _Import:
         self._require_alike(recording)
         if self._format.group is not None:  # before the wait
             _group_in(recording.streams["object"].table.path.as_posix(), self._format.group)
+        if self._objects is not None:
+            self._objects.require_names(recording)
         recording.read()
         align(recording)
         cleaner = Cleaner(recording)
@@ -132,6 +141,7 @@ class _Import:
                 kept[row] = False
                 why = "a copy of an earlier push" if is_copy else SENTINEL
                 self._dropped.append({"why": why, "rows": source.rows} | source.place)
+        self._misfits = self._outlines.judge(kept)
         return kept
 
     def groups(self) -> tuple[np.ndarray, np.ndarray]:
@@ -146,6 +156,8 @@ class _Import:
             doubts.append(f"Read {listed(list(self._chosen))}. To read others, pass --map.")
         if self._unread:
             doubts.append(f"Not read: {listed(list(self._unread))}. If they matter, name them with --map.")
+        if self._objects is None and "object" in self._unread:
+            doubts.append("If the column object names the objects, give a folder of their shapes with --objects.")
         if self._has_unnamed_frame:
             doubts.append("Only one of object and pusher names its frame of reference. Both are taken to be in that.")
         if cut := len({source.push for row, source in enumerate(self._sources) if source.push != row}):
@@ -159,7 +171,7 @@ class _Import:
             "rows": self._rows,
             "sources": [source.place for source in compress(self._sources, kept)],
             "dropped": self._dropped,
-            "doubts": [*doubts, *self._plausibility.doubts()],
+            "doubts": [*doubts, *self._plausibility.doubts(), *self._misfits],
         }
 
     def _pushes(
@@ -191,6 +203,10 @@ class _Import:
             self._note_origin(episode.origin, file)
         if self._format.group is not None:
             episode = replace(episode, group=np.array([_group_in(file, self._format.group)]))
+        episode = with_finger_radius(episode, rows, recording)
+        if self._objects is not None:
+            episode = self._objects.with_object(episode, rows, recording)
+            self._outlines.add(episode, first, f"{file}, line {rows.lines[0]}")
         self._draft.add(episode)
         pose = episode.pose[0]
         source = _Source(

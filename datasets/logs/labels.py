@@ -15,7 +15,7 @@ class Labels:
     def __init__(self) -> None:
         self.texts = [""]
         self._codes = {"": BLANK}
-        self._last_groups: dict[Any, Any] = {}  # by episode
+        self._last: dict[str, dict[Any, Any]] = {}  # by column and episode
 
     def coded(self, cells: Any, is_escaped: bool) -> np.ndarray:
         """Each cell's place (rows,) in `texts`. One that `is_escaped` may be marked as text for a spreadsheet."""
@@ -26,11 +26,12 @@ class Labels:
         texts = [from_text(_as_text(value)) if is_escaped else _as_text(value) for value in values]
         return np.array([self._code(text) for text in texts], dtype=np.int32)[place]
 
-    def filled(self, groups: np.ndarray, episodes: np.ndarray) -> np.ndarray:
-        """A group may be written on its episode's first row alone."""
-        written = pd.Series(groups).where(groups != BLANK)
-        filled = written.groupby(episodes).ffill().fillna(pd.Series(episodes).map(self._last_groups)).fillna(BLANK)
-        self._last_groups |= filled.groupby(episodes).last().to_dict()
+    def filled(self, column: str, codes: np.ndarray, episodes: np.ndarray) -> np.ndarray:
+        """A group or an object's name may be written on its episode's first row alone. All arrays are (rows,)."""
+        last = self._last.setdefault(column, {})
+        written = pd.Series(codes).where(codes != BLANK)
+        filled = written.groupby(episodes).ffill().fillna(pd.Series(episodes).map(last)).fillna(BLANK)
+        last |= filled.groupby(episodes).last().to_dict()
         return filled.to_numpy(np.int32)
 
     def written_in(self, codes: np.ndarray) -> list[str]:

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from ...core.errors import AffordlabError
 from ..formats.headings import words_of
-from ..formats.table import Column, Table
+from ..formats.table import PLAIN_TEXT, Column, Table
+from ..formats.text import TextFile
 from . import names
-from .bodies import heading_in
+from .bodies import Body, heading_in
 from .choosing import Chooser
 from .config import LogFormat
 from .names import ROLES, SKIP, stream_of
@@ -29,13 +30,13 @@ class Layout(NamedTuple):
         return all({"time", f"{stream}_time"} & self.columns.keys() for stream in self.streams)
 
 
-def layouts_of(tables: list[Table], log_format: LogFormat) -> list[Layout]:
-    """One for each table that is needed."""
+def layouts_of(tables: list[Table], log_format: LogFormat, has_objects: bool) -> list[Layout]:
+    """One for each table that is needed. If the import `has_objects`, the column of their names is read too."""
     if log_format.columns:
         found = {tables[0]: _named_in_order(tables, log_format.columns)}
         skipped = None
     else:
-        chooser = Chooser(tables, log_format.map)
+        chooser = Chooser(tables, log_format.map, has_objects)
         found = chooser.columns
         skipped = chooser.skipped
     layouts = []
@@ -60,6 +61,25 @@ def layouts_of(tables: list[Table], log_format: LogFormat) -> list[Layout]:
             names_in_file = dict.fromkeys(column.name.partition("[")[0] for column in table.columns)
             layouts[0].unread.extend([table.name] if table.name and not is_of_arrays else names_in_file)
     return layouts
+
+
+def undivided_by_names(tables: list[Table], log_format: LogFormat) -> list[Table]:
+    """One file's tables, as one again if they were divided by the column of the objects' names.
+
+    Names that stand on each episode's first row alone change as often as those of bodies whose rows alternate.
+    """
+    first = tables[0]
+    if len(tables) == 1 or first.kind != PLAIN_TEXT:
+        return tables
+    pairs = [pair.partition("=") for pair in log_format.map]
+    mapped = [(words_of(name), words_of(source)) for name, _, source in pairs]
+    of_objects = {"object", *(source for name, source in mapped if name in ("object", "object_name"))}
+    in_order = zip(log_format.columns, first.columns, strict=False)
+    of_objects |= {words_of(column.name) for name, column in in_order if name == "object"}
+    is_by_names = any(column.quantity == "" and words_of(column.name) in of_objects for column in first.columns)
+    bodies = {source for name, source in mapped if name in ROLES}
+    are_bodies = any(Body(table, "").is_pusher or words_of(table.name) in bodies for table in tables)
+    return [TextFile(first.path).plain_table()] if is_by_names and not are_bodies else tables
 
 
 def _may_matter(column: Column) -> bool:

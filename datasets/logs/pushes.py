@@ -1,6 +1,7 @@
 """A push's streams as episodes."""
 
 import math
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -23,6 +24,7 @@ from .rows import Rows
 from .streams import Recording
 
 _LONG = 7.0  # seconds; a shorter push is never cut
+_SAME_RADIUS = 1e-6  # metres
 _CHOICES = {
     "outcome": {name: name for name in OUTCOMES},
     "jammed": {"true": True, "false": False, "1": True, "0": False},
@@ -52,6 +54,23 @@ def as_exported(push: Push, recording: Recording) -> Episodes | None:
     labels = _labels(push, recording)
     episode = _episode(arrays, labels)
     return episode if checksums(episode)[0] == labels["checksum"] else None
+
+
+def with_finger_radius(episode: Episodes, rows: Rows, recording: Recording) -> Episodes:
+    """One episode with the radius of --finger-radius, if that is given. Its push's `rows` must not state another."""
+    radius = recording.format.finger_radius
+    if radius is None:
+        return episode
+    stream = recording.streams["object"]
+    if "finger_radius" in stream.extras:
+        stated = rows.extras[:, stream.extras.index("finger_radius")]
+        others = stated[np.abs(stated - radius) > _SAME_RADIUS]
+        if len(others):
+            raise AffordlabError(
+                f"{stream.table.where}, line {rows.lines[0]}, starts a push whose finger_radius is {others[0]:g} m, "
+                f"but --finger-radius is {radius:g}. Leave out the flag, or the column with --map skip=finger_radius."
+            )
+    return replace(episode, finger_radius=np.array([radius]))
 
 
 def needs_cutting(push: Push, frames: int, recording: Recording) -> bool:

@@ -15,7 +15,7 @@ from ..formats.opening import open_recording
 from ..formats.table import MOST_ROWS, PLAIN_TEXT, Block, Table
 from .config import LogFormat
 from .labels import BLANK, Labels
-from .layout import Layout, layouts_of
+from .layout import Layout, layouts_of, undivided_by_names
 from .measurements import Numbers, Units, measured_names, object_pose, tip_pose
 from .names import AS_THEY_ARE, LABELS, PHYSICS, stream_of
 from .rows import RowFile, Rows
@@ -116,9 +116,10 @@ def too_long(table: Table, line: int) -> AffordlabError:
 class Recording:
     """The streams of one file, or of several that are joined."""
 
-    def __init__(self, tables: list[Table], log_format: LogFormat, stack: ExitStack) -> None:
+    def __init__(self, tables: list[Table], log_format: LogFormat, stack: ExitStack, has_objects: bool = False) -> None:
         self.format = log_format
-        self.layouts = layouts_of(tables, log_format)
+        self.has_objects = has_objects  # whether --objects was given, so that a column `object` holds their names
+        self.layouts = layouts_of(tables, log_format, has_objects)
         self.units = Units(self.layouts, log_format)
         self.labels = Labels()
         self.drops: list[Drop] = []
@@ -152,11 +153,14 @@ class Recording:
 
 
 @contextmanager
-def opened(paths: list[Path], log_format: LogFormat) -> Iterator[Recording]:
+def opened(paths: list[Path], log_format: LogFormat, has_objects: bool = False) -> Iterator[Recording]:
     """Its layout is known, and its rows are yet to be read."""
     with ExitStack() as stack:
-        tables = [table for path in paths for table in stack.enter_context(open_recording(path))]
-        yield Recording(tables, log_format, stack)
+        tables = []
+        for path in paths:
+            own = stack.enter_context(open_recording(path))
+            tables += undivided_by_names(own, log_format) if has_objects else own
+        yield Recording(tables, log_format, stack, has_objects)
 
 
 def _rate_of(layout: Layout, log_format: LogFormat) -> float:
@@ -248,8 +252,13 @@ class _TableReader:
         is_text = self._layout.table.kind == PLAIN_TEXT
         cells = {name: block.cells[columns[name]] for name in LABELS if name in columns}
         codes = {name: labels.coded(own, is_escaped=is_text and name in _FREE_TEXT) for name, own in cells.items()}
+        episodes = codes.get("episode", np.zeros(len(block.lines), dtype=int))
         if "group" in codes:
-            codes["group"] = labels.filled(codes["group"], codes.get("episode", np.zeros(len(block.lines), dtype=int)))
+            codes["group"] = labels.filled("group", codes["group"], episodes)
+            episodes = episodes + (codes["group"].astype(np.int64) << 32)  # each group may count its own
+        if "object" in codes and self._recording.has_objects:
+            # Now, since the row that has the name may yet be dropped.
+            codes["object"] = labels.filled("object", codes["object"], episodes)
         return codes
 
     def _filled(self, raw: Numbers, episodes: np.ndarray) -> np.ndarray:

@@ -70,6 +70,15 @@ class ImportJob(Job):
         ),
     ]
     log_format: Annotated[LogFormat, Option(flag="logs")] = LogFormat()
+    objects: Annotated[
+        str | Path | None,
+        Option(
+            "The objects' shapes: a folder whose files the column 'object' names, or one file for all pushes.",
+            "FOLDER",
+            typed=Path | None,
+            identifies=False,
+        ),
+    ] = None
 
 
 @dataclass(frozen=True)
