@@ -51,7 +51,9 @@ def command_grid(ring: Ring, strokes: Strokes) -> pd.DataFrame:
 
 def with_outcomes(grid: pd.DataFrame, simulated: Episodes, predicted: Prediction) -> pd.DataFrame:
     """The grid with each push's outcomes. The model's is its likeliest or, out of distribution, its rollout's."""
-    probability = np.asarray(predicted.probability)
+    probability = predicted.probability
+    if probability is None:  # a predictor without futures is sure of its rollouts
+        probability = one_hot(np.asarray(predicted.outcome)).astype(float)
     likeliest = np.array(OUTCOMES)[probability.argmax(axis=1)]
     believed = np.where(np.asarray(predicted.familiar), likeliest, np.asarray(predicted.outcome))
     grid = grid.assign(simulator=simulated.outcome, model=believed, familiar=predicted.familiar)

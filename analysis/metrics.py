@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ..core.episodes import Episodes
+from ..core.episodes import Episodes, Prediction
 from ..core.objects.batches import pose_error, separation
 from ..core.outcome import OUTCOMES, predicted_outcomes
 from ..datasets.features import POSE_FEATURES, SSE_LENGTH, Normaliser, frame_features, sse_units
@@ -15,6 +15,20 @@ from .schema import Summary
 def error_mm(truth: Episodes, predicted: Episodes) -> np.ndarray:
     """The error (N, F) in millimetres: of the corners or, where the shape is unknown, of the position."""
     return 1000 * pose_error(truth.shapes, truth.pose, predicted.pose)
+
+
+def energy_mm(truth: Episodes, predicted: Episodes) -> np.ndarray:
+    """The energy score (N,) of the final pose: E d(X, y) − ½ E d(X, X′), for independent samples X and X′.
+
+    It is least for the true distribution. Without samples, it is the final error.
+    """
+    samples = predicted.samples if isinstance(predicted, Prediction) else None
+    finals = predicted.pose[:, -1:] if samples is None else samples[:, :, -1]
+    count = finals.shape[1]
+    from_truth = pose_error(truth.shapes, truth.pose[:, -1:], finals).mean(axis=1)
+    first, second = np.triu_indices(count, 1)
+    apart = pose_error(truth.shapes, finals[:, first], finals[:, second]).mean(axis=1) if count > 1 else 0
+    return 1000 * (from_truth - apart / 2)
 
 
 def score_episodes(truth: Episodes, predicted: Episodes, mode: str, normaliser: Normaliser) -> dict[str, np.ndarray]:
@@ -36,6 +50,7 @@ def score_episodes(truth: Episodes, predicted: Episodes, mode: str, normaliser: 
     scores = {}
     if mode == "rollout":
         scores |= {f"final_{name}": values[:, -1] for name, values in errors.items()}
+        scores["energy_mm"] = energy_mm(truth, predicted)
         if truth.shapes is not None and truth.outcome is not None:
             is_right = predicted_outcomes(truth.shapes, predicted.pose) == truth.outcome
             scores["outcome_accuracy"] = is_right.astype(float)

@@ -20,6 +20,7 @@ _HEADINGS = {
     "final_error_mm": "final corner error, mm",
     "final_position_mm": "final position error, mm",
     "final_angle_deg": "final angle error, °",
+    "energy_mm": "energy score of the final pose, mm",
     "outcome_accuracy": "outcome accuracy, %",
     "mean_error_mm": "mean corner error, mm",
     "mean_position_mm": "mean position error, mm",

@@ -84,6 +84,7 @@ class Episodes:
         shape: Shape,
         times: np.ndarray = FRAME_TIMES,
         finger_radius: float = BALL_RADIUS,
+        name: str = "",
     ) -> "Episodes":
         """The openings of pushes that have not been carried out.
 
@@ -93,14 +94,16 @@ class Episodes:
             shape: The object's.
             times: (F,), of the frames, in seconds.
             finger_radius: Of its ball, in metres.
+            name: The object's.
         """
         ids = np.arange(len(commands))
         time = np.tile(times, (len(commands), 1))
         pose = np.broadcast_to(start_pose[..., None, :], (*time.shape, 7))
         shapes = Shapes.of(shape, len(commands))
         radii = np.full(len(commands), finger_radius)
+        names = np.full(len(commands), name)
         return Episodes(
-            ids, ids.astype(str), time, pose, command=commands, shapes=shapes, finger_radius=radii
+            ids, ids.astype(str), time, pose, command=commands, shapes=shapes, object=names, finger_radius=radii
         ).opening()
 
     def __len__(self) -> int:
@@ -196,6 +199,7 @@ class Episodes:
             command=self.command,
             shapes=self.shapes,
             origin=self.origin,
+            object=self.object,
             finger_radius=self.finger_radius,
         )
 
@@ -218,6 +222,7 @@ class Prediction(Episodes):
     radius: np.ndarray | None = None  # (N, F), in metres, which the error stays within nine times in ten
     probability: np.ndarray | None = None  # (N, 4), of each of OUTCOMES
     familiar: np.ndarray | None = None  # (N,); false where the shape or the push lies far outside its training
+    samples: np.ndarray | None = None  # (N, S, F, 7), whole futures drawn at random, if any were asked for
 
     @classmethod
     def of(cls, episodes: Episodes, **certainty: Any) -> Self:

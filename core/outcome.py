@@ -3,6 +3,7 @@
 import numpy as np
 
 from .objects.batches import Shapes
+from .pose import make_pose, rotate, rotation_from_vector, rotation_of
 
 OUTCOMES = ("miss", "slide", "tilt", "flip")
 FLIP_LEAN = 0.5  # radians from the start, once at rest
@@ -55,6 +56,24 @@ def topple(shapes: Shapes, pose: np.ndarray) -> np.ndarray:
     Predictions are labelled with this, since they have no simulator in which to let go of them.
     """
     return shapes.toppled(vertical_of(pose), np.arange(len(pose)))
+
+
+def laid_to_rest(shapes: Shapes, pose: np.ndarray, start: np.ndarray) -> np.ndarray:
+    """Predicted poses (N, 7), once they have toppled about their centres and lie on the table.
+
+    One that ends on the side that it had at its `start` (N, 7) lies exactly so, lest small errors add up.
+    """
+    vertical = topple(shapes, pose)
+    is_same_side = lean(vertical, vertical_of(start)) < _STILL_AT_REST
+    vertical[is_same_side] = vertical_of(start)[is_same_side]
+    rotation = rotation_of(pose)
+    tilted = rotate(rotation, vertical)  # which is to point up
+    axis = np.cross(tilted, [0, 0, 1])
+    angle = np.arctan2(np.linalg.norm(axis, axis=1), tilted[:, 2])
+    upright = rotation_from_vector(axis / np.sinc(angle / np.pi)[:, None]) @ rotation
+    at_rest = make_pose(pose[:, :3] + rotate(rotation - upright, shapes.centre_of_mass), upright)
+    at_rest[:, 2] += shapes.lowest_at(start) - shapes.lowest_at(at_rest)
+    return at_rest
 
 
 def predicted_outcomes(shapes: Shapes, pose: np.ndarray) -> np.ndarray:

@@ -4,9 +4,12 @@ import numpy as np
 
 from ..core.episodes import Episodes
 from ..core.errors import AffordlabError
+from .neighbours import joined
 from .repeats import Pushes, first_of_each
+from .sources import Source, pushes_of
 
 _VALIDATION_PARTS = 10  # of which one is held out
+_FEWEST_GROUPS = 5  # to hold one out of
 
 
 def assign_folds(groups: np.ndarray, folds: int, seed: int) -> np.ndarray:
@@ -40,6 +43,16 @@ def hold_out(groups: np.ndarray, seed: int) -> np.ndarray:
     shuffled = np.random.default_rng(seed).permutation(len(names))
     held_out = np.array_split(shuffled, min(_VALIDATION_PARTS, len(names)))[0]
     return np.isin(unit_of, held_out)
+
+
+def held_out_of(source: Source, seed: int) -> np.ndarray:
+    """(N,): whole groups that share no push with the rest. Where nearly all groups do share some, whole pushes."""
+    push_of = first_of_each(pushes_of(source))
+    group_names, group_of = np.unique(source.group, return_inverse=True)
+    episode_and_first_repeat = np.column_stack([np.arange(len(source)), push_of])
+    joined_group_of = joined(group_of, episode_and_first_repeat)
+    has_enough_groups = len(set(joined_group_of)) >= np.clip(len(group_names), 2, _FEWEST_GROUPS)
+    return hold_out(group_names[joined_group_of] if has_enough_groups else push_of, seed)
 
 
 def count_parted_repeats(episodes: Episodes, fold_of: np.ndarray) -> int:

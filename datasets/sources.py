@@ -1,5 +1,6 @@
 """Episodes to learn from, a chunk at a time: from memory, or streamed from a dataset."""
 
+import hashlib
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -9,7 +10,7 @@ import numpy as np
 
 from ..core.episodes import Episodes
 from ..core.validation import checked_episodes
-from .fingerprints import episode_fingerprints
+from .fingerprints import episode_fingerprints, fingerprint_of_all
 from .groups import are_named, grouped, with_repeats_grouped
 from .push_dataset import PushDataset
 from .repeats import Pushes, first_of_each
@@ -77,6 +78,19 @@ def settings_of(data: Data) -> dict[str, Any]:
 def fingerprints_of(source: Source) -> np.ndarray:
     """A hash (N,) of each episode's measurements, as int64."""
     return source.fingerprints if isinstance(source, Stream) else episode_fingerprints(source)
+
+
+def identity_of(source: Source) -> str:
+    """A fingerprint of all the episodes. A log's shapes are given apart from its rows, so they count as well."""
+    identity = fingerprint_of_all(fingerprints_of(source), source.group)
+    if pushes_of(source).is_commanded.all() or next(source.chunks()).shapes is None:
+        return identity
+    digest = hashlib.sha256()
+    for chunk in source.chunks():
+        assert chunk.shapes is not None
+        digest.update(chunk.shapes.gather(lambda shape: shape.centre_of_mass + shape.traits).round(9).tobytes())
+        digest.update(repr([np.mean(chunk.ball_radius), np.asarray(chunk.object).tolist()]).encode())
+    return f"{identity} with shapes ({digest.hexdigest()[:16]})"
 
 
 def pushes_of(source: Source) -> Pushes:

@@ -21,7 +21,7 @@ def categorise(job: CategoriseJob) -> Metrics:
     model = load_model(job.model, job.device)
     source = open_source(job.data)
     pushes = sample(source, job.episodes)
-    model.require_fit(pushes, with_joints=False)
+    model.require_fit(pushes)
     with RunFolder.of(job, RUN, model=model_fingerprint(job.model), data=fingerprint(pushes)) as run:
         run.describe()
         sequences = sequences_of(pushes, model if job.source == "hidden" else None, job.seed)

@@ -5,27 +5,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..analysis.scoring import FoldEvaluation, score_folds
+from ..analysis.fold_summary import summarise_folds
+from ..analysis.scoring import FoldEvaluation
 from ..core.episodes import Episodes
 from ..core.errors import AffordlabError
 from ..core.predictor import Predictor
-from ..datasets.fingerprints import fingerprint
-from ..datasets.folder import RUN, Identity, Metrics
+from ..datasets.folder import RUN, Metrics
 from ..datasets.folds import assign_folds, count_parted_repeats
-from ..datasets.sources import load_episodes, name_of, settings_of
+from ..datasets.sources import identity_of, load_episodes, name_of, settings_of
 from ..learners.config import Device
 from ..learners.devices import workers_on
-from ..learners.drives.versions import version_of_object
-from ..learners.dynamics import own_predictors
 from ..learners.dynamics.config import LearnerConfig
-from ..learners.dynamics.model import Model, rollouts_for
+from ..learners.dynamics.model import Model
+from ..learners.dynamics.released.model import ReleasedModel
 from ..learners.dynamics.storage import is_saved, load_model, model_fingerprint, save_model
 from ..learners.dynamics.transfer import warm_start
 from .configs.pushing import CrossvalJob
+from .learners import facts_of_learner, identity_of_learner, learner_in_words
 from .runtime.jobs import takes_fields_of
 from .runtime.run_folder import RunFolder
 from .runtime.workers import Pool, run_jobs, worker_pool
 
+_SCORES = "scores.safetensors"  # in a fold's folder
 DEFAULT_FOLDS = 10
 _MOST_BY_CHANCE = 0.25
 
@@ -42,12 +43,6 @@ class _Folds(NamedTuple):
         return self.episodes[self.fold_of == fold]
 
 
-class _Trained(NamedTuple):
-    evaluations: list[FoldEvaluation]
-    who: str  # the predictor, in words
-    notes: list[str]
-
-
 @takes_fields_of(CrossvalJob)
 def crossval(job: CrossvalJob) -> Metrics:
     """Cross-validate into the run folder `out`, or resume there, and return what `metrics.json` holds.
@@ -61,17 +56,15 @@ def crossval(job: CrossvalJob) -> Metrics:
     run = RunFolder.of(
         job,
         RUN,
-        data=fingerprint(folds.episodes),
+        data=identity_of(folds.episodes),
         folds=folds.total,
-        learner=_identity_of(job.learner),
+        learner=identity_of_learner(job.learner),
         init=None if job.init is None else model_fingerprint(job.init),
     )
     with worker_pool(workers, job.scheduler) as pool, run:
-        if isinstance(job.learner, LearnerConfig):
-            trained = _train_networks(job, job.learner, start, folds, run, pool)
-        else:
-            trained = _fit_predictor(job, job.learner, folds, run, pool)
-        metrics, sections = score_folds(run.path, _summary(job, trained, folds, len(given)), trained.evaluations)
+        evaluations = _evaluate_folds(job, start, folds, run, pool)
+        tests = [folds.test(fold) for fold in range(folds.total)]
+        metrics, sections = summarise_folds(run.path, _summary(job, evaluations, folds, len(given)), evaluations, tests)
         return run.finish(f"Cross-validation on {name_of(job.data)}", metrics, sections)
 
 
@@ -95,20 +88,10 @@ def _split(job: CrossvalJob, episodes: Episodes) -> _Folds:
     return _Folds(episodes, fold_of, count)
 
 
-def _identity_of(learner: LearnerConfig | Predictor) -> Identity:
-    if isinstance(learner, LearnerConfig):
-        return learner.identity
-    return {"predictor": type(learner).__name__, "predictor_version": version_of_object(learner)}
-
-
 def _starting_model(job: CrossvalJob, episodes: Episodes) -> Model | None:
     """What cannot run, or does not fit, is refused here, before anything is written."""
-    if isinstance(job.learner, LearnerConfig):
-        rollouts_for(episodes, job.learner)
     if job.init is None:
         return None
-    if not isinstance(job.learner, LearnerConfig):
-        raise AffordlabError("Only our own networks start from `init`.")
     model = load_model(job.init)
     warm_start(model, episodes, job.learner, 0)
     return model
@@ -125,66 +108,63 @@ def _unseen_by(model: Model, episodes: Episodes, init: str | Path | None) -> Epi
     return episodes[~seen]
 
 
-def _train_networks(
-    job: CrossvalJob, learner: LearnerConfig, start: Model | None, folds: _Folds, run: RunFolder, pool: Pool
-) -> _Trained:
-    source = settings_of(job.data)
-    run.describe(source=source)
+def _evaluate_folds(
+    job: CrossvalJob, start: Model | None, folds: _Folds, run: RunFolder, pool: Pool
+) -> list[FoldEvaluation]:
+    """Each fold keeps its scores and, unless that is a user's own, its model."""
+    facts = {"source": settings_of(job.data), **facts_of_learner(job.learner)}
     folders = [fold_folder(run.path, fold) for fold in range(folds.total)]
-    unfinished = [fold for fold, folder in enumerate(folders) if not is_saved(folder)]
-    arguments = [(folds, fold, learner, start, job.seed, job.device) for fold in unfinished]
-    for fold, model in run_jobs(_train_fold, arguments, pool, "Training folds"):
-        save_model(model, folders[fold], run.identity | {"fold": fold}, source=source)
-    device = "cpu" if job.scheduler else job.device  # a cluster's GPUs say nothing of this machine's
-    models = [load_model(folder, device) for folder in folders]
-    run.describe(source=source, architectures=[model.architecture for model in models])
-    return _Trained(
-        evaluations=[FoldEvaluation.of(model, folds.test(fold)) for fold, model in enumerate(models)],
-        who=f"The {learner.network} network with {learner.features} features{', fine-tuned' * (start is not None)}",
-        notes=list(dict.fromkeys(f"It runs {model.architecture}. {model.inheritance}".strip() for model in models)),
-    )
+    keeps_models = isinstance(job.learner, LearnerConfig)
+    stored = [load_model(folder) if is_saved(folder) else None for folder in folders]
+    if None in stored and any(isinstance(model, ReleasedModel) for model in stored):
+        raise AffordlabError(f"Version 0.1 began {run.path}, with other networks than today's. Choose another folder.")
+    run.describe(**facts)
+
+    arguments = []
+    for fold, (folder, model) in enumerate(zip(folders, stored, strict=True)):
+        if not (folder / _SCORES).is_file() or (keeps_models and model is None):
+            arguments.append((folds, fold, job.learner, start, model, job.seed, job.device))
+    for fold, new_model, evaluation in run_jobs(_evaluate_fold, arguments, pool, "Training folds"):
+        if new_model is not None:
+            save_model(new_model, folders[fold], run.identity | {"fold": fold}, source=facts["source"])
+        evaluation.save(folders[fold] / _SCORES)
+    evaluations = [FoldEvaluation.load(folder / _SCORES) for folder in folders]
+    run.describe(**facts, architectures=[evaluation.architecture for evaluation in evaluations])
+    return evaluations
 
 
-def _train_fold(
-    folds: _Folds, fold: int, learner: LearnerConfig, start: Model | None, seed: int, device: Device
-) -> tuple[int, Model]:
+def _evaluate_fold(
+    folds: _Folds,
+    fold: int,
+    learner: LearnerConfig | Predictor,
+    start: Model | None,
+    stored: Model | None,
+    seed: int,
+    device: Device,
+) -> tuple[int, Model | None, FoldEvaluation]:
+    """Also returns the model, if that is to be saved."""
+    if stored is not None:
+        return fold, None, FoldEvaluation.of(stored.to(device), folds.test(fold))
     training = folds.training(fold)
     seed = int(np.random.default_rng([seed, fold]).integers(2**32))
     model = Model.untrained(training, learner, seed) if start is None else warm_start(start, training, learner, seed)
-    return fold, model.to(device).fit(training, seed).to("cpu")
+    evaluation = FoldEvaluation.of(model.to(device).fit(training, seed), folds.test(fold))
+    return fold, model.to("cpu") if isinstance(learner, LearnerConfig) else None, evaluation
 
 
-def _fit_predictor(job: CrossvalJob, predictor: Predictor, folds: _Folds, run: RunFolder, pool: Pool) -> _Trained:
-    settings = own_predictors.settings_of_predictor(predictor)
-    run.describe(source=settings_of(job.data), predictor_settings=settings)
-    folders = [fold_folder(run.path, fold) for fold in range(folds.total)]
-    unfinished = [fold for fold, folder in enumerate(folders) if not own_predictors.has_predictions(folder)]
-    arguments = [(folds, fold, predictor) for fold in unfinished]
-    for fold, predictions in run_jobs(_predict_fold, arguments, pool, "Training folds"):
-        own_predictors.save_predictions(predictions, folders[fold])
-    evaluations = [
-        FoldEvaluation.of_stored(folder, folds.training(fold), folds.test(fold)) for fold, folder in enumerate(folders)
-    ]
-    listed = ", ".join(f"{name}={value}" for name, value in settings.items())
-    return _Trained(evaluations, who=type(predictor).__name__ + (f"({listed})" if listed else ""), notes=[])
-
-
-def _predict_fold(folds: _Folds, fold: int, predictor: Predictor) -> tuple[int, dict[str, Episodes]]:
-    return fold, own_predictors.predict_fold(predictor, folds.training(fold), folds.test(fold))
-
-
-def _summary(job: CrossvalJob, trained: _Trained, folds: _Folds, given: int) -> str:
+def _summary(job: CrossvalJob, evaluations: list[FoldEvaluation], folds: _Folds, given: int) -> str:
     episodes = folds.episodes
     groups = len(set(episodes.group))
+    who = learner_in_words(job.learner) + ", fine-tuned" * (job.init is not None)
     sentences = [
-        f"{trained.who}, on {len(episodes):,} episodes in {groups:,} groups and {folds.total} folds, "
-        f"with seed {job.seed}."
+        f"{who}, on {len(episodes):,} episodes in {groups:,} groups and {folds.total} folds, with seed {job.seed}."
     ]
     if job.folds is None and groups < DEFAULT_FOLDS:
         sentences.append(f"With only {groups} groups, --folds fell from {DEFAULT_FOLDS} to {folds.total}.")
     if len(episodes) < given:
         sentences.append(f"Left out are {given - len(episodes):,} episodes like those that --init was trained on.")
-    sentences += trained.notes
+    if isinstance(job.learner, LearnerConfig):
+        sentences += dict.fromkeys(f"It runs {fold.architecture}. {fold.inheritance}".strip() for fold in evaluations)
     if parted := count_parted_repeats(episodes, folds.fold_of):
         sentences.append(
             f"By the groups that you named, {parted:,} test episodes have a repeat of their push in training."

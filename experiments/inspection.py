@@ -20,7 +20,7 @@ from ..datasets.folder import (
 from ..datasets.formats.opening import is_recording
 from ..datasets.push_dataset import PushDataset
 from ..datasets.reaching_dataset import ReachingDataset
-from ..learners.imagination.config import model_folder
+from ..learners.shipped import model_folder
 from .configs.data import InspectJob
 from .runtime.jobs import takes_fields_of
 

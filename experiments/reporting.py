@@ -8,7 +8,7 @@ from ..analysis.report import Section
 from ..analysis.run_tables import TABLES_OF, run_tables
 from ..core.errors import AffordlabError
 from ..datasets.folder import METRICS, RUN, Metrics, identify, read_metrics
-from ..learners.imagination.config import model_folder
+from ..learners.shipped import model_folder
 from .configs.data import ReportJob
 from .runtime.jobs import takes_fields_of
 from .runtime.run_folder import RunFolder

@@ -7,11 +7,15 @@ from statistics import fmean
 from typing import Any
 
 from ..core.errors import AffordlabError
+from ..core.objects.descriptions import shape_from_json
+from ..core.objects.finger import BALL_RADIUS
+from ..core.objects.rigid import RigidObject
 from ..core.origin import Origin
 from ..core.pushing.config import SceneConfig
 from ..core.robot import Robot
 from ..learners.config import Device
 from ..learners.dynamics.model import Model
+from ..learners.dynamics.signature import VARIOUS
 from ..learners.dynamics.storage import load_model, model_description
 from ..sim.pushing.scene import Scene
 
@@ -21,18 +25,36 @@ _SIMULATED = ("mass", "friction", "finger_friction", "off_centre", "pushes_per_o
 def scene_of(
     model: str | Path | None, given: SceneConfig | Mapping[str, Any] | None = None, robot: Robot | None = None
 ) -> SceneConfig:
-    """The `given` scene, or else the model's with those changes. Without one, as for imported logs, the default.
+    """The `given` scene, or else the model's with those changes. Without a model it is the default.
 
     A robot's world has its own physics, so that of the model's scene is then left out.
     """
     if isinstance(given, SceneConfig):
         return given
-    source = {} if model is None else model_description(model).get("source", {})
-    scene = SceneConfig.within(source) if "arm" in source else SceneConfig()
+    scene = SceneConfig() if model is None else _own_scene(model, given or {}, robot)
     if robot is not None:
         usual = {name: getattr(SceneConfig(), name) for name in _SIMULATED}
         scene = replace(scene, finger_radius=(fmean(scene.finger_radius),), **usual)
     return scene if given is None else scene.changed(given)
+
+
+def _own_scene(model: str | Path, changes: Mapping[str, Any], robot: Robot | None) -> SceneConfig:
+    """That in which the model learned. For one of logs, the default scene with its finger and its object."""
+    description = model_description(model)
+    source = description.get("source", {})
+    if "arm" in source:
+        return SceneConfig.within(source)
+    signature = description["signature"]
+    if signature["pusher"].startswith("a command") or signature["polyflap"] is None:
+        return SceneConfig()
+    scene = SceneConfig(start="random", finger_radius=(signature.get("finger_radius", BALL_RADIUS),))
+    if signature["polyflap"] != VARIOUS:
+        return replace(scene, object=RigidObject.of(shape_from_json(signature["polyflap"])).to_json())
+    if robot is None and not (changes.get("object") or changes.get("polyflap")):
+        raise AffordlabError(
+            f"{model} has learned from logs of several objects. Say which to push, with --object FILE."
+        )
+    return scene
 
 
 def note_on_arm(model: Model, scene: Scene) -> str:
@@ -47,13 +69,10 @@ def note_on_arm(model: Model, scene: Scene) -> str:
 def load_for_commands(path: str | Path, device: Device = "cpu") -> Model:
     """A model that can say what a command will do to an object."""
     model = load_model(path, device)
-    if not model.signature["pusher"].startswith("a command") or model.signature["polyflap"] is None:
+    if not model.predicts_commands:
         raise AffordlabError(
-            f"{path} was trained without commands or without a shape, so it cannot judge a push beforehand. "
-            "Train a model on what collect writes."
-        )
-    if model.learner.network != "default" or "outcome_weights" not in (model.calibration or {}):
-        raise AffordlabError(
-            f"{path} is a paper network, or has seen no outcomes. Train the default one on collected pushes."
+            f"{path} cannot judge a push beforehand: it was trained without a shape or a pusher, or it needs a logged "
+            "path or the joints. Train it on what collect writes, or on logs that were imported with --objects. Give "
+            "the paper's network --features object."
         )
     return model

@@ -60,6 +60,17 @@ def _gpu_fault() -> str | None:
     return None
 
 
+@cache
+def has_bfloat16() -> bool:
+    """Whether the processor multiplies in bfloat16 itself. On others that type is slow."""
+    return torch.cpu._is_avx512_bf16_supported()
+
+
+def in_bfloat16(device: torch.device, if_it_pays: bool) -> torch.autocast:
+    """A block in which a processor that has the type computes matrix products in it."""
+    return torch.autocast("cpu", torch.bfloat16, enabled=if_it_pays and device.type == "cpu" and has_bfloat16())
+
+
 @contextmanager
 def threads(count: int) -> Iterator[None]:
     """Let torch compute on so many threads within the block. Blocks may nest, and be open in several threads.

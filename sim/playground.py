@@ -60,7 +60,8 @@ class Playground:
     def planned(self, commands: np.ndarray) -> Episodes:
         """The openings of commands (N, 6) that have not been carried out."""
         fixed = self.scene.fixed
-        planned = Episodes.planned(commands, fixed.pose, fixed.shape, self.scene.times, fixed.finger_radius)
+        times = self.scene.times
+        planned = Episodes.planned(commands, fixed.pose, fixed.shape, times, fixed.finger_radius, fixed.object.name)
         return replace(planned, origin=Origin(self.scene.identity, {}))
 
     def _carry_out(self, requests: list[Request], backend: Backend | None) -> Episodes:

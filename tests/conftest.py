@@ -68,6 +68,14 @@ def built_once(tmp_path_factory):
     return copy_of
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """The user's cache gains no record of the tests' predictors."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def shared():
     folder = ROOT.parent / "shared"
@@ -105,7 +113,7 @@ def model_folder(dataset, built_once):
 @pytest.fixture(scope="session")
 def skilled_model_folder(dataset, built_once):
     """A model that is trained long enough to plan with."""
-    learner = affordlab.LearnerConfig(epochs=40)
+    learner = affordlab.LearnerConfig(epochs=100, members=1)
     return built_once("skilled", lambda out: affordlab.train(dataset, out, learner, workers=1, device="cpu"))
 
 
@@ -193,6 +201,18 @@ def reaching(built_once):
 def world():
     with Studio() as opened:
         yield opened
+
+
+@pytest.fixture(scope="session")
+def general():
+    return affordlab.load_model("general")
+
+
+@pytest.fixture(scope="session")
+def solids(built_once):
+    """Episodes of objects of every kind, which `general` has not seen."""
+    scene = affordlab.SceneConfig(object="random", start="random")
+    return affordlab.PushDataset(built_once("solids", lambda out: affordlab.collect(out, 200, scene, workers=1))).load()
 
 
 @pytest.fixture(scope="session")

@@ -109,8 +109,12 @@ def model_tables(folder: Path) -> list[Table]:
     needs.append(["frame rate, Hz", " to ".join(rates) or "not recorded"])
     needs.append(["arm", "not recorded" if model.origin is None else model.origin.arm])
     header = ["network", "weights", "epoch kept", "validation loss before", "after"]
+    if model.dynamics.takes_any_path:
+        title = "Data that it learned from. Its rollouts take any path, frames and arm"
+    else:
+        title = "Data that it fits"
     return [
-        Table("Data that it fits", [], needs),
+        Table(title, [], needs),
         Table(f"It runs {model.architecture}. {model.inheritance}".strip(), [], []),
         Table(f"Trained on {len(model.memory.trained_on):,} episodes", header, networks),
     ]

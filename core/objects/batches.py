@@ -126,15 +126,14 @@ class Shapes:
         return self.gather(lambda shape: shape.corners), self.gather(lambda shape: len(shape.corners))
 
     def distance(self, pose: np.ndarray, other: np.ndarray) -> np.ndarray:
-        """The mean distance (N, F) between the corners in two sets of poses (N, F or 1, 7), in metres."""
+        """The mean distance (N, ...) in metres between the corners in two sets of poses (N, ..., 7)."""
         from .queries import mean_distances
 
-        other = self.spun_towards(other, pose)
-        turns = rotation_of(pose) - rotation_of(other)
-        shifts = pose[..., :3] - other[..., :3]
-        rows = np.broadcast_to(np.arange(len(self.each)), len(shifts))  # one shape may stand for all
+        shape = np.broadcast_shapes(pose.shape, other.shape)
+        pose, other = (_contiguous(np.broadcast_to(poses, shape)).reshape(shape[0], -1, 7) for poses in (pose, other))
         corners, counts = self._corners
-        return mean_distances(corners[rows], counts[rows], _contiguous(turns), _contiguous(shifts))
+        rows = np.broadcast_to(np.arange(len(self.each)), shape[0])  # one shape may stand for all
+        return mean_distances(corners[rows], counts[rows], pose, self.spun_towards(other, pose)).reshape(shape[:-1])
 
     def spun_towards(self, pose: np.ndarray, target: np.ndarray) -> np.ndarray:
         """Poses (N, F, 7) in which each round shape has turned about its own axis, as near to `target` as that gets.
@@ -165,7 +164,7 @@ def _contiguous(values: np.ndarray) -> np.ndarray:
 
 
 def pose_error(shapes: Shapes | None, pose: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """Metres (N, F) between poses (N, F, 7): the corners' mean distance or, without shapes, the positions'."""
+    """Metres (N, ...) between poses (N, ..., 7): the corners' mean distance or, without shapes, the positions'."""
     if shapes is None:
         return np.linalg.norm((pose - other)[..., :3], axis=-1)
     return shapes.distance(pose, other)

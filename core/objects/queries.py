@@ -3,9 +3,10 @@
 import numpy as np
 
 from ..compiling import compiled
-from .nearest import Vector, length_of, shortest_way
+from .nearest import Vector, dot, length_of, minus, shortest_way, times
 
-_TOPPLING_STEP = 0.01  # radians
+_TOPPLING_STEP = 0.015  # radians
+_BALANCED = 1e-6  # metres
 
 
 @compiled
@@ -112,22 +113,37 @@ def ways_from_rods(shapes: np.ndarray, shape_of: np.ndarray, rotations: np.ndarr
 
 
 @compiled
-def mean_distances(corners: np.ndarray, counts: np.ndarray, turns: np.ndarray, shifts: np.ndarray) -> np.ndarray:
-    """(N, F): the mean of |turn c + shift| over the first `counts` (N,) of the corners c (N, K, 3).
+def own_axes(quaternion: np.ndarray) -> tuple[Vector, Vector, Vector]:
+    """The columns of the rotation matrix of a quaternion (4,) of any length."""
+    x, y, z, w = quaternion[0], quaternion[1], quaternion[2], quaternion[3]
+    s = 2 / (x * x + y * y + z * z + w * w)
+    return (
+        (1 - s * (y * y + z * z), s * (x * y + z * w), s * (x * z - y * w)),
+        (s * (x * y - z * w), 1 - s * (x * x + z * z), s * (y * z + x * w)),
+        (s * (x * z + y * w), s * (y * z - x * w), 1 - s * (x * x + y * y)),
+    )
 
-    The `turns` (N, F, 3, 3) and `shifts` (N, F, 3) are the differences of two poses' rotations and positions.
-    """
-    distances = np.zeros(shifts.shape[:2])
-    for row in range(shifts.shape[0]):
-        for frame in range(shifts.shape[1]):
+
+@compiled
+def mean_distances(corners: np.ndarray, counts: np.ndarray, poses: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """(N, F), between the first `counts` (N,) of the `corners` (N, K, 3) in two sets of poses (N, F, 7)."""
+    distances = np.empty(poses.shape[:2])
+    for row in range(poses.shape[0]):
+        for frame in range(poses.shape[1]):
+            pose = poses[row, frame]
+            other = others[row, frame]
+            axes = own_axes(pose[3:])
+            other_axes = own_axes(other[3:])
+            along_x = minus(other_axes[0], axes[0])
+            along_y = minus(other_axes[1], axes[1])
+            along_z = minus(other_axes[2], axes[2])
+            total = 0.0
             for corner in range(counts[row]):
-                squared = 0.0
-                for axis in range(3):
-                    apart = shifts[row, frame, axis]
-                    for other in range(3):
-                        apart += turns[row, frame, axis, other] * corners[row, corner, other]
-                    squared += apart * apart
-                distances[row, frame] += np.sqrt(squared) / counts[row]
+                apart = (pose[0] - other[0], pose[1] - other[1], pose[2] - other[2])
+                apart = minus(apart, times(along_x, corners[row, corner, 0]))
+                apart = minus(apart, times(along_y, corners[row, corner, 1]))
+                total += length_of(minus(apart, times(along_z, corners[row, corner, 2])))
+            distances[row, frame] = total / counts[row]
     return distances
 
 
@@ -135,32 +151,41 @@ def mean_distances(corners: np.ndarray, counts: np.ndarray, turns: np.ndarray, s
 def verticals_at_rest(
     shapes: np.ndarray, shape_of: np.ndarray, centres: np.ndarray, verticals: np.ndarray
 ) -> np.ndarray:
-    """The `verticals` (N, 3) once the solids have rolled slowly, so that their `centres` (N, 3) sink."""
+    """The `verticals` (N, 3) once the solids have rolled slowly, so that their `centres` (N, 3) sink.
+
+    A solid rolls away from the nearest point of its footing, as seen from above, until its centre is over that.
+    """
     at_rest = np.empty_like(verticals)
+    footing = np.empty((shapes.shape[1] // 3, 3))
+    centre = np.zeros((1, 3))
     for row in range(len(verticals)):
         _, _, vertices, _ = unpacked(shapes[shape_of[row]])
         vertical = (verticals[row, 0], verticals[row, 1], verticals[row, 2])
         for _ in range(round(np.pi / _TOPPLING_STEP)):
-            vertical = _rolled(vertices, centres[row], vertical)
+            feet = _find_footing(vertices, centres[row], vertical, footing)
+            way = shortest_way(centre, footing[:feet])
+            if length_of(way) < _BALANCED:
+                break
+            vertical = minus(vertical, times(way, -_TOPPLING_STEP / length_of(way)))
+            vertical = times(vertical, 1 / length_of(vertical))
         at_rest[row, 0], at_rest[row, 1], at_rest[row, 2] = vertical
     return at_rest
 
 
 @compiled
-def _rolled(vertices: np.ndarray, centre: np.ndarray, vertical: Vector) -> Vector:
-    """The vertical after one step: it turns towards the lowest vertex, as seen from the centre."""
-    x, y, z = vertical
-    lowest = 0
-    least = np.inf
+def _find_footing(vertices: np.ndarray, centre: np.ndarray, vertical: Vector, footing: np.ndarray) -> int:
+    """Write into `footing` the level ways from the centre to the vertices that touch within a step; return how many."""
+    lowest = (vertices[0, 0], vertices[0, 1], vertices[0, 2])
     for row in range(len(vertices)):
-        height = vertices[row, 0] * x + vertices[row, 1] * y + vertices[row, 2] * z
-        if height < least:
-            lowest = row
-            least = height
-    support = (vertices[lowest, 0] - centre[0], vertices[lowest, 1] - centre[1], vertices[lowest, 2] - centre[2])
-    height = support[0] * x + support[1] * y + support[2] * z
-    sideways = (support[0] - height * x, support[1] - height * y, support[2] - height * z)
-    step = _TOPPLING_STEP / (length_of(sideways) + 1e-12)
-    rolled = (x + step * sideways[0], y + step * sideways[1], z + step * sideways[2])
-    length = length_of(rolled)
-    return rolled[0] / length, rolled[1] / length, rolled[2] / length
+        vertex = (vertices[row, 0], vertices[row, 1], vertices[row, 2])
+        if dot(vertex, vertical) < dot(lowest, vertical):
+            lowest = vertex
+    feet = 0
+    for row in range(len(vertices)):
+        vertex = (vertices[row, 0], vertices[row, 1], vertices[row, 2])
+        from_lowest = minus(vertex, lowest)
+        if dot(from_lowest, vertical) ** 2 <= _TOPPLING_STEP**2 * dot(from_lowest, from_lowest):
+            way = minus(vertex, (centre[0], centre[1], centre[2]))
+            footing[feet, 0], footing[feet, 1], footing[feet, 2] = minus(way, times(vertical, dot(way, vertical)))
+            feet += 1
+    return feet

@@ -12,7 +12,7 @@ from pathlib import Path
 from ...core.errors import AffordlabError
 from ...core.pushing.config import BUNDLED_ARMS, NAMED_OBJECTS, is_description
 from ...datasets.folder import identify
-from ...learners.imagination.config import SHIPPED, SHIPPED_FOLDER, model_folder
+from ...learners.shipped import SHIPPED, is_shipped
 
 SCENE_FILES = ("arm", "polyflap", "object")  # the fields of a scene that may name a file
 _MODELS = ("model", "models", "init", "runs", "path")
@@ -36,7 +36,7 @@ def is_name(flag: str, value: str) -> bool:
 def as_recorded(flag: str, value: str | Path, folder: Path) -> str:
     """A name as it is. A path begins with a dot or a root, so that it is never taken for a name."""
     if flag in _MODELS:
-        if model_folder(value).parent == SHIPPED_FOLDER:
+        if is_shipped(value):
             return Path(value).name
     elif is_name(flag, str(value)):
         return str(value)
@@ -48,7 +48,7 @@ def located(flag: str, recorded: str, folder: Path) -> str:
     """The inverse of `as_recorded`, for the present working folder."""
     if is_name(flag, recorded):
         is_hidden = flag in _MODELS and Path(recorded).exists()
-        return str(SHIPPED_FOLDER / recorded) if is_hidden else recorded
+        return str(SHIPPED[recorded]) if is_hidden else recorded
     path = _relative(folder / recorded, Path())
     if not path.exists() and (folder / recorded).exists():  # the folder was reached by another link
         path = Path(os.path.realpath(folder / recorded))

@@ -20,6 +20,7 @@ Init = Annotated[
     str | Path | None,
     Option("Start from the weights of this model, of the same --network.", "MODEL", typed=Path | None),
 ]
+Learner = Annotated["LearnerConfig | Predictor", Option(typed=LearnerConfig)]
 ModelsScene = Annotated[
     SceneConfig | Mapping[str, Any] | None,
     Option(
@@ -41,7 +42,7 @@ class CrossvalJob(Job):
     data: PushData
     out: NewRun
     folds: Annotated[int | None, Option("10 unless given, or fewer for fewer groups.", "INT", within=(2, 1000))] = None
-    learner: Annotated["LearnerConfig | Predictor", Option(typed=LearnerConfig)] = LearnerConfig()
+    learner: Learner = LearnerConfig()
     seed: Seed = 0
     workers: Workers = None
     device: DeviceChoice = "auto"
@@ -59,7 +60,7 @@ class TrainJob(Job):
     command = "train"
     data: PushData
     out: NewModel
-    learner: Annotated[LearnerConfig, Option()] = LearnerConfig()
+    learner: Learner = LearnerConfig()
     init: Init = None
     seed: Seed = 0
     workers: Workers = None
@@ -132,6 +133,7 @@ class ExploreJob(Job):
     device: DeviceChoice = "auto"
     scheduler: Scheduler = None
     robot: OwnRobot = None
+    learner: Learner = LearnerConfig()
 
 
 @dataclass(frozen=True)
@@ -167,12 +169,12 @@ class MapJob(Job):
 
     The object lies in its usual place and the pushes are a grid, whatever --start and --actions say.
 
-    Example: affordlab map runs/shape-model --out runs/map --polyflap examples/kite.toml
+    Example: affordlab map general --object examples/can.toml
     """
 
     command = "map"
     model: PushModel
-    out: NewRun
+    out: NewRun = "runs/map"
     scene: ModelsScene = None
     seed: Seed = 0
     workers: Workers = None
@@ -183,7 +185,7 @@ class MapJob(Job):
 class PlanJob(Job):
     """Search the model for pushes that reach a goal, and carry them out. Repeat the command to resume or extend.
 
-    Example: affordlab plan runs/shape-model --goal flip --out runs/flips
+    Example: affordlab plan general --goal flip --out runs/flips
     """
 
     command = "plan"
@@ -193,8 +195,8 @@ class PlanJob(Job):
         Option(
             "An outcome of one push, or a pose to reach in at most six, with a model of pushes from --start random."
         ),
-    ]
-    out: NewRun
+    ] = "pose"
+    out: NewRun = "runs/plan"
     trials: Annotated[
         int,
         Option(

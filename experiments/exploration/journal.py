@@ -57,12 +57,12 @@ class Journal:
         tensors = networks.state_dict() | {"error": torch.tensor(error, dtype=torch.float64)}
         write_tensors(self._checkpoints / f"{pushes}.safetensors", tensors)
 
-    def restore_learner(self, pushes: int, networks: nn.Module) -> float | None:
-        """Load the weights after so many pushes and return their test error, if they were saved."""
-        path = self._checkpoints / f"{pushes}.safetensors"
-        if not path.exists():
-            return None
-        tensors = read_tensors(path).tensors
+    def has_learner(self, pushes: int) -> bool:
+        return (self._checkpoints / f"{pushes}.safetensors").exists()
+
+    def restore_learner(self, pushes: int, networks: nn.Module) -> float:
+        """Load the weights after so many pushes, and return their test error."""
+        tensors = read_tensors(self._checkpoints / f"{pushes}.safetensors").tensors
         test_error = tensors.pop("error").item()
         networks.load_state_dict(tensors)
         return test_error

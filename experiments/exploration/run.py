@@ -5,7 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...analysis.exploration.records import RECORD, gather, read_record, write_curves
+from ...core.episodes import Episodes
 from ...core.errors import AffordlabError
+from ...core.predictor import Predictor
 from ...core.progress import watching
 from ...core.pushing.config import SceneConfig
 from ...core.robot import Robot
@@ -16,7 +18,9 @@ from ...learners.drives.catalogue import NamedDrive, find_drive
 from ...learners.drives.drive import Drive
 from ...learners.drives.user_code import Teacher
 from ...learners.drives.versions import version_of_function
+from ...learners.dynamics.config import LearnerConfig
 from ...learners.dynamics.model import Model
+from ...learners.dynamics.released.model import ReleasedModel
 from ...learners.dynamics.storage import is_saved, load_model, model_fingerprint
 from ...sim.backends.real_arm import RealArm, backend_for, identity_of
 from ...sim.playground import Playground
@@ -24,6 +28,7 @@ from ...sim.pushing.building import build_scene
 from ...sim.pushing.scene import Scene
 from ..collection import describe_pushes
 from ..configs.pushing import ExploreConfig, ExploreJob
+from ..learners import identity_of_learner
 from ..runtime.cluster import Cluster
 from ..runtime.jobs import takes_fields_of
 from ..runtime.run_folder import RunFolder
@@ -37,7 +42,8 @@ from .trial import Trial
 def explore(job: ExploreJob) -> Metrics:
     """Run each drive on seeds `seed` to `seed + seeds - 1`, or resume or extend `out`; returns the metrics.
 
-    `scene` defaults to that of the model `init`. `teacher` rates each push of a drive that asks for rewards.
+    `scene` defaults to that of the model `init`, and `learner` may be a Predictor of your own.
+    `teacher` rates each push of a drive that asks for rewards.
     """
     workers = workers_on(job.device, job.workers, job.scheduler)
     drives = _distinct(job.drives)
@@ -46,12 +52,14 @@ def explore(job: ExploreJob) -> Metrics:
     settings = scene_of(job.init, job.scene, job.robot)
     playground = Playground(build_scene(settings), job.config.playground == "noisy")
     _require_playground(playground.scene, job.config, job.robot)
-    start = None if job.init is None else _starting_model(job.init)
+    start = None if job.init is None else load_model(job.init)
     if start is not None and job.robot is None:
-        start.require_fit(playground.test_pushes(range(1)))
+        _require_fit(start, playground.test_pushes(range(1)))
+    learner = _learner_of(job, start)
     run = RunFolder.of(
         job,
         RUN,
+        learner=identity_of_learner(job.learner),
         scene=identity_of(playground.scene, job.robot, job.scheduler),
         init=None if job.init is None else model_fingerprint(job.init),
     )
@@ -69,6 +77,7 @@ def explore(job: ExploreJob) -> Metrics:
                 playground=playground,
                 drive=drive,
                 seed=seed,
+                learner=learner,
                 init=start,
                 teacher=job.teacher if drive.asks else None,
                 teacher_version=teacher_version if drive.asks else None,
@@ -79,6 +88,8 @@ def explore(job: ExploreJob) -> Metrics:
             for drive in drives
         ]
         unfinished = [trial for trial in trials if not _is_finished(trial)]
+        if unfinished:
+            _require_todays_learner(run.path)
         # A changed drive must first show that it still chooses the pushes of its finished trials.
         repeated = [trial for trial in unfinished if (trial.folder / RECORD).exists()]
         _carry_out(repeated, pool)
@@ -126,13 +137,30 @@ def _require_playground(scene: Scene, config: ExploreConfig, robot: Robot | None
         raise AffordlabError("Only the simulator can kick the object. With a robot, use the plain playground.")
 
 
-def _starting_model(init: str | Path) -> Model:
-    model = load_model(init)
-    if model.learner.network != "default":
+def _learner_of(job: ExploreJob, start: Model | None) -> LearnerConfig | Predictor:
+    if start is not None and job.learner != LearnerConfig():
+        raise AffordlabError("With --init, that model learns on. Leave the learner's flags out.")
+    if isinstance(job.learner, LearnerConfig) and job.learner.epochs is not None:
+        raise AffordlabError("An exploration trains for --steps after each batch. Leave --epochs out.")
+    if isinstance(job.learner, LearnerConfig) and job.learner.network == "paper":
+        return replace(job.learner, features="object")  # a push that is only planned has no joints
+    return job.learner
+
+
+def _require_fit(start: Model, pushes: Episodes) -> None:
+    start.require_fit(pushes)
+    if not start.predicts_commands:
         raise AffordlabError(
-            f"{init} is a {model.learner.network} network. Explore from one trained with --network default."
+            "The --init model cannot judge a push beforehand. A paper network needs --features object."
         )
-    return model
+
+
+def _require_todays_learner(run: Path) -> None:
+    """Drives can only be compared with one learner."""
+    for weights in run.glob("drives/*/*/model/model.safetensors"):
+        if isinstance(load_model(weights.parent), ReleasedModel):
+            raise AffordlabError(f"Version 0.1 began {run}, with another learner than today's. Choose another folder.")
+        return
 
 
 def _carry_out(trials: list[Trial], workers: Pool) -> None:
@@ -161,7 +189,7 @@ def _collect_test_set(
     for shard in run_jobs(playground.test_pushes, missing, workers, "Pushing the test set"):
         dataset.write(shard)
         if start is not None:
-            start.require_fit(shard)
+            _require_fit(start, shard)
     if start is not None and start.has_seen(dataset.load()).any():
         raise AffordlabError("The --init model was trained on an exploration's test set. Train it on other pushes.")
 

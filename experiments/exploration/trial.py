@@ -12,6 +12,7 @@ from ...analysis.schema import TrialRecord
 from ...core.episodes import Episodes
 from ...core.errors import AffordlabError
 from ...core.objects.batches import pose_error
+from ...core.predictor import Predictor
 from ...core.robot import Robot
 from ...core.seeds import make_rng
 from ...datasets.folder import Identity, write_json
@@ -21,6 +22,7 @@ from ...learners.devices import one_thread
 from ...learners.drives.catalogue import CONTROL, NamedDrive
 from ...learners.drives.drive import Drive, History
 from ...learners.drives.user_code import Teacher, ask_drive, ask_teacher, blaming
+from ...learners.dynamics.config import LearnerConfig
 from ...learners.dynamics.contact import first_contact, touched_spots
 from ...learners.dynamics.model import Model
 from ...learners.dynamics.online import OnlineLearner
@@ -41,6 +43,7 @@ class Trial:
     playground: Playground
     drive: NamedDrive
     seed: int
+    learner: LearnerConfig | Predictor
     init: Model | None
     teacher: Teacher | None  # where the drive asks for rewards
     teacher_version: str | None
@@ -57,7 +60,7 @@ class Trial:
         drive = self.drive.fresh()
         with one_thread():
             offered = self.playground.planned(self.playground.candidates(self.seed, 0))
-            learner = OnlineLearner(offered, self.init, self.seed, self.device)
+            learner = OnlineLearner(offered, self.learner, self.init, self.seed, self.device)
             curve, history = self._explore(drive, learner, journal)
             assert journal.episodes is not None
             save_model(learner.finished(journal.episodes), self.folder / "model", identity, source=identity)
@@ -81,12 +84,13 @@ class Trial:
                 commands = ask_drive(self.drive.name, drive, candidates, count, history, learner.forecast, rng)
                 episodes, rewards = self._pushed(commands, len(history), journal)
                 history += learner.experience(episodes, rewards)
-            error = journal.restore_learner(end, learner.networks) if end <= stored else None
-            if error is None:
-                learner.practise(self.config.steps, make_rng(self.seed, "training", batch))
-                error = _error_mm(learner, test)
-                journal.save_learner(end, learner.networks, error)
-            curve[end] = error
+            is_restored = end <= stored and journal.has_learner(end)
+            learner.practise(0 if is_restored else self.config.steps, make_rng(self.seed, "training", batch))
+            if is_restored:
+                curve[end] = journal.restore_learner(end, learner.networks)
+            else:
+                curve[end] = _error_mm(learner, test)
+                journal.save_learner(end, learner.networks, curve[end])
         return curve, history
 
     def _candidates(self, batch: int) -> np.ndarray:

@@ -29,8 +29,8 @@ from ...datasets.reaching_dataset import ReachingDataset
 from ...datasets.spreadsheets import as_text
 from ...learners.config import Device
 from ...learners.devices import choose_device, one_thread, workers_on
-from ...learners.imagination.config import model_folder
 from ...learners.imagination.storage import load_tool_model, practised_families, tool_model_fingerprint
+from ...learners.shipped import model_folder
 from ..configs.tools import EvaluateToolsJob
 from ..runtime.jobs import takes_fields_of
 from ..runtime.run_folder import RunFolder

@@ -18,10 +18,11 @@ from ...datasets.folder import TOOL_MODEL, Metrics, read_metrics
 from ...learners.config import Device
 from ...learners.devices import threads
 from ...learners.imagination.compact import STARTS_ONCE_PRACTISED, CompactTasMON
-from ...learners.imagination.config import model_folder, require_apart
+from ...learners.imagination.config import require_apart
 from ...learners.imagination.practice.knowledge import Knowledge
 from ...learners.imagination.practice.rounds import TRIED, Practice
 from ...learners.imagination.storage import CHECKPOINT, load_tool_model, practised_families, tool_model_fingerprint
+from ...learners.shipped import model_folder
 from ...learners.weights import WEIGHTS, read_tensors, write_tensors
 from ...sim.reaching.instances import tasks_to_test_on
 from ...sim.reaching.photographs import photograph_tasks

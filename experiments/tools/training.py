@@ -12,9 +12,10 @@ from ...datasets.folder import TOOL_MODEL, identify, read_description
 from ...datasets.reaching_dataset import ReachingDataset
 from ...learners.devices import choose_device, threads
 from ...learners.imagination import storage
-from ...learners.imagination.config import SHIPPED_FOLDER, Schedule, ToolLearnerConfig, model_folder, require_apart
+from ...learners.imagination.config import Schedule, ToolLearnerConfig, require_apart
 from ...learners.imagination.network import ToolNetwork
 from ...learners.imagination.training import Training
+from ...learners.shipped import is_shipped, model_folder
 from ...learners.weights import WEIGHTS, load_weights
 from ..configs.tools import TrainToolsJob
 from ..runtime.jobs import takes_fields_of
@@ -89,7 +90,7 @@ def _take_pretraining(network: ToolNetwork, init: str | Path, learner: ToolLearn
         raise AffordlabError(f"{init} is another kind of model. To share its pre-training, pass --network {theirs}.")
     if learner.pretraining_steps is not None:
         raise AffordlabError("--init takes the place of pre-training, so leave out --pretraining-steps.")
-    if folder.parent == SHIPPED_FOLDER or "scenario" in description:  # these keep their final weights only
+    if is_shipped(folder) or "scenario" in description:  # these keep their final weights only
         network.backbone.load_state_dict(storage.load_tool_model(folder).backbone.state_dict())
         return storage.tool_model_fingerprint(folder)
     load_weights(network.backbone, folder / storage.PRETRAINED)

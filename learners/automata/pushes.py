@@ -87,10 +87,10 @@ def _sensed(episodes: Episodes, frames: np.ndarray) -> _Reading:
 def _predicted(episodes: Episodes, model: Model, frames: np.ndarray) -> _Reading:
     """The states are the hidden states of all the ensemble's networks."""
     with one_thread():
-        rollout = model.rollouts.roll_out(episodes.opening())
+        rollout = model.dynamics.roll_out(episodes.opening())
     motion = Body.of(episodes.shapes).motion(episodes.pose[:, :1], rollout.pose, push_axes(episodes))
-    members = rollout.members[: len(model.rollouts.networks)]  # the rest are their mirror images
-    return _Reading(np.dstack([member.states(frames) for member in members]), _motion_sizes(motion)[:, frames])
+    plain_view = rollout.states(frames)[0]
+    return _Reading(plain_view, _motion_sizes(motion)[:, frames])
 
 
 def _motion_sizes(motion: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ import torch
 from torch import Tensor, nn
 
 from ..devices import seeded_weights
+from ..dynamics.examples import ExampleList
 from ..dynamics.layers import SequenceNetwork, mean_distance, tensors_for
 from ..dynamics.motion import MOTION
 from ..dynamics.training import Schedule, practise
@@ -32,7 +33,9 @@ class Expert:
 
     def learn(self, points: np.ndarray, motion: np.ndarray, rng: np.random.Generator) -> None:
         """Take a fixed number of gradient steps, on batches that `rng` draws."""
-        practise(self.network, _loss, _examples(points, motion), _GRADIENT_STEPS, _SCHEDULE, rng)
+        examples = ExampleList()
+        examples.add(_examples(points, motion))
+        practise(self.network, _loss, examples, _GRADIENT_STEPS, _SCHEDULE, rng)
 
 
 def _examples(points: np.ndarray, motion: np.ndarray) -> list[np.ndarray]:

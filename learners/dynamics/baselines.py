@@ -34,12 +34,12 @@ def no_motion(episodes: Episodes) -> Episodes:
 
 
 def rigid_with_pusher(episodes: Episodes) -> Episodes:
-    """The object is carried from the first touch on or, where its shape is unknown, from the first frame."""
+    """The object is carried from the first touch on or, without a shape or where the pusher turns, from the start."""
     still = no_motion(episodes)
     path = episodes.pusher_path()
-    if still.shapes is not None and still.command is not None:
+    if still.shapes is not None and (still.command is not None or still.tip_yaw is None):
         contact = first_contact(still)
-        travel = np.linalg.norm(path - path[:, :1], axis=-1)
+        travel = still.pusher_travel()
         has_touched = (travel > contact.travel[:, None]) & (contact.least_clearance[:, None] <= 0)
         position = still.pose[..., :3] + has_touched[..., None] * (path - contact.tip[:, None])
         return replace(still, pose=np.concatenate([position, still.pose[..., 3:]], axis=-1))

@@ -17,26 +17,26 @@ def is_enough(pushes: int) -> bool:
     return _rank(pushes) <= pushes
 
 
-def conformal_bound(scores: np.ndarray, pushes: int) -> np.ndarray:
-    """(F,), each column's quantile at the level ⌈COVERAGE (n + 1)⌉ / n.
+def conformal_bound(scores: np.ndarray, pushes: int) -> float:
+    """The scores' quantile at the level ⌈COVERAGE (n + 1)⌉ / n.
 
     Args:
-        scores: (N, F), a row for each held-out episode.
+        scores: (N,), one for each held-out episode.
         pushes: n, the distinct pushes among those. Repeats add no evidence.
     """
     rank_among_episodes = math.ceil(_rank(pushes) * len(scores) / pushes)
-    return np.sort(scores, axis=0)[rank_among_episodes - 1]
+    return float(np.sort(scores)[min(rank_among_episodes, len(scores)) - 1])
 
 
-def tolerance_bound(scores: np.ndarray, pushes: int) -> np.ndarray:
-    """(F,), each column's one-sided normal tolerance limit, mean + k deviations, for the same arguments.
+def tolerance_bound(scores: np.ndarray, pushes: int) -> float:
+    """The scores' one-sided normal tolerance limit, mean + k deviations, for the same arguments.
 
     k √n is a quantile of the noncentral t distribution. It exceeds the conformal bound only for small samples.
     """
     root = math.sqrt(pushes)
     noncentrality = norm.ppf(_LEAST_COVERAGE) * root
     deviations = nct.ppf(1 - _UNLUCKY_MODELS, pushes - 1, noncentrality) / root
-    return scores.mean(axis=0) + deviations * scores.std(axis=0, ddof=1)
+    return float(scores.mean() + deviations * scores.std(ddof=1))
 
 
 def _rank(pushes: int) -> int:

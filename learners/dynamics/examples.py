@@ -1,5 +1,9 @@
-"""Training examples that wait on disk, so that a dataset need not fit in memory."""
+"""Training examples, in memory or on disk. An example is a row of each of several arrays.
 
+From one `add` to the next, the rows of an array may differ in length. A batch is padded with zeros to its longest.
+"""
+
+import math
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,13 +14,31 @@ import numpy as np
 _MOST_IN_MEMORY = 64 * 2**20  # bytes
 
 
+class ExampleList:
+    """For a few thousand."""
+
+    def __init__(self) -> None:
+        self._examples: list[Sequence[np.ndarray]] = []
+
+    def __len__(self) -> int:
+        return len(self._examples)
+
+    def add(self, arrays: Sequence[np.ndarray]) -> None:
+        """Append N examples. Each array is (N, length, ...)."""
+        self._examples += zip(*(array.astype(np.float32) for array in arrays), strict=True)
+
+    def read(self, rows: np.ndarray) -> list[np.ndarray]:
+        """Each array (B, ...) at the row numbers `rows` (B,)."""
+        return _as_batch([self._examples[row] for row in rows])
+
+
 class ExampleFile:
-    """Rows of several arrays, flattened side by side as float32. The file has no name, so a kill leaves nothing."""
+    """So that a dataset need not fit in memory. The file has no name, so a kill leaves nothing."""
 
     def __init__(self, folder: Path | None) -> None:
         """Without a `folder`, the file lies in the system's temporary one."""
         self._folder = None if folder is None else str(folder)
-        self._row_shapes: list[tuple[int, ...]] = []
+        self._places: list[tuple[int, list[tuple[int, ...]]]] = []  # each example's first byte, and its rows' shapes
 
     def __enter__(self) -> Self:
         self._file = tempfile.SpooledTemporaryFile(_MOST_IN_MEMORY, dir=self._folder)
@@ -26,18 +48,29 @@ class ExampleFile:
         self._file.close()
 
     def add(self, arrays: Sequence[np.ndarray]) -> None:
-        """Append N rows. Each array is (N, ...), with the same further axes in every call. Add all before reading."""
-        self._row_shapes = [array.shape[1:] for array in arrays]
-        self._column_ends = np.cumsum([array[0].size for array in arrays])
-        flat = np.hstack([array.reshape(len(array), -1) for array in arrays], dtype=np.float32)
+        """As `ExampleList.add`. Add all before reading."""
+        shapes = [array.shape[1:] for array in arrays]
+        flat = np.hstack([array.reshape(len(array), math.prod(array.shape[1:])) for array in arrays], dtype=np.float32)
+        first_byte = self._file.tell()
+        self._places += [(first_byte + row * flat[0].nbytes, shapes) for row in range(len(flat))]
         self._file.write(flat.tobytes())
 
     def read(self, rows: np.ndarray) -> list[np.ndarray]:
-        """Each array (B, ...) at the row numbers `rows` (B,)."""
+        """As `ExampleList.read`."""
         # Not a memory map, whose pages would count against a cluster job's memory.
-        flat = np.empty((len(rows), self._column_ends[-1]), dtype=np.float32)
-        for row, buffer in zip(rows.tolist(), flat, strict=True):
-            self._file.seek(row * buffer.nbytes)
-            self._file.readinto(buffer.data)
-        parts = np.split(flat, self._column_ends[:-1], axis=1)
-        return [part.reshape(len(rows), *shape) for part, shape in zip(parts, self._row_shapes, strict=True)]
+        examples = []
+        for row in rows.tolist():
+            first_byte, shapes = self._places[row]
+            self._file.seek(first_byte)
+            examples.append([np.ndarray(shape, np.float32, self._file.read(4 * math.prod(shape))) for shape in shapes])
+        return _as_batch(examples)
+
+
+def _as_batch(examples: Sequence[Sequence[np.ndarray]]) -> list[np.ndarray]:
+    batch = []
+    for rows in zip(*examples, strict=True):
+        array = np.zeros((len(rows), *max(row.shape for row in rows)), dtype=np.float32)
+        for number, row in enumerate(rows):
+            array[number, : len(row)] = row
+        batch.append(array)
+    return batch

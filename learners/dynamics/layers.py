@@ -21,7 +21,7 @@ class SequenceNetwork(nn.Module):
 
     def forward(self, inputs: Tensor) -> Tensor:
         """(B, steps, outputs) from (B, steps, inputs). No step sees a later one."""
-        return self.output(self.hidden(inputs))
+        return self.head[-1](self.hidden(inputs))
 
     def hidden(self, inputs: Tensor) -> Tensor:
         """The last hidden layer (B, steps, cells)."""
@@ -29,10 +29,6 @@ class SequenceNetwork(nn.Module):
         recurrent, _ = self.lstm(encoded)
         linear, activation, _ = self.head
         return activation(linear(torch.cat([recurrent, encoded], dim=-1)))
-
-    def output(self, hidden: Tensor) -> Tensor:
-        """The outputs (B, steps, outputs), which are a linear function of the last hidden layer."""
-        return self.head[-1](hidden)
 
 
 def column_names(parts: dict[str, np.ndarray], leading_axes: int) -> list[str]:

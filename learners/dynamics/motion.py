@@ -1,12 +1,11 @@
 """A change of pose as six lengths, whose norm is about the distance that the object's corners move."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from ...core.episodes import Episodes
 from ...core.objects.batches import Shapes
-from ...core.objects.polyflap import Polyflap
 from ...core.pose import (
     make_pose,
     rotate,
@@ -17,15 +16,9 @@ from ...core.pose import (
     without_sign_flips,
     yaw_rotation,
 )
-from ...core.pushing.config import NAMED_OBJECTS
 
 MOTION = 6  # numbers in a motion
 _RADIUS_OF_UNKNOWN_OBJECT = 0.03  # metres
-
-# The signs by which each number changes in the mirror y = 0.
-MIRRORED_MOTION = np.array([1, -1, 1, -1, 1, -1])
-_MIRRORED_POSE = np.array([1, -1, 1, -1, 1, -1, 1])
-_MIRRORED_COMMAND = np.array([1, -1, 1, -1, 1, 1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,32 +71,3 @@ def push_axes(episodes: Episodes) -> np.ndarray:
         towards_object = episodes.pose[:, :1, :3] - episodes.pusher_path()[:, :1]
         heading = np.arctan2(towards_object[..., 1], towards_object[..., 0])
     return yaw_rotation(np.broadcast_to(heading, episodes.time.shape).copy())
-
-
-def may_be_lopsided(episodes: Episodes) -> bool:
-    """Whether an object may keep its mass to one side. Its mirror image could then look alike, and move otherwise."""
-    if episodes.shapes is None:
-        return False
-    if episodes.origin is None:
-        return not all(isinstance(shape, Polyflap) for shape in episodes.shapes.rows_of_each)
-    scene = episodes.origin.scene
-    keeps_a_drawn_centre = scene.get("off_centre", 0) > 0 and scene.get("pushes_per_object", 1) > 1
-    return keeps_a_drawn_centre or scene.get("object", "polyflap") not in NAMED_OBJECTS
-
-
-def views_of(episodes: Episodes, with_mirror_image: bool) -> list[Episodes]:
-    """The episodes and, if wanted and where shape and command are known, their mirror images, which are as true."""
-    if not with_mirror_image or episodes.command is None or episodes.shapes is None:
-        return [episodes]
-    mirror_image = replace(
-        episodes,
-        pose=episodes.pose * _MIRRORED_POSE,
-        command=episodes.command * _MIRRORED_COMMAND,
-        shapes=episodes.shapes.mirrored(),
-        # The arm has no mirror image.
-        tip=None,
-        tip_yaw=None,
-        joint_pos=None,
-        joint_vel=None,
-    )
-    return [episodes, mirror_image]

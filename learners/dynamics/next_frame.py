@@ -1,7 +1,5 @@
 """The default predictor of the next frame: an LSTM that corrects constant velocity."""
 
-from typing import NamedTuple
-
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -11,6 +9,7 @@ from ...core.objects.finger import finger_clearance
 from ...core.pose import rotation_of, unrotate
 from ...datasets.features import FeatureSet, Normaliser, joint_features
 from .baselines import constant_velocity, previous
+from .dynamics import NextFrames
 from .layers import SequenceNetwork, column_names, mean_distance, tensors_for
 from .motion import MOTION, Body, push_axes
 from .normalisation import NextFrameNormalisation
@@ -24,13 +23,6 @@ _GAP_SCALE = 0.005  # metres
 _LOWEST_CORNERS = 3  # whose heights it reads
 
 
-class NextFrames(NamedTuple):
-    """Each frame as predicted from the true ones before it. Frame 0 is given."""
-
-    pose: np.ndarray  # (N, F, 7)
-    joints: np.ndarray  # (N, F, J), positions and then velocities
-
-
 class NextFramePredictor:
     """Predicts a frame's change as last change × (1 + gain) + correction, where the network outputs those two."""
 
@@ -38,7 +30,7 @@ class NextFramePredictor:
         self.features: FeatureSet = features
         self.normaliser = Normaliser.from_json(normalisation["inputs"])
         self.change_scale = np.array(normalisation["change_scale"])
-        self.networks = {"next": SequenceNetwork(len(self.normaliser.mean), 2 * len(self.change_scale))}
+        self.network = SequenceNetwork(len(self.normaliser.mean), 2 * len(self.change_scale))
 
     @staticmethod
     def measure(episodes: Episodes, features: FeatureSet) -> NextFrameNormalisation:
@@ -54,13 +46,13 @@ class NextFramePredictor:
             change_scale=np.maximum(scale, _LEAST_CHANGE_SCALE).tolist(),
         )
 
-    def fit(self, name: str, data: TrainingData) -> list[LossRecord]:
-        """Train the network of that name, and return its learning curve."""
-        return train_on_episodes(self.networks[name], _loss, self._examples, data, SCHEDULE)
+    def fit(self, data: TrainingData) -> list[LossRecord]:
+        """Train the network, and return its learning curve."""
+        return train_on_episodes(self.network, _loss, self._examples, data, SCHEDULE)
 
     @torch.no_grad()
     def predict_next(self, episodes: Episodes) -> NextFrames:
-        network = self.networks["next"]
+        network = self.network
         inputs, last_change, _ = tensors_for(network, *self._examples(episodes))
         change = self.change_scale * _next_change(network, inputs, last_change).double().cpu().numpy()
         change[:, 0] = 0

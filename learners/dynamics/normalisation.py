@@ -10,39 +10,44 @@ class TrainingRange(TypedDict):
 
     lowest: list[float]  # of each trait in `familiarity.py`
     highest: list[float]
-    farthest: NotRequired[list[float]]  # (F,), in metres, that a logged object had moved by each frame
+    is_timed: bool  # false for endpoints, whose times say nothing
+    longest_push: float  # metres
+    farthest: float  # metres that a logged object has moved
 
 
-class InputNormalisation(TypedDict):
-    """Of a `SequenceNetwork`'s inputs."""
-
+class NextFrameNormalisation(TypedDict):
     inputs: StoredNormaliser
     input_names: list[str]  # by which fine-tuning matches inputs of data of another kind
-
-
-class NextFrameNormalisation(InputNormalisation):
     change_scale: list[float]  # an output of 1: in metres for the motion, and then in each joint feature's unit
 
 
-class DirectNormalisation(InputNormalisation):
-    motion_scale: float  # metres, for an output of 1
-    carried: bool  # whether motions count from an object that moves with the pusher, and not from one at rest
-    ensemble: list[int]  # the number of members, and the cells of each
-    mirrored: NotRequired[bool]  # whether it also learns and predicts mirror images, as all of format version 1 do
+class Scales(TypedDict):
+    """How the default network takes a push. `geometric/steps.py` explains its steps."""
+
+    near: float  # metres, the gap within which the finger may move the object
+    metres_per_step: float
+    steps_per_second: float  # zero for endpoints
+    motion: float  # metres in a step, for an output of 1
+    carried: bool  # whether it corrects an object that moves with the pusher, and not one at rest
+    turning: bool  # whether it reads the pusher's yaw
+    tip_height: float | None  # metres above the object's origin, for logs in which that never varies
+    place: list[float] | None  # on a real table: the x and y of the pushes' middle, and their deviation, in metres
+    objects: list[list[str]]  # those with a code of their own: a digest of the shape, and a name or ""
+
+
+class Ensemble(TypedDict):
+    """The default network's size, as flags or the amount of data have decided it."""
+
+    hidden: int
+    layers: int
+    members: int
 
 
 class Normalisation(TypedDict):
-    """What every model has."""
-
     frames: StoredNormaliser  # of `frame_features`
     familiar: TrainingRange
-
-
-class PaperNormalisation(Normalisation):
-    controls: StoredNormaliser  # of `control_features`
-
-
-class DefaultNormalisation(Normalisation):
-    next: NextFrameNormalisation | None  # None for data of endpoints
-    rollout: DirectNormalisation | None  # None for rollouts with feedback, which need none
-    paced: bool  # see `FeedbackPredictor`
+    controls: NotRequired[StoredNormaliser]  # of `control_features`, for the paper's network
+    # For the default network:
+    next: NotRequired[NextFrameNormalisation | None]  # None for data of endpoints
+    scales: NotRequired[Scales]
+    ensemble: NotRequired[Ensemble]

@@ -1,68 +1,70 @@
-"""The learner of an exploration: the default rollout ensemble, trained a little after each batch of pushes."""
+"""The learner of an exploration: any world model, trained a little after each batch of pushes."""
 
 import copy
-import math
 from dataclasses import replace
-from typing import cast
 
 import numpy as np
-from torch import nn
 
 from ...core.episodes import Episodes
+from ...core.predictor import Predictor
 from ..config import Device
 from ..drives.drive import Forecast, History
 from .baselines import rigid_with_pusher
-from .certainty import CalibrationSet, calibrate
+from .config import LearnerConfig
+from .dynamics import Rollouts
 from .model import Model
-from .motion import Body, push_axes, views_of
-from .normalisation import DefaultNormalisation
-from .rollout import RolloutPredictor, comes_near
-from .training import practise
+from .motion import Body, push_axes
+from .released.model import ReleasedModel
+from .transfer import warm_start
 
-_MOST_REHEARSED = 5000  # pushes
-_CALIBRATING_SHARE = 0.25  # of the batches, the latest
+_MOST_REHEARSED = 5000  # of the pushes that a model has learned offline
+_REHEARSED_OFFERS = 250  # in their place, where it has learned other objects
 _LAST_FRAME = np.array([-1])
 
 
 class OnlineLearner:
-    """Learns how one object moves from one start. M counts its members' predictions, mirror images included."""
+    """Learns how one object moves from one start. M counts its ensemble's predictions, mirror images included."""
 
-    def __init__(self, offered: Episodes, init: Model | None, seed: int, device: Device = "cpu") -> None:
+    def __init__(
+        self, offered: Episodes, learner: LearnerConfig | Predictor, init: Model | None, seed: int, device: Device
+    ) -> None:
         """Start from nothing, or from a copy of a trained model.
 
         Args:
             offered: Planned pushes. They set the normalisation, so that it is the same for every drive.
-            init: A model with the default network, or None.
+            learner: What learns, unless there is an `init`.
+            init: A trained model, or None.
             seed: Of the first weights, and of the training in `finished`.
             device: Where the networks compute.
         """
         assert offered.shapes is not None
-        self._shape = offered.shapes.each[0]
-        self._start_pose = offered.pose[0, 0]
-        self._times = offered.time[0]
-        self._finger_radius = float(np.mean(offered.ball_radius))
+        self._offer = offered[0]
         self._body = Body.of(offered.shapes[:1])
-        self._is_new = init is None
         self._seed = seed
         self._device: Device = device
+        self._unlearned: list[Episodes] = []
 
-        model = Model.untrained(rigid_with_pusher(offered), seed=seed) if init is None else copy.deepcopy(init)
+        carried = rigid_with_pusher(offered)
+        if init is None:
+            model = Model.untrained(carried, learner, seed)
+        elif isinstance(init, ReleasedModel):  # which can only be read, and so teaches a new one
+            model = warm_start(init, carried, init.learner, seed)
+        else:
+            model = copy.deepcopy(init)
         self._model = model.to(device)
-        rollouts = self._model.rollouts
-        assert isinstance(rollouts, RolloutPredictor)
-        self._rollouts: RolloutPredictor = rollouts
-        self.networks = nn.ModuleDict(self._rollouts.networks)
+        self.networks = self._model.networks
+        if init is not None and init.networks:
+            self._rehearse(init, np.asarray(offered.command))
 
-        # Both get an entry for each batch of pushes.
-        self._calibration_sets: list[CalibrationSet] = []
-        self._examples: list[list[np.ndarray]] = []
-        # It rehearses what it learned offline, as it now predicts it, lest a few new pushes overwrite that.
-        for planned in self._planned(self._model.memory.commands[:_MOST_REHEARSED]).chunks():
-            imagined = replace(planned, pose=self._rollouts.roll_out(planned).pose)
-            self._examples.append(self._examples_of(imagined))
+    def _rehearse(self, init: Model, offers: np.ndarray) -> None:
+        """It practises what it learned offline, as it now predicts it, lest a few new pushes overwrite that."""
+        commands = init.memory.commands[:_MOST_REHEARSED] if init.only_shape else offers[:_REHEARSED_OFFERS]
+        for planned in self._planned(commands).chunks():
+            imagined = replace(planned, pose=init.dynamics.roll_out(planned).pose)
+            self._model.dynamics.partial_fit(imagined, 0, np.random.default_rng(self._seed))
 
     def forecast(self, commands: np.ndarray) -> Forecast:
-        """The members' final motions and hidden layers, for `commands` (N, 6) that have not been carried out."""
+        """The members' final motions and states, for `commands` (N, 6) that have not been carried out."""
         commands = np.asarray(commands, dtype=float).reshape(-1, 6)
         if len(commands) == 0:
             # The networks need a row, so any command stands in to give the other axes their sizes.
@@ -71,26 +73,24 @@ class OnlineLearner:
 
         final_motions = []
         embeddings = []
-        for planned in self._planned(commands).chunks():
-            motions, embedding = self._member_predictions(planned)
-            final_motions.append(motions[:, :, -1].copy())  # a view would keep all frames in memory
-            embeddings.append(embedding)
+        for planned in self._planned(commands).chunks(512):
+            rollouts = self._roll_out(planned)
+            final_motions.append(self._member_motions(rollouts, _LAST_FRAME)[:, :, 0])
+            embeddings.append(rollouts.states(_LAST_FRAME)[:, :, 0])
         return Forecast(np.concatenate(final_motions, axis=1), np.concatenate(embeddings, axis=1))
 
     def final_poses(self, episodes: Episodes) -> np.ndarray:
         """(N, 7), as a rollout predicts them."""
-        motion = self.forecast(np.asarray(episodes.command)).motion[:, None]
-        return self._body.moved(episodes.pose[:, :1], motion, push_axes(episodes)[:, :1])[:, 0]
+        return np.concatenate([self._roll_out(chunk.opening()).pose[:, -1] for chunk in episodes.chunks(512)])
 
     def experience(self, episodes: Episodes, reward: np.ndarray) -> History:
         """Remember N new pushes, and say how well they were foreseen. Their `reward` (N,) is only passed on."""
-        true_motion = self._body.motion(episodes.opening().pose, episodes.pose, push_axes(episodes))
-        motions, embedding = self._member_predictions(episodes)
-        forecast = Forecast(motions[:, :, -1], embedding)
+        self._unlearned.append(episodes)
+        rollouts = self._roll_out(episodes.opening())
+        true_motion = self._body.motion(episodes.pose[:, :1], episodes.pose, push_axes(episodes))
+        motions = self._member_motions(rollouts, np.arange(episodes.frames))
+        forecast = Forecast(motions[:, :, -1], np.empty(0))
         member_errors = np.linalg.norm(motions - true_motion, axis=-1).mean(axis=-1)  # (M, N)
-
-        self._examples.append(self._examples_of(episodes))
-        self._calibration_sets.append(self._model.calibration_set(episodes))
         return History(
             commands=np.array(episodes.command),
             motion=true_motion,
@@ -101,57 +101,45 @@ class OnlineLearner:
         )
 
     def practise(self, steps: int, rng: np.random.Generator) -> None:
-        """Train each member for so many steps on all that is remembered, in a time that does not grow with it."""
-        examples = _concatenate_examples(self._examples)
-        schedule = self._rollouts.schedule(episodes=0)  # that for little data
-        for member in self.networks.values():
-            practise(member, self._rollouts.loss, examples, steps, schedule, rng)
+        """Train for so many steps on all that it has experienced."""
+        self._model.partial_fit(Episodes.concatenate(self._unlearned), steps, int(rng.integers(2**32)))
+        self._unlearned = []
 
     def finished(self, episodes: Episodes) -> Model:
-        """A whole model: these rollout networks, and a next-frame network trained now on all the episodes.
+        """A whole model. Ours gets a network of the next frame, trained now on all the `episodes`."""
+        online = self._model
+        if "scales" not in online.normalisation:
+            return online
+        fresh = Model.untrained(episodes, online.learner)
+        fresh.signature["polyflap"] = online.signature["polyflap"]
+        normalisation = online.normalisation.copy()
+        normalisation["frames"] = fresh.normalisation["frames"]
+        normalisation["next"] = fresh.normalisation.get("next")
+        model = Model(online.learner, fresh.signature, normalisation, self._seed)
+        for name in online.networks.keys() - {"next"}:
+            model.networks[name].load_state_dict(online.networks[name].state_dict())
+        model.calibration = online.calibration
+        model.memory = online.memory
+        model.origin = online.origin
+        model.inheritance = online.inheritance
+        return model.to(self._device).fit_part("next", episodes, self._seed)
 
-        It is calibrated on the last pushes, as it foresaw them before it learned from them.
-        """
-        model = self._normalised_by(episodes) if self._is_new else self._model
-        model.curves = {}
-        last_batches = math.ceil(_CALIBRATING_SHARE * len(self._calibration_sets))
-        model.calibration = calibrate(self._calibration_sets[-last_batches:])
-        model.remember(episodes, never_learned=np.zeros(len(episodes), dtype=bool), seed=self._seed)
-        return model.to(self._device).fit_network("next", episodes, self._seed)
+    def _roll_out(self, opening: Episodes) -> Rollouts:
+        """A user's predictor cannot be asked before it has learned, so until then nothing is expected to move."""
+        if self._model.network is None and not len(self._model.memory.trained_on):
+            return Rollouts(opening, opening.pose)
+        return self._model.dynamics.roll_out(opening)
 
-    def _normalised_by(self, episodes: Episodes) -> Model:
-        """A model with these rollout networks, whose other networks are made for real episodes and not planned ones."""
-        fresh = Model.untrained(episodes)
-        present = cast(DefaultNormalisation, self._model.normalisation)
-        normalisation = cast(DefaultNormalisation, fresh.normalisation).copy()
-        normalisation["rollout"] = present["rollout"]
-        normalisation["familiar"] = present["familiar"]
-        model = Model(fresh.learner, fresh.signature, normalisation, self._seed)
-        model.networks.load_state_dict(self.networks.state_dict(), strict=False)
-        return model
-
-    def _member_predictions(self, episodes: Episodes) -> tuple[np.ndarray, np.ndarray]:
-        """The motions (M, N, F, 6), and the members' last hidden layers side by side (views, N, D)."""
-        predictions = self._rollouts.member_predictions(episodes)
-        motions = np.array([prediction.motion for prediction in predictions])
-        final_states = np.array([prediction.states(_LAST_FRAME)[:, 0] for prediction in predictions])
-        by_view = final_states.reshape(-1, len(self.networks), *final_states.shape[1:])  # (views, members, N, cells)
-        return motions, np.array([np.hstack(member_states) for member_states in by_view])
-
-    def _examples_of(self, episodes: Episodes) -> list[np.ndarray]:
-        """Without the plain misses, which teach nothing, unless hardly anything else is left."""
-        views = views_of(episodes, self._rollouts.is_mirrored)
-        examples = _concatenate_examples([self._rollouts.examples_of(view) for view in views])
-        near = comes_near(examples)
-        if near.sum() > len(views):
-            examples = [array[near] for array in examples]
-        return [array.astype(np.float32) for array in examples]
+    def _member_motions(self, rollouts: Rollouts, frames: np.ndarray) -> np.ndarray:
+        """(M, N, K, 6), at some `frames` (K,)."""
+        start = rollouts.opening.pose[:, :1]
+        axes = push_axes(rollouts.opening)[:, :1]
+        return np.array([self._body.motion(start, pose, axes) for pose in rollouts.member_poses(frames)])
 
     def _planned(self, commands: np.ndarray) -> Episodes:
-        return Episodes.planned(commands, self._start_pose, self._shape, self._times, self._finger_radius)
-
-
-def _concatenate_examples(parts: list[list[np.ndarray]]) -> list[np.ndarray]:
-    """Each part lists the same arguments of a loss. Each argument's rows are joined."""
-    arguments = range(len(parts[0]))
-    return [np.concatenate([part[argument] for part in parts]) for argument in arguments]
+        offer = self._offer
+        assert offer.shapes is not None and offer.object is not None
+        radius = float(np.mean(offer.ball_radius))
+        return Episodes.planned(
+            commands, offer.pose[0, 0], offer.shapes.each[0], offer.time[0], radius, offer.object[0]
+        )

@@ -16,12 +16,11 @@ from ...datasets.features import (
     pose_from_features,
     sse_units,
 )
+from .dynamics import Dynamics, NextFrames, Rollouts
+from .examples import ExampleList
 from .layers import tensors_for
-from .motion import Body, push_axes
-from .next_frame import NextFrames
-from .normalisation import PaperNormalisation
-from .rollout import MemberPrediction, Rollout
-from .training import LossRecord, Schedule, TrainingData, train_on_episodes
+from .normalisation import Normalisation
+from .training import Loss, LossRecord, Schedule, TrainingData, practise, train_on_episodes
 
 CELLS = 10
 SCHEDULE = Schedule(epochs=1000, batch=32, learning_rate=1e-2, weight_decay=0.0)
@@ -49,56 +48,67 @@ class PaperNetwork(nn.Module):
         return self.output(hidden), last_state
 
 
-class PaperPredictor:
+class _PaperRollouts(Rollouts):
+    def __init__(self, opening: Episodes, pose: np.ndarray, hidden: np.ndarray) -> None:
+        super().__init__(opening, pose)
+        self._hidden = hidden  # (N, F, CELLS)
+
+    def states(self, frames: np.ndarray) -> np.ndarray:
+        return self._hidden[None, :, frames]
+
+
+class PaperDynamics(Dynamics):
     """Predicts both next frames and rollouts with the one network."""
 
-    def __init__(self, normalisation: PaperNormalisation, features: FeatureSet) -> None:
+    def __init__(self, normalisation: Normalisation, features: FeatureSet) -> None:
+        assert "controls" in normalisation
         self.features: FeatureSet = features
         self.frame_normaliser = Normaliser.from_json(normalisation["frames"])
         self.control_normaliser = Normaliser.from_json(normalisation["controls"])
-        self.networks = {"paper": PaperNetwork(len(self.frame_normaliser.mean), len(self.control_normaliser.mean))}
+        self._network = PaperNetwork(len(self.frame_normaliser.mean), len(self.control_normaliser.mean))
+        self.networks = {"paper": self._network}
+        self._experience = ExampleList()
         self.architecture = f"the paper's LSTM of {CELLS} cells"
 
-    def fit(self, name: str, data: TrainingData) -> list[LossRecord]:
-        """Train the network of that name, and return its learning curve.
+    @property
+    def predicts_next(self) -> bool:
+        return True
 
-        It minimises the SSE that the paper reports, so features that hardly vary cost it no cells.
-        """
-        network = self.networks[name]
-        units = sse_units(next(data.source.chunks()), self.features)
-        (weights,) = tensors_for(network, self.frame_normaliser.deviation / units)
-        return train_on_episodes(network, partial(_sse, weights), self._examples, data, SCHEDULE)
+    def fit(self, part: str, data: TrainingData) -> list[LossRecord]:
+        return train_on_episodes(self._network, self._loss(next(data.source.chunks())), self._examples, data, SCHEDULE)
+
+    def partial_fit(self, episodes: Episodes, steps: int, rng: np.random.Generator) -> None:
+        self._experience.add(self._examples(episodes))
+        practise(self._network, self._loss(episodes), self._experience, steps, SCHEDULE, rng)
+
+    def _loss(self, episodes: Episodes) -> Loss:
+        """The SSE that the paper reports, so that features that hardly vary cost it no cells."""
+        (weights,) = tensors_for(self._network, self.frame_normaliser.deviation / sse_units(episodes, self.features))
+        return partial(_sse, weights)
 
     @torch.no_grad()
     def predict_next(self, episodes: Episodes) -> NextFrames:
-        network = self.networks["paper"]
+        network = self._network
         frames, controls = tensors_for(network, *self._examples(episodes))
         return self._decoded(episodes, _next_frames(network, frames, controls))
 
     @torch.no_grad()
-    def roll_out(self, episodes: Episodes) -> Rollout:
-        """From the first frame on, each prediction is read back as the next input. It is an ensemble of one."""
-        network = self.networks["paper"]
-        frames, controls = tensors_for(network, *self._examples(episodes))
+    def roll_out(self, opening: Episodes) -> Rollouts:
+        """From the first frame on, each prediction is read back as the next input."""
+        network = self._network
+        frames, controls = tensors_for(network, *self._examples(opening))
         frame = frames[:, :1]
         state = None
         later_frames = []
-        hidden_states = []
+        hidden_states = [frames.new_zeros(len(frames), CELLS)]
         for control in controls[:, 1:].split(1, dim=1):
             frame, state = network(frame, control, state)
             hidden, _ = state
             later_frames.append(frame)
             hidden_states.append(hidden[0])
 
-        pose = self._decoded(episodes, torch.cat(later_frames, dim=1)).pose
-        member = MemberPrediction(
-            motion=Body.of(episodes.shapes).motion(pose[:, :1], pose, push_axes(episodes)),
-            predicted_error=np.zeros(episodes.time.shape),
-            hidden=torch.stack(hidden_states, dim=1).cpu().numpy(),
-            step_of_frame=np.tile(np.arange(episodes.frames) - 1, (len(episodes), 1)),
-            clearance=np.zeros(len(episodes)),
-        )
-        return Rollout(pose, [member])
+        pose = self._decoded(opening, torch.cat(later_frames, dim=1)).pose
+        return _PaperRollouts(opening, pose, torch.stack(hidden_states, dim=1).cpu().numpy())
 
     def _examples(self, episodes: Episodes) -> list[np.ndarray]:
         frames = self.frame_normaliser.apply(frame_features(episodes, self.features))

@@ -1,6 +1,6 @@
 """The kind of data that a model was made for, and how other data differs from it."""
 
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 import numpy as np
 
@@ -11,8 +11,9 @@ from ...datasets.features import FeatureSet
 
 VARIOUS = "various"  # stands for the shape of a model that has met several
 
+_SETTLING = 0.5  # seconds
 _RATE_MARGIN = 1.1  # the factor by which a frame rate may lie outside the known ones
-_STRAY_SHARE = 0.03  # of the episodes may have another rate, and are then unfamiliar
+_STRAY_SHARE = 0.03  # of the episodes may have another rate
 
 
 class Signature(TypedDict):
@@ -24,6 +25,7 @@ class Signature(TypedDict):
     frame_rate: list[float] | None  # the slowest and the fastest, in Hz; None for logs in format version 1
     joint_positions: int  # how many of each it reads
     joint_velocities: int
+    finger_radius: NotRequired[float]  # the mean, in metres; in format version 1 it is the usual one
 
 
 def signature_of(episodes: Episodes, features: FeatureSet) -> Signature:
@@ -40,6 +42,7 @@ def signature_of(episodes: Episodes, features: FeatureSet) -> Signature:
         frame_rate=[round(float(rates.min()), 6), round(float(rates.max()), 6)],
         joint_positions=joints_read(episodes.joint_pos),
         joint_velocities=joints_read(episodes.joint_vel),
+        finger_radius=round(float(np.mean(episodes.ball_radius)), 6),
     )
 
 
@@ -79,29 +82,34 @@ def rate_differences(signature: Signature, episodes: Episodes) -> dict[str, str]
     return {"frame_rate": f"{known_rates} Hz for the model, {other_rate:.3g} Hz in {where}"}
 
 
-def has_known_rate(signature: Signature, episodes: Episodes) -> np.ndarray:
-    """For each episode (N,), whether its frame rate is like those that the model was trained on."""
-    slowest, fastest = _rate_range(signature)
-    rates = 1 / episodes.frame_interval
-    return (slowest / _RATE_MARGIN <= rates) & (rates <= fastest * _RATE_MARGIN)
+def frame_times(signature: Signature, longest_duration: float | None) -> np.ndarray:
+    """(F,), in seconds, for pushes yet to be made.
 
-
-def frame_times(signature: Signature) -> np.ndarray:
-    """(F,), in seconds, for a push yet to be made. They span a simulated episode, as nearly as known rates allow."""
+    A model that takes any frames is told the `longest_duration` of the pushes. It gets its own simulated frames, or
+    else the usual ones, drawn out if the object would have no time to settle. Any other gets as many frames as it
+    knows, which span a simulated episode as nearly as its rates allow.
+    """
     frames = np.arange(signature["frames"])
-    rate_to_span_an_episode = FRAME_RATE * frames[-1] / (len(FRAME_TIMES) - 1)
-    slowest, fastest = _rate_range(signature)
-    return frames / np.clip(rate_to_span_an_episode, slowest, fastest)
+    slowest, fastest = signature["frame_rate"] or [0, np.inf]
+    if longest_duration is None:
+        rate_to_span_an_episode = FRAME_RATE * frames[-1] / (len(FRAME_TIMES) - 1)
+        return frames / np.clip(rate_to_span_an_episode, slowest, fastest)
+    is_simulated = signature["pusher"].startswith("a command") and slowest == fastest and len(frames) > 2
+    times = frames / slowest if is_simulated else FRAME_TIMES
+    return times if longest_duration <= times[-1] else times * (longest_duration + _SETTLING) / times[-1]
+
+
+def in_words(differing: dict[str, str]) -> str:
+    return "; ".join(f"{name.replace('_', ' ')}: {how}" for name, how in differing.items())
 
 
 def refuse_any(differing: dict[str, str]) -> None:
     """Raise an AffordlabError that lists the differences, if there are any."""
     if differing:
-        listed = "; ".join(f"{name.replace('_', ' ')}: {how}" for name, how in differing.items())
-        raise AffordlabError(
-            f"The model does not fit the data ({listed}). Train one on data of this kind; a default network can "
-            "start from another with --init."
-        )
+        cure = "Train one on data of this kind; a default network can start from another with --init."
+        if differing.get("shape", "").startswith("known"):
+            cure = "Give the data their objects' shapes with import --objects, or train a model without shapes."
+        raise AffordlabError(f"The model does not fit the data ({in_words(differing)}). {cure}")
 
 
 def _pusher_of(episodes: Episodes) -> str:
@@ -129,7 +137,3 @@ def _what_is_recorded(signature: Signature) -> dict[str, str | int]:
         "joint_positions": signature["joint_positions"],
         "joint_velocities": signature["joint_velocities"],
     }
-
-
-def _rate_range(signature: Signature) -> list[float]:
-    return signature["frame_rate"] or [0, np.inf]

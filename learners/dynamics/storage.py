@@ -11,14 +11,17 @@ from ...core.arguments import checked
 from ...core.command import FRAME_RATE
 from ...core.errors import AffordlabError
 from ...core.origin import Origin
-from ...datasets.folder import MODEL, describe, read_description, write_atomically
+from ...datasets.folder import MODEL, describe, identify, read_description, write_atomically
 from ...datasets.repeats import Pushes
 from ..config import Device
-from ..imagination.config import model_folder
+from ..shipped import is_shipped, model_folder
 from ..weights import WEIGHTS, encode_tensors, read_tensors, write_tensors
 from .config import LearnerConfig
 from .memory import Memory
 from .model import Model
+from .own_predictor import OwnDynamics
+from .pickles import read_pickle, write_pickle
+from .released.model import ReleasedModel
 from .training import LossRecord
 
 # A model's memory is stored among its weights: these of its arrays, and each field of its pushes under a prefix.
@@ -38,13 +41,16 @@ def save_model(model: Model, folder: Path, config: dict[str, Any], **facts: Any)
         facts: Further entries of `config.json`, such as the `source` of the data.
     """
     weights = encode_tensors(model.networks.state_dict() | _memory_tensors(model.memory))
+    if isinstance(model.dynamics, OwnDynamics):
+        facts["predictor_settings"] = model.dynamics.settings
+        facts["predictor_sha256"] = write_pickle(folder, (model.learner, model.dynamics))
     curves = {}
     for name, curve in model.curves.items():
         curves[name] = [point._asdict() for point in curve]
     describe(
         folder,
         MODEL,
-        {**config, **model.learner.identity},
+        config | (model.learner.identity if isinstance(model.learner, LearnerConfig) else {}),
         **facts,
         architecture=model.architecture,
         inheritance=model.inheritance,
@@ -65,28 +71,27 @@ def is_saved(folder: Path) -> bool:
 
 def model_description(path: str | Path) -> dict[str, Any]:
     """The `config.json` of a model of pushing, without reading its weights."""
-    if model_folder(path) != Path(path):
-        raise AffordlabError(f"{path} is a shipped tool model. This needs a model of pushing, which train writes.")
-    return read_description(Path(path), MODEL)
+    if is_shipped(path) and identify(model_folder(path))[0] != MODEL:
+        raise AffordlabError(f"{path} is a shipped tool model. This needs general, or a model that train has written.")
+    return read_description(model_folder(path), MODEL)
 
 
 @checked
-def load_model(path: str | Path, device: Device = "cpu") -> Model:
+def load_model(path: str | Path, device: Device = "cpu", trust: bool = False) -> Model:
     """Open a trained model of pushing.
 
     Args:
-        path: The folder that `train` wrote, or a model's folder within another run.
+        path: "general", the folder that `train` wrote, or a model's folder within another run.
         device: Where its networks compute.
+        trust: Needed once for someone else's own predictor, whose code runs as it opens.
     """
-    folder = Path(path)
+    folder = model_folder(path)
     description = model_description(path)
     tensors = read_tensors(folder / WEIGHTS, description.get("weights_sha256", "")).tensors
     try:
         if description["format_version"] == 1:
             _upgrade(description, tensors)
-        # A setting that is newer than the model has its default.
-        settings = {field.name: description["config"].get(field.name, field.default) for field in fields(LearnerConfig)}
-        model = Model(LearnerConfig(**settings), description["signature"], description["normalisation"])
+        model = _untrained(folder, description, trust)
         for name, curve in description["curves"].items():
             model.curves[name] = [LossRecord(**point) for point in curve]
         model.calibration = description["calibration"]
@@ -97,6 +102,20 @@ def load_model(path: str | Path, device: Device = "cpu") -> Model:
     except (LookupError, TypeError, ValueError, RuntimeError) as error:
         raise AffordlabError(f"{folder / MODEL.file} is damaged ({error!r}). Restore it from a copy.") from error
     return model.to(device)
+
+
+def _untrained(folder: Path, description: dict[str, Any], trust: bool) -> Model:
+    """Without its weights or its memory. A user's predictor comes whole."""
+    made_for = description["signature"], description["normalisation"]
+    if "predictor_sha256" in description:
+        original, dynamics = read_pickle(folder, trust)
+        model = Model(original, *made_for)
+        model.dynamics = dynamics
+        return model
+    # A setting that is newer than the model has its default.
+    settings = {field.name: description["config"].get(field.name, field.default) for field in fields(LearnerConfig)}
+    kind = ReleasedModel if description["format_version"] == 1 else Model
+    return kind(LearnerConfig(**settings), *made_for)
 
 
 def _memory_tensors(memory: Memory) -> dict[str, torch.Tensor]:
@@ -119,7 +138,6 @@ def _upgrade(description: dict[str, Any], tensors: dict[str, torch.Tensor]) -> N
     """From format version 1, which knew a push only by its command or its bytes."""
     was_collected = "arm" in description.get("source", {})
     description["signature"]["frame_rate"] = [FRAME_RATE, FRAME_RATE] if was_collected else None
-    description["normalisation"]["paced"] = False
     description["inheritance"] = ""
     description["named_groups"] = []
     tensors.update(_push_tensors(Pushes.of_commands(tensors["commands"].numpy())))
@@ -127,13 +145,14 @@ def _upgrade(description: dict[str, Any], tensors: dict[str, torch.Tensor]) -> N
 
 def model_fingerprint(path: str | Path) -> str:
     """A short text that tells this model's weights from any others."""
-    checksum = model_description(path)["weights_sha256"]
+    description = model_description(path)
+    checksum = description.get("predictor_sha256", description["weights_sha256"])
     return f"weights {checksum[:_FINGERPRINT_DIGITS]}"
 
 
 def save_network(model: Model, name: str, folder: Path) -> None:
     """Store one finished network, with its learning curve, while the model's others are still training."""
-    curve = torch.tensor(model.curves[name], dtype=torch.float64)
+    curve = torch.tensor(model.curves.get(name, []), dtype=torch.float64)
     write_tensors(_network_path(folder, name), model.networks[name].state_dict() | {_CURVE: curve})
 
 
@@ -144,7 +163,10 @@ def restore_network(model: Model, name: str, folder: Path) -> bool:
         return False
     tensors = read_tensors(path).tensors
     points = tensors.pop(_CURVE).tolist()
-    model.curves[name] = [LossRecord(int(epoch), training, validation) for epoch, training, validation in points]
+    if tensors.keys() != model.networks[name].state_dict().keys():  # a network of version 0.1
+        return False
+    if points:
+        model.curves[name] = [LossRecord(int(epoch), training, validation) for epoch, training, validation in points]
     model.networks[name].load_state_dict(tensors)
     return True
 

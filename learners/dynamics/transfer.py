@@ -1,31 +1,25 @@
-"""Fine-tuning a model on data of another kind: with other joints or none, or with a logged path for a command."""
+"""Fine-tuning a model on data of another kind: other objects, other joints, or a logged path for a command."""
 
 import copy
-from typing import cast
 
 import torch
 
 from ...core.episodes import Episodes
 from ...core.errors import AffordlabError
+from ...core.predictor import Predictor
 from ...datasets.sources import Source, sample
 from .config import LearnerConfig
-from .direct import DirectPredictor
-from .feedback import FeedbackPredictor, can_sense
-from .layers import SequenceNetwork
 from .model import MOST_MEASURED, Model
-from .motion import may_be_lopsided
-from .normalisation import DefaultNormalisation
-from .rollout import RolloutPredictor
+from .normalisation import Ensemble, Scales
 from .signature import differences, refuse_any
 
-_INPUT_WEIGHT = "encoder.0.weight"
+_INPUT_WEIGHT = "encoder.0.weight"  # of the network of the next frame
 _OUTPUT_LAYER = ("head.2.weight", "head.2.bias")
+_CODES = ("code_vectors", "code_numbers")  # of a rollout network
 
 
-def warm_start(model: Model, source: Source, learner: LearnerConfig, seed: int) -> Model:
+def warm_start(model: Model, source: Source, learner: LearnerConfig | Predictor, seed: int) -> Model:
     """A model that is ready to learn from `source`, with every weight of this one that still has a meaning.
-
-    On data of the model's own kind it keeps its normalisation. On others it is normalised by those.
 
     Args:
         model: The trained model, which is left as it is.
@@ -33,104 +27,113 @@ def warm_start(model: Model, source: Source, learner: LearnerConfig, seed: int) 
         learner: The new settings. They must name the model's own network.
         seed: Of the weights that are not taken over.
     """
-    if model.learner.network != learner.network:
-        raise AffordlabError(
-            f"--init is another kind of model. To start from it, pass --network {model.learner.network}."
-        )
+    if not isinstance(learner, LearnerConfig) or not model.networks:
+        raise AffordlabError("Only our own network and the paper's start from --init.")
+    if model.network != learner.network:
+        raise AffordlabError(f"--init is another kind of model. To start from it, pass --network {model.network}.")
     episodes = sample(source, MOST_MEASURED)
-    if learner.network == "paper":
-        refuse_any(differences(model.signature, episodes, learner.features))
-        new = copy.deepcopy(model)
-        new.learner = learner
-        new.inheritance = "It starts from the weights of --init."
-        return new
-
     fresh = Model.untrained(source, learner, seed)  # what these data would get without a start
-    differing = model.misfit(episodes)
-    keeps_next = not differing
-    keeps_rollouts = "pusher" not in differing and "shape" not in differing and _rollouts_suit(model, fresh, episodes)
-
-    new = Model(learner, fresh.signature, _inherited_normalisation(model, fresh, keeps_next, keeps_rollouts), seed)
+    if learner.network == "paper":
+        old = copy.deepcopy(model.normalisation)
+        refuse_any(differences(model.signature, episodes, learner.features))
+        old["familiar"] = fresh.normalisation["familiar"]
+        new = Model(learner, fresh.signature, old, seed)
+        new.networks.load_state_dict(model.networks.state_dict())
+        new.inheritance = "It starts from the weights of --init."
+    else:
+        new = _default_network(model, fresh, episodes, learner, seed)
     new.memory = model.memory
-    if keeps_rollouts:
+    return new
+
+
+def _default_network(model: Model, fresh: Model, episodes: Episodes, learner: LearnerConfig, seed: int) -> Model:
+    """On data of the model's own kind, it keeps its normalisation. On others it is normalised by those."""
+    old = copy.deepcopy(model.normalisation)
+    normalisation = copy.deepcopy(fresh.normalisation)
+    assert "scales" in normalisation and "next" in normalisation
+    keeps_next = not model.misfit(episodes, "next") and model.features == learner.features
+    if keeps_next:
+        normalisation["next"] = old.get("next")
+        normalisation["frames"] = old["frames"]
+    keeps_outputs = False
+    if "scales" in old and "ensemble" in old:
+        normalisation["ensemble"] = _same_size(old["ensemble"], learner)
+        keeps_outputs = not model.misfit(episodes) and old["scales"]["carried"] == normalisation["scales"]["carried"]
+        if keeps_outputs:
+            normalisation["scales"] = _inherited_scales(old["scales"], normalisation["scales"])
+            normalisation["familiar"] = old["familiar"]
+
+    new = Model(learner, fresh.signature, normalisation, seed)
+    if keeps_outputs:
         new.signature["polyflap"] = model.signature["polyflap"]
         new.calibration = model.calibration
-    for name in new.networks:
-        if name not in model.networks:
-            continue
-        is_kept = keeps_next if name == "next" else keeps_rollouts
-        if is_kept:
-            new.networks[name].load_state_dict(model.networks[name].state_dict())
+    if "next" in new.networks and "next" in model.networks:
+        if keeps_next:
+            new.networks["next"].load_state_dict(model.networks["next"].state_dict())
         else:
-            _transplant(name, model, new)
-    new.inheritance = _inheritance(model, new, fresh, keeps_rollouts)
-    return new
-
-
-def _rollouts_suit(model: Model, fresh: Model, episodes: Episodes) -> bool:
-    """Feedback serves one polyflap too. Direct rollouts cannot learn new shapes, or if mirrored a lopsided object."""
-    if isinstance(model.rollouts, RolloutPredictor) and model.rollouts.is_mirrored and may_be_lopsided(episodes):
-        return False
-    if isinstance(model.rollouts, FeedbackPredictor):
-        return can_sense(episodes) and fresh.learner.rollouts != "direct" and fresh.next_frames is not None
-    return isinstance(fresh.rollouts, DirectPredictor)
-
-
-def _inherited_normalisation(
-    model: Model, fresh: Model, keeps_next: bool, keeps_rollouts: bool
-) -> DefaultNormalisation:
-    """The model's own for the networks that are kept whole, and the new data's for the others."""
-    old = copy.deepcopy(_normalisation_of(model))
-    new = copy.deepcopy(_normalisation_of(fresh))
-    if keeps_next:
-        new["next"] = old["next"]
-        new["frames"] = old["frames"]
-    if keeps_rollouts:
-        new["rollout"] = old["rollout"]
-        new["familiar"] = old["familiar"]
-    elif old["rollout"] is not None and new["rollout"] is not None:
-        # Weights can only be transplanted between networks of one size.
-        new["rollout"]["ensemble"] = old["rollout"]["ensemble"]
-    return new
-
-
-def _inheritance(model: Model, new: Model, fresh: Model, keeps_rollouts: bool) -> str:
-    both_are_direct = isinstance(model.rollouts, DirectPredictor) and isinstance(new.rollouts, DirectPredictor)
-    if not keeps_rollouts and not both_are_direct:
-        return f"The rollouts start from nothing, since the {model.architecture} of --init do not suit these data."
-    text = "They start from the weights of --init."
+            _transplant_next(model, new)
+    if "scales" not in old:
+        new.inheritance = f"The rollouts start from nothing, since --init has the {model.architecture} of version 0.1."
+        return new
+    for name in new.networks.keys() - {"next"}:
+        _transplant_rollouts(model, new, name, keeps_outputs)
+    new.inheritance = "They start from the weights of --init."
     if new.architecture != fresh.architecture:
-        text += f" Without it, these data would get {fresh.architecture}."
-    return text
+        new.inheritance += f" Without it, these data would get {fresh.architecture}."
+    return new
+
+
+def _same_size(ensemble: Ensemble, learner: LearnerConfig) -> Ensemble:
+    for name, size in ensemble.items():
+        if getattr(learner, name) not in (None, size):
+            raise AffordlabError(f"--{name} is {getattr(learner, name)}, but --init has {size}. Leave it out.")
+    return ensemble
+
+
+def _inherited_scales(old: Scales, new: Scales) -> Scales:
+    """Its steps stay as they are. It keeps the objects that it knows, and gains the new ones."""
+    scales = new.copy()
+    scales["metres_per_step"] = old["metres_per_step"]
+    scales["motion"] = old["motion"]
+    # Much slower pushes would take too many steps, and faster ones are served by those for their way.
+    scales["steps_per_second"] = min(old["steps_per_second"], 2 * new["steps_per_second"])
+    scales["place"] = new["place"] and (old["place"] or new["place"])
+    scales["objects"] = old["objects"] + [known for known in new["objects"] if known not in old["objects"]]
+    return scales
 
 
 @torch.no_grad()
-def _transplant(name: str, old_model: Model, new_model: Model) -> None:
-    """Copy a sequence network's inner layers, and the weights of those inputs that both networks have.
-
-    The output layer stays at zero, so that the new network starts from the trivial predictor.
-    """
-    old = old_model.networks[name]
+def _transplant_rollouts(old_model: Model, new_model: Model, name: str, keeps_outputs: bool) -> None:
+    """Where outputs mean something else, that layer stays at zero, so that it starts from the trivial predictor."""
+    old = old_model.networks[name].state_dict()
     new = new_model.networks[name]
-    if not (isinstance(old, SequenceNetwork) and isinstance(new, SequenceNetwork)):
-        return
+    for key, weights in new.state_dict().items():
+        if key in _CODES:
+            if keeps_outputs:
+                # A new object starts as the stranger that it was, but for a trace that lets the gradients differ.
+                weights *= 0.1
+                weights[: len(old[key])] = old[key]
+        elif keeps_outputs or not key.startswith("output"):
+            weights.copy_(old[key])
+
+
+@torch.no_grad()
+def _transplant_next(old_model: Model, new_model: Model) -> None:
+    """Copy the inner layers, and the weights of those inputs that both networks have. The output stays at zero."""
+    old = old_model.networks["next"]
+    new = new_model.networks["next"]
     outer_layers = (_INPUT_WEIGHT, *_OUTPUT_LAYER)
     inner_weights = {key: tensor for key, tensor in old.state_dict().items() if key not in outer_layers}
     new.load_state_dict(inner_weights, strict=False)
 
-    old_inputs = _input_names(old_model, name)
-    for column, input_name in enumerate(_input_names(new_model, name)):
+    old_inputs = _input_names(old_model)
+    for column, input_name in enumerate(_input_names(new_model)):
         if input_name in old_inputs:
             old_column = old_inputs.index(input_name)
             new.get_parameter(_INPUT_WEIGHT)[:, column] = old.get_parameter(_INPUT_WEIGHT)[:, old_column]
 
 
-def _input_names(model: Model, network_name: str) -> list[str]:
-    normalisation = _normalisation_of(model)
-    of_network = normalisation["next"] if network_name == "next" else normalisation["rollout"]
+def _input_names(model: Model) -> list[str]:
+    of_network = model.normalisation.get("next")
     assert of_network is not None
     return of_network["input_names"]
-
-
-def _normalisation_of(model: Model) -> DefaultNormalisation:
-    return cast(DefaultNormalisation, model.normalisation)

@@ -8,8 +8,6 @@ from ...core.arguments import check_fields
 from ...core.errors import AffordlabError, require_range
 
 MOST_STEPS = 100_000_000
-SHIPPED = ("default", "practised", "tasmon")
-SHIPPED_FOLDER = Path(__file__).with_name("shipped")
 
 Schedule = Literal["short", "paper"]
 
@@ -39,13 +37,6 @@ class ToolLearnerConfig:
         for flag, steps in (("--pretraining-steps", self.pretraining_steps), ("--steps", self.steps)):
             if steps is not None:
                 require_range(flag, steps, 1, MOST_STEPS)
-
-
-def model_folder(model: str | Path) -> Path:
-    """Where a model lies. The names in SHIPPED are models of the package, unless a folder has that name."""
-    if str(model) in SHIPPED and not Path(model).exists():
-        return SHIPPED_FOLDER / model
-    return Path(model)
 
 
 def require_apart(model: str | Path, out: str | Path) -> None:

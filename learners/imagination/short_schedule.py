@@ -9,9 +9,9 @@ from torch import Tensor, nn
 
 from ...core.reaching.task import MOST_TOOLS, SIDE
 from ...datasets.instances import Triplets
+from ..muon import Muon
 from .config import ToolLearnerConfig
 from .monet import MASK_FLOOR
-from .muon import Muon
 from .network import LATENTS, Replayable, Stage, batch_slices, initialise_after_he, reparameterise, warm_up_and_decay
 from .symmetries import TURNS, slid, turned
 from .tasmon import LAMBDA, TasMON

@@ -7,9 +7,10 @@ from ...core.errors import AffordlabError
 from ...datasets.folder import TOOL_MODEL, read_description
 from ..config import Device
 from ..devices import choose_device, seeded_weights
+from ..shipped import SHIPPED, model_folder
 from ..weights import WEIGHTS, load_weights, read_tensors
 from .compact import STARTS_ONCE_PRACTISED, CompactTasMON
-from .config import SHIPPED_FOLDER, Schedule, model_folder
+from .config import Schedule
 from .network import ToolNetwork
 from .short_schedule import ShortScheduleTasMON
 from .tasmon import TasMON
@@ -41,7 +42,7 @@ def load_tool_model(model: str | Path = "default", device: Device = "cpu") -> To
 
 def load_shipped() -> CompactTasMON:
     """The package's default model, even if a folder has its name."""
-    network = load_tool_model(SHIPPED_FOLDER / "default")
+    network = load_tool_model(SHIPPED["default"])
     assert isinstance(network, CompactTasMON)
     return network
 

@@ -39,6 +39,6 @@ def towards_outcome(model: Model, state: SceneState, candidates: np.ndarray, out
 
 
 def _scores(predicted: Prediction, outcome: str) -> np.ndarray:
-    probability = np.asarray(predicted.probability)[:, OUTCOMES.index(outcome)]
+    probability = 0 if predicted.probability is None else predicted.probability[:, OUTCOMES.index(outcome)]
     # The rollout counts too, since probabilities say little after few pushes, or out of distribution.
     return probability + _ROLLOUT_BONUS * (predicted.outcome == outcome)

@@ -23,6 +23,7 @@ _TOLERANCES = np.array([NEAR_ENOUGH[0], NEAR_ENOUGH[0], NEAR_ENOUGH[1]])
 _PUSH_COST = 0.6  # for each later push
 _LAST_RADIUS_COST = 50.0  # per metre of the last push's uncertainty radius
 _RADIUS_COST = 25.0  # the same for an earlier push, whose error a later one can mend
+_WIDEST_RADIUS = 0.04  # m; any wider is no worse
 _FLIP_COST = 20.0  # per unit of a flip's probability, and per radian of lean
 
 _MOVE_SPACING = 0.3  # tolerances, between the moves that are taken from one rollout
@@ -79,11 +80,11 @@ def towards_pose(
 
     variants = vary(best[:_VARIED_FINALISTS].repeat(_VARIANTS, axis=0))
     finalists = model.predict_from(state, np.vstack([best[:_FINALISTS], variants]))
-    assert finalists.radius is not None and finalists.probability is not None
     final_poses = finalists.pose[:, -1]
     excess_lean = np.maximum(lean(vertical_of(final_poses), vertical_of(pose)) - TILT_LEAN / 2, 0)
-    risk = _FLIP_COST * (finalists.probability[:, OUTCOMES.index("flip")] + excess_lean)
-    cost = lookahead.cost(moves_between(shape, pose, final_poses), finalists.radius[:, -1])
+    flips = 0 if finalists.probability is None else finalists.probability[:, OUTCOMES.index("flip")]
+    risk = _FLIP_COST * (flips + excess_lean)
+    cost = lookahead.cost(moves_between(shape, pose, final_poses), _radii(finalists)[:, -1])
     return finalists[(cost + risk).argsort()]
 
 
@@ -102,7 +103,6 @@ def _moves_along(long_pushes: Prediction, candidates: np.ndarray, state: SceneSt
 
     Stopping a push early leaves the object about where the longer one carries it past.
     """
-    assert long_pushes.radius is not None
     travel = np.linalg.norm(long_pushes.pusher_path() - candidates[:, None, :3], axis=-1)
     largest_lean = np.maximum.accumulate(lean(vertical_of(long_pushes.pose), vertical_of(state.pose)), axis=1)
     moves = moves_between(state.shape, state.pose, long_pushes.pose)
@@ -112,7 +112,14 @@ def _moves_along(long_pushes: Prediction, candidates: np.ndarray, state: SceneSt
     rows, frames = np.nonzero((largest_lean < TILT_LEAN) & has_moved_on & (travel >= _MIN_LENGTH))
     commands = candidates[rows]
     commands[:, 4] = travel[rows, frames]
-    return _Moves(commands, moves[rows, frames], long_pushes.radius[rows, frames])
+    return _Moves(commands, moves[rows, frames], _radii(long_pushes)[rows, frames])
+
+
+def _radii(predicted: Prediction) -> np.ndarray:
+    """(N, F). Where a model gives none, or only wide ones, they are all alike and the rollouts decide."""
+    if predicted.radius is None:
+        return np.zeros(predicted.time.shape)
+    return np.minimum(predicted.radius, _WIDEST_RADIUS)
 
 
 def _by_resting_side(pushes: Prediction, goal: np.ndarray) -> Prediction:

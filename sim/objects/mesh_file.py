@@ -1,7 +1,6 @@
 """A mesh's file, and the object that its triangles make. These are kept on disk, since each takes seconds to find."""
 
 import hashlib
-import os
 import re
 from contextlib import suppress
 from functools import cache, partial
@@ -9,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ...core.cache import cache_folder
 from ...core.errors import AffordlabError
 from ...core.objects.rigid import RigidObject
 from ...robots.vertices import is_binary_stl
@@ -87,7 +87,7 @@ def mesh_object(triangles: np.ndarray, path: Path, per_metre: int = 1) -> RigidO
 
 
 def _cache_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "affordlab" / "meshes"
+    return cache_folder() / "meshes"
 
 
 @cache

@@ -20,7 +20,7 @@ MAY_IMPORT = {
     "robots": {"core"},
     "datasets": {"core"},
     "sim": {"datasets", "robots", "core"},
-    "envs": {"sim", "robots", "core"},
+    "envs": {"experiments", "sim", "robots", "core"},
     "learners": {"datasets", "core"},
     "analysis": {"learners", "datasets", "core"},
     "experiments": {"analysis", "learners", "sim", "datasets", "robots", "core"},

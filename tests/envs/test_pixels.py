@@ -26,7 +26,7 @@ def test_the_object_and_its_goal_show_where_a_datasets_camera_has_them(dataset):
             is_orange = plain[..., 0] > plain[..., 2] + 40
             is_tinted = (image != plain).any(axis=-1)
             # The camera looks down at a slant, so it sees the middle of an object beside its base.
-            for pose, mask in ((info["pose"], is_orange), (env.unwrapped._target, is_tinted)):
+            for pose, mask in ((info["pose"], is_orange), (env.unwrapped._task.target, is_tinted)):
                 u, v, w = projection @ np.append(pose[:3], 1)
                 assert mask[round(v / w), round(u / w)]
                 assert np.linalg.norm(np.median(np.argwhere(mask), axis=0) - [v / w, u / w]) < 7

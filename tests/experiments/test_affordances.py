@@ -107,8 +107,8 @@ def test_what_cannot_be_planned_is_named(skilled_model_folder, planar_episodes, 
     logs = planar_episodes(*np.random.default_rng(0).normal(size=(2, 10, 20, 2)))
     save_model(Model.untrained(logs), tmp_path / "logs", {})
     out = ["--out", tmp_path / "run"]
-    assert "without commands" in refused("plan", tmp_path / "logs", "--goal", "flip", *out)
-    assert "without commands" in refused("map", tmp_path / "logs", *out)
+    assert "without a shape" in refused("plan", tmp_path / "logs", "--goal", "flip", *out)
+    assert "without a shape" in refused("map", tmp_path / "logs", *out)
     assert "out of reach" in refused("plan", skilled_model_folder, "--goal", "pose", "--pose", 1.5, 0, 0, *out)
     assert "--start random" in refused("plan", skilled_model_folder, "--goal", "pose", *out)
     assert "with --goal pose" in refused("plan", skilled_model_folder, "--goal", "flip", "--pose", 0.6, 0, 0, *out)

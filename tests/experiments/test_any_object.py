@@ -120,20 +120,6 @@ def test_a_model_of_varied_physics_plans_for_a_robot_with_its_own(solids_model, 
     assert pushes.frames == 41 and {*pushes.finger_radius} == {0.012} and "slide" in pushes.outcome
 
 
-def test_a_model_that_senses_only_polyflaps_refuses_a_box_before_anything_is_written(varied, tmp_path, refused):
-    model = tmp_path / "model"
-    train(varied, model, LearnerConfig(epochs=1), workers=1, device="cpu")
-    boxes = collect(tmp_path / "boxes", 2, SceneConfig(object="box"), workers=1)
-    for command in (
-        ["evaluate", model, boxes.path],
-        ["map", model, "--object", "box"],
-        ["plan", model, "--goal", "flip", "--object", "random"],
-        ["explore", "--init", model, "--object", "box", "--start", "fixed"],
-    ):
-        assert "--rollouts direct" in refused(*command, "--out", tmp_path / "run")
-        assert not (tmp_path / "run").exists()
-
-
 def test_exploring_a_solid_draws_its_physics_for_each_push(tmp_path):
     scene = SceneConfig(object="tee", mass=(0.1, 0.4), frames=41, frame_rate=20)
     explore(tmp_path, ["touching"], ExploreConfig(6, steps=1, test_pushes=2), scene=scene, workers=1)
@@ -156,7 +142,7 @@ def test_a_model_learns_that_an_object_is_heavier_on_one_side(tmp_path):
     (tmp_path / "box.toml").write_text('kind = "box"\nsize = [0.08, 0.12, 0.02]\ncentre = [0, 0.04, 0.01]')
     scene = SceneConfig(object=tmp_path / "box.toml", actions="discrete", engine="mujoco")
     pushes = collect(tmp_path / "pushes", 150, scene, workers=1).load()
-    model = train(pushes, tmp_path / "model", LearnerConfig(features="object", epochs=15), workers=1)
+    model = train(pushes, tmp_path / "model", LearnerConfig(features="object", epochs=40, members=1), workers=1)
     central = pushes[(np.abs(pushes.command[:, 1]) < 0.01) & (pushes.command[:, 0] < 0.6)]
     true_turn, turn = (np.mean(2 * np.arcsin(each.pose[:, -1, 5])) for each in (central, model.roll_out(central)))
     assert true_turn > 0.3 and turn > true_turn / 2

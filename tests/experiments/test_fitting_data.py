@@ -4,6 +4,7 @@ import json
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from affordlab import (
@@ -21,11 +22,9 @@ from affordlab import (
     train,
 )
 from affordlab.analysis.metrics import score_episodes
-from affordlab.cli.main import main
 from affordlab.core.objects.batches import pose_error
 from affordlab.datasets.sources import fingerprints_of
 from affordlab.experiments.scenes import scene_of
-from affordlab.learners.dynamics.feedback import FeedbackPredictor
 from affordlab.learners.dynamics.training import best_record
 
 BRIEF = LearnerConfig(epochs=1)
@@ -36,25 +35,42 @@ def panda(tmp_path_factory):
     return collect(tmp_path_factory.mktemp("panda"), 6, SceneConfig("panda"), workers=1)
 
 
-def test_another_frame_rate_is_refused(model_folder, episodes, tmp_path):
-    model, slow = load_model(model_folder), replace(episodes, time=2 * episodes.time)
-    for ask in (model.roll_out, model.predict_next, lambda data: evaluate(model_folder, data, tmp_path)):
-        with pytest.raises(AffordlabError, match="frame rate: 30 Hz for the model, 15 Hz in the data"):
-            ask(slow)
+def test_rollouts_take_any_frames_and_next_frames_only_their_own(model_folder, episodes, tmp_path, blank_reports):
+    model = load_model(model_folder)
+    by_frame = ("time", "pose", "tip", "joint_pos", "joint_vel")
+    thinned = replace(episodes[:20], **{name: getattr(episodes, name)[:20, ::3] for name in by_frame})
+    same_frames = model.roll_out(episodes[:20]).pose[:, ::3]
+    assert pose_error(thinned.shapes, model.roll_out(thinned).pose, same_frames).max() < 1e-6
+    with pytest.raises(AffordlabError, match="frame rate: 30 Hz for the model, 10 Hz in the data"):
+        model.predict_next(thinned)
+    metrics = evaluate(model_folder, thinned, tmp_path)
+    assert "next" not in metrics and "10 Hz in the data" in metrics["summary"]
+
+
+def test_the_papers_network_refuses_another_frame_rate(episodes):
+    model = Model.untrained(episodes, LearnerConfig("paper"))
+    slow = replace(episodes, time=2 * episodes.time)
     with pytest.raises(AffordlabError, match="15 Hz in 40 of the episodes"):
         model.roll_out(Episodes.concatenate([slow[:40], episodes[40:]]))
-    assert list(model.roll_out(Episodes.concatenate([slow[0], episodes[1:]])).familiar) == [False] + [True] * 119
 
 
-def test_another_arm_is_refused_where_its_joints_are_read(model_folder, panda, tmp_path, refused):
-    assert "arm: iiwa for the model, panda in the data" in refused(
-        "evaluate", model_folder, panda.path, "--out", tmp_path
-    )
+def test_another_arm_is_refused_where_its_joints_are_read(model_folder, panda, tmp_path, blank_reports):
+    metrics = evaluate(model_folder, panda, tmp_path / "run")
+    assert "next" not in metrics and "arm: iiwa for the model, panda in the data" in metrics["summary"]
     model = load_model(model_folder)
     with pytest.raises(AffordlabError, match="panda"):
         model.predict_next(panda.load())
     assert model.roll_out(panda.load()).familiar.all()
-    assert np.isfinite(train(panda, tmp_path, BRIEF, model_folder, workers=1).predict_next(panda.load()).pose).all()
+    tuned = train(panda, tmp_path / "model", BRIEF, model_folder, workers=1)
+    assert np.isfinite(tuned.predict_next(panda.load()).pose).all()
+
+
+def test_a_model_that_needs_shapes_refuses_data_without(dataset, tmp_path, refused):
+    log = pd.read_parquet(dataset.path / "frames").query("episode < 5").filter(regex="^(episode|time|object_|tip_)")
+    log.to_csv(tmp_path / "log.csv", index=False)
+    logs = import_logs(tmp_path / "logs", [tmp_path / "log.csv"])
+    assert "import --objects" in refused("evaluate", "general", logs.path, "--out", tmp_path / "run")
+    assert not (tmp_path / "run").exists()
 
 
 @pytest.mark.parametrize("kind", ["csv", "npz"])
@@ -75,33 +91,16 @@ def test_a_model_predicts_new_pushes_in_its_own_frames(dataset, episodes, tmp_pa
     assert pose_error(fewer.shapes, planned.pose, fewer.pose[:, :1]).max() > 0.01
 
 
-@pytest.mark.parametrize(("frames", "seconds"), [(280, 2.3), (70, 1.2), (70, 2.3)])
-def test_feedback_moves_on_for_as_long_as_the_pusher_does(episodes, frames, seconds):
-    touching = episodes[episodes.outcome == "slide"][:8]
-    time = np.tile(np.linspace(0, seconds, frames), (8, 1))
-    long = replace(touching, time=time, pose=touching.pose[:, :1].repeat(frames, 1), joint_pos=None, joint_vel=None)
-    predictor = FeedbackPredictor(is_paced=True)
-    for network in predictor.networks.values():
-        network.answer.bias.data[:-1:6] = 0.1  # a steady glide along the push
-    moved = np.linalg.norm(np.diff(predictor.roll_out(long.opening()).pose[..., :3], axis=1), axis=-1) > 0
-    is_pushing = (time[:, 1:] <= long.command[:, 5:]) & np.maximum.accumulate(moved, axis=1)
-    assert is_pushing.sum() > 8 * frames / 5 and moved[is_pushing].all()
-
-
-def test_a_start_from_one_shape_does_not_change_the_network_for_many(varied, model_folder, tmp_path, capsys):
-    flags = ["--out", tmp_path, "--init", model_folder, "--epochs", 1, "--workers", 1]
-    assert main(["train", str(varied.path), *map(str, flags)]) == 0
-    printed, recorded = capsys.readouterr().out, json.loads((tmp_path / "config.json").read_text())
-    assert recorded["architecture"] == Model.untrained(varied.load()).architecture
-    assert "feedback" in recorded["architecture"] and recorded["architecture"] in printed
-    assert "start from nothing" in printed
-
-
-def test_a_start_from_many_shapes_says_how_to_compare(varied, episodes, tmp_path):
-    train(varied.load()[:20], tmp_path / "shapes", BRIEF, workers=1)
-    tuned = train(episodes[:20], tmp_path / "tuned", BRIEF, tmp_path / "shapes", workers=1)
-    assert "feedback" in tuned.architecture and "would get direct rollouts" in tuned.inheritance
-    assert Model.untrained(episodes, LearnerConfig(rollouts="feedback")).architecture == tuned.architecture
+def test_a_start_from_general_keeps_its_skill_and_says_how_to_compare(episodes, general, tmp_path):
+    tuned = train(episodes[:20], tmp_path / "tuned", BRIEF, "general", workers=1)
+    assert tuned.architecture == general.architecture
+    assert f"would get {Model.untrained(episodes).architecture}" in tuned.inheritance
+    assert json.loads((tmp_path / "tuned/config.json").read_text())["architecture"] == tuned.architecture
+    test = episodes[20:]
+    errors = pose_error(test.shapes, tuned.roll_out(test).pose, test.pose)
+    assert errors.mean() < 0.35 * pose_error(test.shapes, test.pose[:, :1], test.pose).mean()
+    with pytest.raises(AffordlabError, match="--hidden is 8, but --init has"):
+        train(episodes[:20], tmp_path / "other", LearnerConfig(hidden=8), "general")
 
 
 def test_the_papers_network_minimises_the_sse_that_is_reported(episodes):

@@ -73,7 +73,7 @@ def test_no_fold_starts_from_a_model_that_knows_its_test(dataset, model_folder, 
 
 
 def test_a_stopped_training_keeps_its_finished_networks(dataset, model_folder, tmp_path, monkeypatch):
-    begun, original = [], training._train_network
+    begun, original = [], training._train_part
 
     def stopping_once(start, name, *rest):
         begun.append(name)
@@ -81,7 +81,7 @@ def test_a_stopped_training_keeps_its_finished_networks(dataset, model_folder, t
             raise KeyboardInterrupt
         return original(start, name, *rest)
 
-    monkeypatch.setattr(training, "_train_network", stopping_once)
+    monkeypatch.setattr(training, "_train_part", stopping_once)
     with pytest.raises(KeyboardInterrupt):
         train(dataset, tmp_path, LearnerConfig(epochs=4), workers=1)
     train(dataset, tmp_path, LearnerConfig(epochs=4), workers=1)

@@ -1,13 +1,11 @@
 from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
 import pytest
 import torch
 
 from affordlab import AffordlabError, LearnerConfig, train
 from affordlab.learners import devices
 from affordlab.learners.dynamics.layers import SequenceNetwork
-from affordlab.learners.dynamics.risk import learn_risk
 from affordlab.learners.imagination.compact import CompactTasMON
 from affordlab.learners.imagination.tasmon import TasMON
 
@@ -33,15 +31,6 @@ def test_threads_train_the_weights_of_their_seed(dataset, model_folder, tmp_path
         job.result()
         assert (tmp_path / name / "model.safetensors").read_bytes() == (model_folder / "model.safetensors").read_bytes()
     assert torch.get_num_threads() == count
-
-
-def test_dropout_leaves_the_shared_generator_alone(monkeypatch):
-    monkeypatch.setattr("affordlab.learners.dynamics.risk._STEPS", 5)
-    features = np.random.default_rng(0).uniform(0.001, 0.01, (50, 3))
-    error = features[:, 0]
-    before = torch.get_rng_state()
-    learn_risk(features, error, features, error, coverage=0.9)
-    assert torch.equal(before, torch.get_rng_state())
 
 
 @pytest.fixture

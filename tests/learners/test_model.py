@@ -36,7 +36,7 @@ def brief_model(request, episodes):
     "device", ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))]
 )
 def test_it_beats_the_trivial_predictors_on_pushes_that_it_never_saw(episodes, device):
-    model = fitted(episodes[:90], device, epochs=60)
+    model = fitted(episodes[:90], device, epochs=60, members=1)
     test = episodes[90:]
     final_error = error_mm(test, model.roll_out(test))[:, -1].mean()
     final_error_if_still = error_mm(test, baselines.no_motion(test))[:, -1].mean()
@@ -59,9 +59,9 @@ def test_from_a_log_it_learns_an_object_that_lags_behind_the_pusher(planar_episo
     logs = planar_episodes(0.03 + 0.7 * tip, tip)
     training = logs[:60]
     test = logs[60:]
-    model = Model.untrained(training, LearnerConfig(epochs=100))
-    for name in model.rollouts.networks:
-        model.fit_network(name, training, seed=0)
+    model = Model.untrained(training, LearnerConfig(epochs=40))
+    for name in model.networks.keys() - {"next"}:
+        model.fit_part(name, training, seed=0)
     model.calibrate(training, seed=0)
     assert mean_error(model.roll_out, test) < 0.3 * mean_error(baselines.rigid_with_pusher, test)
 

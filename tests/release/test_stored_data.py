@@ -69,7 +69,28 @@ def test_the_commands_that_wrote_them_find_them_finished(blank_reports):
     again = affordlab.crossval("collected", "crossval", 2, brief, workers=1)
     affordlab.explore("explore", ["curiosity"], affordlab.ExploreConfig(pushes=25, steps=20, test_pushes=5), workers=1)
     assert again["rollout"]["model"]["final_error_mm"]["by_fold"] == pytest.approx(before, abs=0.01)
-    assert {path: path.read_bytes() for path in Path().rglob("*.safetensors")} == weights
+    kept = {path for path in Path().rglob("*.safetensors") if path.stem != "scores"}
+    assert {path: path.read_bytes() for path in kept} == weights
+
+
+def test_its_models_start_new_ones_and_its_unfinished_runs_mix_with_none(blank_reports, refused):
+    for old in ("direct", "paper"):
+        learner = affordlab.LearnerConfig("paper" if old == "paper" else "default", epochs=1)
+        new = affordlab.train("collected", f"from-{old}", learner, old, workers=1)
+        assert np.isfinite(new.roll_out(affordlab.PushDataset("collected").load()).radius).all()
+    loop = affordlab.ExploreConfig(pushes=5, steps=2, test_pushes=3)
+    assert affordlab.explore("explored", ["random"], loop, init="direct", workers=1)["drives"]["random"]["pushes"] == 5
+    Path("crossval/folds/1/model.safetensors").unlink()
+    assert "Version 0.1" in refused("crossval", "collected", "--out", "crossval", "--folds", 2, "--epochs", 20)
+
+
+def test_its_model_of_polyflaps_refuses_a_box_before_anything_is_written(refused):
+    for command in (
+        ["map", "feedback", "--object", "box"],
+        ["plan", "feedback", "--goal", "flip", "--object", "random"],
+    ):
+        assert "only polyflaps" in refused(*command, "--out", "run")
+        assert not Path("run").exists()
 
 
 def test_a_dataset_is_found_finished_but_is_not_extended(refused):

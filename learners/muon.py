@@ -24,8 +24,10 @@ _NEWTON_SCHULZ_STEPS = 5
 class Muon(torch.optim.Optimizer):
     """Biases and thin matrices take Adam's step, without its bias correction or any decay. A rate may be a tensor."""
 
-    def __init__(self, groups: list[dict[str, Any]], weight_decay: float) -> None:
+    def __init__(self, groups: list[dict[str, Any]], weight_decay: float, in_bfloat16: bool = False) -> None:
+        """Updates are made orthogonal `in_bfloat16` if so asked, and on a GPU always."""
         super().__init__(groups, {"lr": 0.0, "weight_decay": weight_decay})
+        self._in_bfloat16 = in_bfloat16
 
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # pyright: ignore[reportIncompatibleMethodOverride]
@@ -44,6 +46,8 @@ class Muon(torch.optim.Optimizer):
     def _orthogonal_update(self, weights: Any, decay: float) -> Tensor:
         momentum = self.state[weights]["momentum"].lerp_(weights.grad, 1 - MOMENTUM)
         ahead = weights.grad.lerp(momentum, MOMENTUM).flatten(1)  # Nesterov's
+        if self._in_bfloat16:
+            ahead = ahead.bfloat16()
         size = _ADAM_SIZE * math.sqrt(max(ahead.shape))
         return (decay * weights).add_(orthogonalised(ahead).reshape(weights.shape), alpha=size)
 

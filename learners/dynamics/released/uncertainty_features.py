@@ -1,19 +1,18 @@
-"""What a rollout shows of its own reliability. `certainty.py` fits these features to the errors that followed.
+"""What a rollout shows of its own reliability. `certainty.py` reads these features.
 
 In the shapes, N counts the episodes, F their frames, and M the ensemble's predictions: each member's of the push
 and of its mirror image.
 """
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
-from ...core.episodes import Episodes
-from ...core.objects.batches import pose_error
-from ...core.outcome import FLIP_LEAN, SLIDE_DISTANCE, TILT_LEAN, one_hot
-from .motion import Body
+from ....core.episodes import Episodes
+from ....core.objects.batches import pose_error
+from ....core.outcome import FLIP_LEAN, SLIDE_DISTANCE, TILT_LEAN, one_hot
+from ..motion import Body
 from .rollout import MemberPrediction
 
 LENGTH_FLOOR = 0.0002  # metres, added to a length before its logarithm is taken
@@ -75,18 +74,6 @@ class UncertaintyFeatures(NamedTuple):
             ]
         )
         return UncertaintyFeatures(for_radius, for_outcome, for_risk)
-
-    @staticmethod
-    def concatenate(parts: Sequence["UncertaintyFeatures"]) -> "UncertaintyFeatures":
-        return UncertaintyFeatures(
-            for_radius=np.concatenate([part.for_radius for part in parts]),
-            for_outcome=np.concatenate([part.for_outcome for part in parts]),
-            for_risk=np.concatenate([part.for_risk for part in parts]),
-        )
-
-    def select(self, chosen: np.ndarray) -> "UncertaintyFeatures":
-        """Those of the episodes that `chosen` (N,) marks."""
-        return UncertaintyFeatures(self.for_radius[chosen], self.for_outcome[chosen], self.for_risk[chosen])
 
 
 def _outcome_margins(motions: np.ndarray, object_radius: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Rollouts from LSTMs that look at the scene as they have predicted it so far. They carry over to new shapes.
+"""Rollouts from LSTMs that look at the scene as they have predicted it so far.
 
 This file translates between episodes, in frames and metres, and the network, in moments and `sensing.UNIT`.
 """
@@ -6,105 +6,51 @@ This file translates between episodes, in frames and metres, and the network, in
 from typing import NamedTuple
 
 import numpy as np
-import torch
 from torch import Tensor
 
-from ...core.command import FRAME_RATE
-from ...core.episodes import Episodes
-from ...core.errors import AffordlabError
-from ...core.objects.batches import Shapes
-from ...core.objects.finger import BALL_RADIUS
-from ...core.objects.parts import Extrusion
-from ...core.objects.polyflap import THICKNESS, Polyflap
-from ...core.objects.shape import Shape
-from ...core.pose import rotation_of, unrotate, vector_from_quaternion
-from ...core.resampling import between_frames
-from .contact import first_contact
+from ....core.episodes import Episodes
+from ....core.errors import AffordlabError
+from ....core.objects.batches import Shapes
+from ....core.objects.finger import BALL_RADIUS
+from ....core.objects.parts import Extrusion
+from ....core.objects.polyflap import THICKNESS, Polyflap
+from ....core.objects.shape import Shape
+from ....core.pose import rotation_of, unrotate, vector_from_quaternion
+from ....core.resampling import between_frames
+from ..contact import first_contact
+from ..layers import tensors_for
+from ..motion import MOTION, Body, push_axes
 from .feedback_network import CELLS, MOMENTS, MOMENTS_PER_STEP, STEPS, FeedbackNetwork, FeedbackOutput
-from .layers import tensors_for
-from .motion import MOTION, Body, push_axes
-from .rollout import MemberPrediction, RolloutPredictor
+from .rollout import MemberPrediction
 from .sensing import UNIT, Geometry
-from .training import Schedule
 
 MEMBERS = 2
-SCHEDULE = Schedule(epochs=140, batch=32, learning_rate=4e-3, weight_decay=0.05)
-_LARGEST_BATCH = 128
-_BATCHES_PER_EPOCH = 100  # about; the batch grows with the data to keep it so
-
 _PLATE_VERTICES = 10
-_SMOOTHING = 1e-5  # UNIT², which gives the distance a gradient at zero
-_ERROR_FLOOR = 0.004  # UNIT, added before a logarithm is taken
-_LOG_ERROR_WEIGHT = 0.02
 
 
-def can_sense(episodes: Episodes) -> bool:
-    """Whether they hold only polyflaps, and the usual finger."""
+def _require_sensing(episodes: Episodes) -> None:
     shapes = () if episodes.shapes is None else episodes.shapes.rows_of_each
     has_usual_finger = np.allclose(episodes.ball_radius, BALL_RADIUS)
-    return bool(shapes) and has_usual_finger and all(isinstance(shape, Polyflap) for shape in shapes)
-
-
-def require_sensing(episodes: Episodes) -> None:
-    """Raise an AffordlabError unless `can_sense`."""
-    if not can_sense(episodes):
+    if not (shapes and has_usual_finger and all(isinstance(shape, Polyflap) for shape in shapes)):
         raise AffordlabError(
-            "Rollouts with feedback know only polyflaps, and a finger of the usual radius. For these pushes, train a "
-            "model with --rollouts direct."
+            "This model of version 0.1 knows only polyflaps, and a finger of the usual radius. For these pushes, use "
+            "general, or train a new one."
         )
 
 
-class FeedbackPredictor(RolloutPredictor[FeedbackNetwork]):
+class FeedbackPredictor:
     """An ensemble of feedback networks. It needs each push's polyflap and command."""
 
     architecture = f"rollouts with feedback from {MEMBERS} LSTMs of {CELLS} cells"
 
-    def __init__(self, is_paced: bool) -> None:
-        """Models of format version 1 are not paced: their moments are the frames, however close those lie."""
+    def __init__(self) -> None:
         self.networks = {f"rollout_{i}": FeedbackNetwork() for i in range(MEMBERS)}
-        self._is_paced = is_paced
 
-    def schedule(self, episodes: int) -> Schedule:
-        batch = np.clip(episodes // _BATCHES_PER_EPOCH, SCHEDULE.batch, _LARGEST_BATCH)
-        return SCHEDULE._replace(batch=int(batch))
-
-    def examples_of(self, view: Episodes) -> list[np.ndarray]:
-        """Whether it may move (N, 1), the true shift (N, MOMENTS, 3) and quaternion (N, MOMENTS, 4), and the inputs."""
-        inputs = _inputs(view, self._is_paced)
-        body = Body.of(view.shapes)
-        motion = body.motion(view.pose[:, :1], view.pose, push_axes(view))
-
-        # The last moment stands for all that follows it, so it learns where the polyflap ends up.
-        target_frames = inputs.clock.frame_of_moment[:, 1:].copy()
-        target_frames[:, -1] = view.frames - 1
-        shift, scaled_turn = np.split(between_frames(motion, target_frames), 2, axis=2)
-        quaternion = _quaternion_from_vector(scaled_turn / body.radius)
-        return [inputs.clock.comes_near[:, None], shift / UNIT, quaternion, *inputs.arrays]
-
-    def loss(self, member: FeedbackNetwork, *example: Tensor) -> Tensor:
-        """The mean error of the pose, plus a little for misjudging that error.
-
-            e = √(|p − p*|² + |2 r (q − q*)|²)        loss = mean(e) + λ mean((predicted log e − log e)²)
-
-        Here p is the shift, q the quaternion, r the radius, and * marks the truth. For a small rotation,
-        2 |q − q*| is its angle, so e is about the distance of the corners, in UNIT.
-        """
-        _, true_shift, true_quaternion, *inputs = example
-        output = _run(member, inputs)
-        constants = inputs[1]
-        radius = constants[:, 1, None, None]
-
-        shift_error = output.shift - true_shift
-        turn_error = 2 * radius * (output.quaternion - true_quaternion)
-        squared_error = torch.cat([shift_error, turn_error], dim=2).square().sum(dim=2)
-        error = (squared_error + _SMOOTHING).sqrt()  # (B, MOMENTS)
-
-        error_after_each_step = error[:, MOMENTS_PER_STEP - 1 :: MOMENTS_PER_STEP].detach()
-        misjudgement = output.log_error - (error_after_each_step + _ERROR_FLOOR).log()
-        return error.mean() + _LOG_ERROR_WEIGHT * misjudgement.square().mean()
+    def anchor(self, episodes: Episodes) -> np.ndarray:
+        return episodes.pose[:, :1]
 
     def predict_view(self, view: Episodes) -> list[MemberPrediction]:
-        inputs = _inputs(view, self._is_paced)
+        inputs = _inputs(view)
         moment_of_frame = inputs.clock.moment_of_frame
         step_of_frame = (np.ceil(moment_of_frame).astype(int) - 1) // MOMENTS_PER_STEP
 
@@ -146,23 +92,16 @@ def _motion_and_error(output: FeedbackOutput, radius: np.ndarray) -> np.ndarray:
     return np.pad(from_moment_1, ((0, 0), (1, 0), (0, 0)))
 
 
-def _quaternion_from_vector(vector: np.ndarray) -> np.ndarray:
-    """(N, M, 4) from rotation vectors θ (N, M, 3): (θ sin(|θ| / 2) / |θ|, cos(|θ| / 2)), whose sign never flips."""
-    half_angle = np.linalg.norm(vector, axis=2, keepdims=True) / 2
-    return np.dstack([vector / 2 * np.sinc(half_angle / np.pi), np.cos(half_angle)])
-
-
 class _Clock(NamedTuple):
-    """How a network's moments lie among an episode's frames: frame = last still frame + pace × moment."""
+    """How a network's moments lie among an episode's frames: frame = last still frame + moment."""
 
     frame_of_moment: np.ndarray  # (N, MOMENTS + 1), fractional
     moment_of_frame: np.ndarray  # (N, F), fractional, and clipped to between 0 and MOMENTS
 
     @staticmethod
-    def of(view: Episodes, last_still_frame: np.ndarray, is_paced: bool) -> "_Clock":
-        pace = _pace(view, last_still_frame) if is_paced else np.ones(len(view))
-        frame_of_moment = last_still_frame[:, None] + pace[:, None] * np.arange(MOMENTS + 1)
-        moment_of_frame = (np.arange(view.frames) - last_still_frame[:, None]) / pace[:, None]
+    def of(view: Episodes, last_still_frame: np.ndarray) -> "_Clock":
+        frame_of_moment = last_still_frame[:, None] + np.arange(MOMENTS + 1.0)
+        moment_of_frame = np.arange(view.frames) - last_still_frame[:, None].astype(float)
         return _Clock(frame_of_moment, moment_of_frame.clip(0, MOMENTS))
 
     @property
@@ -171,26 +110,15 @@ class _Clock(NamedTuple):
         return self.moment_of_frame[:, -1] > 0
 
 
-def _pace(view: Episodes, last_still_frame: np.ndarray) -> np.ndarray:
-    """(N,), frames to a moment: one, or more if a moment would be under 1/30 s or the push would outlast them all."""
-    assert view.command is not None
-    duration = view.command[:, 5]
-    last_pushing_frame = np.minimum(duration / view.frame_interval, view.frames - 1)
-    one_frame = np.ones(len(view))
-    at_standard_rate = 1 / (FRAME_RATE * view.frame_interval)
-    to_span_the_push = (last_pushing_frame - last_still_frame) / MOMENTS
-    return np.max([one_frame, at_standard_rate, to_span_the_push], axis=0).round(6)
-
-
 class _Inputs(NamedTuple):
     clock: _Clock
     clearance: np.ndarray  # (N,), in metres, between the commanded line and the polyflap
     arrays: list[np.ndarray]  # the network's `tips` and `constants`, and then the fields of its `geometry`
 
 
-def _inputs(view: Episodes, is_paced: bool) -> _Inputs:
+def _inputs(view: Episodes) -> _Inputs:
     assert view.shapes is not None and view.command is not None
-    require_sensing(view)
+    _require_sensing(view)
     shapes = view.shapes
     path = view.pusher_path()
     axes = push_axes(view)
@@ -200,7 +128,7 @@ def _inputs(view: Episodes, is_paced: bool) -> _Inputs:
     contact = first_contact(view)
     travel = np.linalg.norm(path - path[:, :1], axis=-1)
     still_frames = np.maximum((~contact.may_move(travel)).sum(axis=1), 1)
-    clock = _Clock.of(view, still_frames - 1, is_paced)
+    clock = _Clock.of(view, still_frames - 1)
 
     tips = between_frames(unrotate(axes, path - first_centre), clock.frame_of_moment) / UNIT
     first_height = first_centre[:, 0, 2]

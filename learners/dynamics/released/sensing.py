@@ -11,8 +11,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from ...core.objects.finger import BALL_RADIUS, ROD_SHARE
-from ...core.objects.polyflap import THICKNESS
+from ....core.objects.finger import BALL_RADIUS, ROD_SHARE
+from ....core.objects.polyflap import THICKNESS
 
 UNIT = 0.05  # metres
 FEATURE_COUNT = 118  # the width of what `sense` returns

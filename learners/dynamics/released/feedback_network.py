@@ -9,7 +9,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from .motion import MOTION
+from ..motion import MOTION
 from .sensing import FEATURE_COUNT, Geometry, sense
 
 STEPS = 16  # of the LSTM
@@ -31,7 +31,7 @@ class FeedbackOutput(NamedTuple):
 
 
 class FeedbackNetwork(nn.Module):
-    """An encoder, an LSTM cell, and a head that sees both. Untrained, it predicts no motion."""
+    """An encoder, an LSTM cell, and a head that sees both."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -44,8 +44,6 @@ class FeedbackNetwork(nn.Module):
         self.head = nn.Sequential(nn.Linear(3 * CELLS, _LAYER_WIDTH), nn.SiLU())
         # A velocity for each moment, and then the log error.
         self.answer = nn.Linear(_LAYER_WIDTH, MOMENTS_PER_STEP * MOTION + 1)
-        nn.init.zeros_(self.answer.weight)
-        nn.init.zeros_(self.answer.bias)
 
     def forward(self, tips: Tensor, constants: Tensor, geometry: Geometry) -> FeedbackOutput:
         """Roll out a batch of pushes.
@@ -54,8 +52,6 @@ class FeedbackNetwork(nn.Module):
         With s = _VELOCITY_SCALE, the pose (p, q) at which the step began leads to that of its k-th moment:
 
             pₖ = p + s Σ vⱼ        qₖ = normalise(q + ½ (s Σ ωⱼ / r) ⊗ q)        summed over j ≤ k
-
-        Gradients flow through these sums and the LSTM's state, but not through what it senses.
 
         Args:
             tips: (B, MOMENTS + 1, 3), the finger's tip at each moment, from the first centre of mass, in UNIT.
@@ -75,10 +71,10 @@ class FeedbackNetwork(nn.Module):
         steps: list[FeedbackOutput] = []
         for first_moment in range(0, MOMENTS, MOMENTS_PER_STEP):
             step_tips = tips[:, first_moment : first_moment + MOMENTS_PER_STEP + 1]
-            centre = shift[:, -1:].detach()
+            centre = shift[:, -1:]
             sensed = sense(
                 geometry,
-                rotation=_rotation_matrix(quaternion[:, -1].detach()),
+                rotation=_rotation_matrix(quaternion[:, -1]),
                 height=first_height + centre[..., 2],
                 tips=step_tips[:, ::MOMENTS_PER_STEP] - centre,
             )
@@ -94,7 +90,7 @@ class FeedbackNetwork(nn.Module):
             moved, turned = (_VELOCITY_SCALE * velocities.cumsum(dim=1)).chunk(2, dim=2)
             shift = shift[:, -1:] + moved
             quaternion = _turned(quaternion[:, -1], turned / radius[:, None])
-            velocity = velocities[:, -1].detach()
+            velocity = velocities[:, -1]
             log_error = answer[:, -1:] + _UNTRAINED_LOG_ERROR
             steps.append(FeedbackOutput(shift, quaternion, log_error, hidden[:, None]))
 

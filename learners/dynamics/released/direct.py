@@ -1,91 +1,40 @@
-"""Rollouts from LSTMs that never feed on their own output. They are the most exact on one setup."""
+"""Rollouts from LSTMs that never feed on their own output."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from torch import Tensor
 
-from ...core.episodes import Episodes
-from ...core.pose import rotation_of, unrotate
-from ...datasets.features import Normaliser
-from .baselines import no_motion, previous, rigid_with_pusher
-from .contact import first_contact
-from .layers import SequenceNetwork, column_names, mean_distance, tensors_for
-from .motion import MOTION, Body, may_be_lopsided, push_axes, views_of
-from .normalisation import DirectNormalisation
-from .rollout import MemberPrediction, RolloutPredictor
-from .training import Schedule
+from ....core.episodes import Episodes
+from ....core.pose import rotation_of, unrotate
+from ....datasets.features import Normaliser
+from ..baselines import no_motion, previous, rigid_with_pusher
+from ..contact import first_contact
+from ..layers import SequenceNetwork, tensors_for
+from ..motion import MOTION, Body, push_axes
+from .rollout import MemberPrediction
 
 FRAMES_PER_STEP = 5  # of the LSTM
-
-
-class _Recipe(NamedTuple):
-    members: int
-    cells: int
-    schedule: Schedule
-
-
-_SMALL = _Recipe(members=3, cells=64, schedule=Schedule(epochs=120, batch=32, learning_rate=8e-3, weight_decay=0.05))
-_LARGE = _Recipe(members=4, cells=128, schedule=Schedule(epochs=230, batch=128, learning_rate=6e-3, weight_decay=0.1))
-_MOST_EPISODES_FOR_SMALL = 2000  # past it, more and wider networks pay
-
-_LEAST_MOTION_SCALE = 1e-4  # metres
 _LEAST_DEPTH = -0.01  # metres; how much further off the finger is does not matter
 _DEPTH_SCALE = 0.02  # metres
 
 
-class DirectPredictor(RolloutPredictor[SequenceNetwork]):
+class DirectPredictor:
     """Predicts each frame's motion away from an anchor: no motion, or moving rigidly with the pusher."""
 
-    def __init__(self, normalisation: DirectNormalisation) -> None:
+    def __init__(self, normalisation: dict[str, Any]) -> None:
         self.normaliser = Normaliser.from_json(normalisation["inputs"])
         self.motion_scale = normalisation["motion_scale"]
         self.is_carried = normalisation["carried"]
-        self.is_mirrored = normalisation.get("mirrored", True)
         members, cells = normalisation["ensemble"]
         inputs = len(self.normaliser.mean)
         outputs = FRAMES_PER_STEP * MOTION
         self.networks = {f"rollout_{i}": SequenceNetwork(inputs, outputs, cells) for i in range(members)}
         self.architecture = f"direct rollouts from {members} LSTMs of {cells} cells"
 
-    @staticmethod
-    def measure(episodes: Episodes, count: int) -> DirectNormalisation:
-        """The normalisation for `count` training episodes, of which `episodes` are a sample.
-
-        For an object of unknown shape, the anchor is whichever of the two lies nearer to the truth.
-        """
-        error_if_still = _mean_motion_from(no_motion(episodes), episodes)
-        error_if_carried = _mean_motion_from(rigid_with_pusher(episodes), episodes)
-        is_carried = episodes.shapes is None and error_if_carried < error_if_still
-        is_mirrored = not may_be_lopsided(episodes)
-        steps = np.concatenate([_inputs(view).steps() for view in views_of(episodes, is_mirrored)])
-        recipe = _recipe_for(count)
-        return DirectNormalisation(
-            inputs=Normaliser.fit(steps).to_json(),
-            input_names=_inputs(episodes[:1]).names(),
-            motion_scale=max(error_if_carried if is_carried else error_if_still, _LEAST_MOTION_SCALE),
-            carried=is_carried,
-            ensemble=[recipe.members, recipe.cells],
-            mirrored=is_mirrored,
-        )
-
-    def schedule(self, episodes: int) -> Schedule:
-        return _recipe_for(episodes).schedule
-
     def anchor(self, episodes: Episodes) -> np.ndarray:
         baseline = rigid_with_pusher if self.is_carried else no_motion
         return baseline(episodes).pose
-
-    def examples_of(self, view: Episodes) -> list[np.ndarray]:
-        """Whether it may move (N, F), the inputs (N, steps, I), and the true motion (N, F, 6), both normalised."""
-        inputs = _inputs(view)
-        motion = Body.of(view.shapes).motion(self.anchor(view), view.pose, push_axes(view))
-        return [inputs.may_move, self.normaliser.apply(inputs.steps()), motion / self.motion_scale]
-
-    def loss(self, member: SequenceNetwork, *example: Tensor) -> Tensor:
-        """The mean over the frames of |motion − true motion|."""
-        may_move, steps, true_motion = example
-        return mean_distance(_motion_by_frame(member(steps), may_move) - true_motion)
 
     def predict_view(self, view: Episodes) -> list[MemberPrediction]:
         inputs = _inputs(view)
@@ -95,7 +44,7 @@ class DirectPredictor(RolloutPredictor[SequenceNetwork]):
         for member in self.networks.values():
             steps, may_move = tensors_for(member, normalised_steps, inputs.may_move)
             hidden = member.hidden(steps)
-            motion = _motion_by_frame(member.output(hidden), may_move)
+            motion = _motion_by_frame(member.head[-1](hidden), may_move)
             predictions.append(
                 MemberPrediction(
                     motion=self.motion_scale * motion.double().cpu().numpy(),
@@ -108,15 +57,6 @@ class DirectPredictor(RolloutPredictor[SequenceNetwork]):
         return predictions
 
 
-def _recipe_for(episodes: int) -> _Recipe:
-    return _LARGE if episodes > _MOST_EPISODES_FOR_SMALL else _SMALL
-
-
-def _mean_motion_from(anchor: Episodes, truth: Episodes) -> float:
-    motion = Body.of(truth.shapes).motion(anchor.pose, truth.pose, push_axes(truth))
-    return float(np.linalg.norm(motion, axis=-1).mean())
-
-
 def _motion_by_frame(outputs: Tensor, may_move: Tensor) -> Tensor:
     """(B, F, 6) from a network's outputs (B, steps, FRAMES_PER_STEP × 6); zero where `may_move` (B, F) is."""
     frames = may_move.shape[1]
@@ -124,7 +64,7 @@ def _motion_by_frame(outputs: Tensor, may_move: Tensor) -> Tensor:
 
 
 class _Inputs(NamedTuple):
-    """The first pose and the pusher's path, in the push's axes and SI units. The keys are stored with a model."""
+    """The first pose and the pusher's path, in the push's axes and SI units."""
 
     constant: dict[str, np.ndarray]  # each (N, columns)
     varying: dict[str, np.ndarray]  # each (N, F) or (N, F, columns)
@@ -140,13 +80,6 @@ class _Inputs(NamedTuple):
         by_step = padded.reshape(len(padded), step_count, -1)
         constant = np.column_stack(list(self.constant.values()))
         return np.concatenate([np.repeat(constant[:, None], step_count, axis=1), by_step], axis=-1)
-
-    def names(self) -> list[str]:
-        """Of the I columns of `steps`."""
-        names = column_names(self.constant, leading_axes=1)
-        for frame in range(FRAMES_PER_STEP):
-            names += [f"{name}, frame {frame}" for name in column_names(self.varying, leading_axes=2)]
-        return names
 
 
 def _inputs(episodes: Episodes) -> _Inputs:

@@ -1,0 +1,47 @@
+"""From a learner, as flags or a user give it, to its normalisation and its Dynamics."""
+
+from ...core.episodes import Episodes
+from ...core.predictor import Predictor
+from ...datasets.features import FeatureSet, Normaliser, control_features, frame_features
+from .config import LearnerConfig
+from .dynamics import Dynamics
+from .familiarity import measure_range
+from .geometric.dynamics import GeometricDynamics, ensemble_for
+from .geometric.scales import measure_scales
+from .next_frame import NextFramePredictor
+from .normalisation import Normalisation
+from .own_predictor import OwnDynamics
+from .paper import PaperDynamics
+from .trivial import TrivialDynamics
+
+
+def features_of(learner: LearnerConfig | Predictor) -> FeatureSet:
+    """Those of a frame that it predicts. A user's predictor gives the pose alone."""
+    return learner.features if isinstance(learner, LearnerConfig) else "object"
+
+
+def measure_normalisation(episodes: Episodes, count: int, learner: LearnerConfig | Predictor) -> Normalisation:
+    """For `count` training episodes, of which `episodes` are a sample."""
+    frames = Normaliser.fit(frame_features(episodes, features_of(learner)))
+    normalisation = Normalisation(frames=frames.to_json(), familiar=measure_range(episodes))
+    match learner:
+        case LearnerConfig(network="paper"):
+            normalisation["controls"] = Normaliser.fit(control_features(episodes)).to_json()
+        case LearnerConfig(network="default"):
+            has_next = not episodes.are_endpoints
+            normalisation["next"] = NextFramePredictor.measure(episodes, learner.features) if has_next else None
+            normalisation["scales"] = measure_scales(episodes)
+            normalisation["ensemble"] = ensemble_for(learner, count)
+    return normalisation
+
+
+def new_dynamics(learner: LearnerConfig | Predictor, normalisation: Normalisation) -> Dynamics:
+    """Untrained."""
+    match learner:
+        case LearnerConfig(network="default"):
+            return GeometricDynamics(learner, normalisation)
+        case LearnerConfig(network="paper"):
+            return PaperDynamics(normalisation, learner.features)
+        case LearnerConfig():
+            return TrivialDynamics(learner.network, learner.features)
+    return OwnDynamics(learner)

@@ -1,0 +1,1 @@
+"""The default network: an LSTM that senses any object in the pose that it has itself predicted."""
