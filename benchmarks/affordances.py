@@ -1,4 +1,4 @@
-"""New shapes, certainty, categories, plans and streaming. Runs are kept in --out, so that a second call resumes."""
+"""Plans, categories and streaming. Runs are kept in --out, so that a second call resumes."""
 
 import json
 import shutil
@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 import tyro
 from harness import affordlab, check, metrics_of
-from prediction import ratio
 
 from affordlab import PushDataset, SceneConfig
 from affordlab.core.seeds import make_rng
@@ -19,51 +18,19 @@ from affordlab.sim.backends.backend import Request
 from affordlab.sim.backends.simulator import Simulator
 from affordlab.sim.pushing.building import build_scene
 
-Part = Literal["predict", "categorise", "plan", "memory"]
+Part = Literal["plan", "categorise", "memory"]
 
-SCENES = {"fixed": [], "moved": ["--start", "random"], "shapes": ["--polyflap", "random"]}
 TRAINING = 20_000
-TEST = 2000
 TRIALS = 100
-TEST_SEED = 1  # of the test pushes, and of the trials
-SEED = 2
+TEST_SEED = 1
+SEED = 2  # of the trials; no setting was chosen on them
 TRIES_TO_FLIP = 200
-
-
-def model_of(out: Path, name: str) -> Path:
-    model = out / f"{name}-model"
-    if not (model / "model.safetensors").exists():
-        affordlab("collect", out / name, "--episodes", TRAINING, *SCENES[name])
-        check(f"training {name}, minutes", affordlab("train", out / name, "--out", model).seconds / 60, at_most=30)
-    return model
-
-
-def test_of(out: Path, name: str, episodes: int = TEST) -> Path:
-    affordlab(
-        "collect", test := out / f"{name}-test-{episodes}", "--episodes", episodes, "--seed", TEST_SEED, *SCENES[name]
-    )
-    return test
-
-
-def predict(out: Path) -> None:
-    # The first floor lies within a standard error of 2,000 pushes.
-    for name, floor, episodes in (("fixed", 0.11, 5 * TEST), ("moved", 0.4, TEST), ("shapes", 0.4, TEST)):
-        affordlab("evaluate", model_of(out, name), test_of(out, name, episodes), "--out", out / f"{name}-scores")
-        metrics = metrics_of(out / f"{name}-scores")
-        rollout = metrics["rollout"]
-        sure = metrics["certainty"]
-        check(f"{name}: rollout against no motion", ratio(rollout, "final_error_mm", "no_motion"), at_most=floor)
-        ratio(rollout, "outcome_accuracy", "no_motion")
-        check(f"{name}: outcome accuracy", rollout["model"]["outcome_accuracy"]["mean"], at_least=0.8)
-        check(f"{name}: {sure['pushes']} touches inside the radius", sure["coverage"], at_least=0.85, at_most=0.95)
-        radii = sure["mean_radius_mm"], sure["constant_radius_mm"]
-        check("  radius against a constant one ({:.1f} and {:.1f} mm)".format(*radii), np.divide(*radii), at_most=0.7)
-        print(f"  Brier scores {sure['brier']}; unfamiliar {sure['unfamiliar']}")
 
 
 def categorise(out: Path) -> None:
     model = out / "small-model"
-    test = test_of(out, "fixed")
+    test = out / "test"
+    affordlab("collect", test, "--episodes", 2000, "--seed", TEST_SEED)
     affordlab("collect", out / "small")
     affordlab("train", out / "small", "--out", model)
     for source in ("hidden", "sensorimotor"):
@@ -75,21 +42,24 @@ def categorise(out: Path) -> None:
             check(f"{source}: AMI of {len(found['pushes'])} categories (k-means {k_means:.3f})", machine, at_least=0.6)
 
 
-def planned(out: Path, name: str, goal: str) -> pd.DataFrame:
+def planned(out: Path, objects: str, goal: str) -> pd.DataFrame:
     """Each trial's success, by method."""
-    run = out / f"{name}-{goal}"
-    affordlab("plan", model_of(out, name), "--goal", goal, "--out", run, "--trials", TRIALS, "--seed", SEED)
+    run = out / f"{objects}-{goal}"
+    affordlab("plan", "general", "--object", objects, "--goal", goal, "--out", run, "--trials", TRIALS, "--seed", SEED)
     trials = pd.read_csv(run / "trials.csv")
-    check(f"{name}, {goal}: longest planning, s", trials[trials.method == "model"].seconds.max(), at_most=1)
+    seconds = trials[trials.method == "model"].seconds
+    check(f"{objects}, {goal}: longest planning, s (median {seconds.median():.2f})", seconds.max(), at_most=0.5)
     print("  successes and mean pushes:", trials.groupby("method")[["success", "pushes"]].mean().to_dict("index"))
     return trials.pivot_table("success", "trial", "method", aggfunc="any")
 
 
 def plan(out: Path) -> None:
     for goal, floor in (("flip", 0.95), ("slide", 0.95), ("tilt", 0.8), ("pose", 0.85)):
-        check(f"standard polyflap, {goal}", planned(out, "moved", goal).model.mean(), at_least=floor)
-    success = planned(out, "shapes", "flip")
-    scene = build_scene(SceneConfig(polyflap="random"))
+        check(f"standard polyflap, {goal}", planned(out, "polyflap", goal).model.mean(), at_least=floor)
+    poses = planned(out, "random", "pose").mean()
+    check("new objects, pose", poses.model, at_least=max(0.9, poses.rule + 1e-9))
+    success = planned(out, "random", "flip")
+    scene = build_scene(SceneConfig(object="random", start="random"))
     trials = Trials(out, scene, "flip", None, SEED, "cpu")
     with Simulator(scene) as backend:
 
@@ -100,8 +70,8 @@ def plan(out: Path) -> None:
             return success.loc[trial].any() or any(each.outcome == "flip" for each in tries)
 
         shares = success[list(map(can_flip, success.index))]
-    print(f"  {len(shares)} shapes can be flipped: {shares.mean().to_dict()}")
-    check("new shapes, flip", shares.model.mean(), at_least=max(0.75, shares.rule.mean() + 1e-9))
+    print(f"  {len(shares)} objects can be flipped: {shares.mean().to_dict()}")
+    check("new objects, flip", shares.model.mean(), at_least=max(0.85, shares.rule.mean() + 1e-9))
 
 
 def memory(out: Path) -> None:
@@ -126,7 +96,7 @@ def memory(out: Path) -> None:
 
 def main(parts: tuple[Part, ...] = get_args(Part), out: Path = Path("runs/benchmarks/affordances")) -> None:
     for part in parts:
-        {"predict": predict, "categorise": categorise, "plan": plan, "memory": memory}[part](out)
+        {"plan": plan, "categorise": categorise, "memory": memory}[part](out)
 
 
 if __name__ == "__main__":

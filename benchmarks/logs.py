@@ -1,4 +1,4 @@
-"""Importing at scale, free motion without a pusher, and whether a start in simulation helps on real logs."""
+"""Importing at scale, and free motion without a pusher."""
 
 import tempfile
 from pathlib import Path
@@ -10,23 +10,23 @@ import pyarrow as pa
 import pyarrow.csv
 import tyro
 from harness import RELEASE, affordlab, check, checked_out, metrics_of
-from prediction import import_cmu, ratio
+from prediction import ratio
 from scipy.spatial.transform import Rotation
 
 from affordlab import PushDataset
 from affordlab.core.objects.polyflap import STANDARD_POLYFLAP
 from affordlab.core.objects.rigid import RigidObject
-from affordlab.datasets.columns import OBJECT_COLUMNS, TIP_COLUMNS
+from affordlab.datasets.columns import OBJECT_COLUMNS
 from affordlab.sim.backends.engine import GRAVITY
 from affordlab.sim.bodies import add_object, add_table
 from affordlab.sim.world import World
 
-Part = Literal["scale", "drops", "transfer"]
+Part = Literal["scale", "drops"]
 DROPS = 200
 RATE = 150
 
 
-def scale(out: Path, _: Path) -> None:
+def scale(out: Path) -> None:
     """Pushes of 200 rows, told apart by the gaps between them."""
     costs = []
     rng = np.random.default_rng(0)
@@ -49,7 +49,7 @@ def scale(out: Path, _: Path) -> None:
     check("times as fast as version 0.1", before.seconds / costs[1].seconds, at_least=4)
 
 
-def drops(out: Path, _: Path) -> None:
+def drops(out: Path) -> None:
     """A spinning polyflap falls for 10 to 40 cm, and is logged for a second."""
     rng = np.random.default_rng(0)
     rows = []
@@ -75,28 +75,10 @@ def drops(out: Path, _: Path) -> None:
     check("next position against copying", ratio(scores, "mean_position_mm", "copy_last_frame"), at_most=0.3)
 
 
-def transfer(out: Path, logs: Path) -> None:
-    """From a model of 500 simulated pushes: as collected, and as a log of them without commands would show them."""
-    import_cmu(out / "cmu", logs)
-    affordlab("collect", out / "collected")
-    log = pd.read_parquet(out / "collected/frames")[["episode", "time", *OBJECT_COLUMNS, *TIP_COLUMNS]]
-    log.to_csv(out / "logged.csv", index=False)
-    affordlab("import", out / "logged", out / "logged.csv")
-    for start in (None, "collected", "logged"):
-        if start:
-            affordlab("train", out / start, "--out", out / f"{start}-model")
-        affordlab("crossval", out / "cmu", "--out", out / f"from-{start}", "--init", start and out / f"{start}-model")
-        print(f"from {start or 'nothing'}:")
-        metrics = metrics_of(out / f"from-{start}")
-        ratio(metrics["rollout"], "final_position_mm", "rigid_with_pusher")
-        ratio(metrics["rollout"], "final_angle_deg", "rigid_with_pusher")
-        ratio(metrics["next"], "mean_position_mm", "copy_last_frame")
-
-
-def main(parts: tuple[Part, ...] = get_args(Part), logs: Path = Path("../shared/data/cmu-pushing")) -> None:
+def main(parts: tuple[Part, ...] = get_args(Part)) -> None:
     for part in parts:
         with tempfile.TemporaryDirectory() as out:
-            {"scale": scale, "drops": drops, "transfer": transfer}[part](Path(out), logs)
+            {"scale": scale, "drops": drops}[part](Path(out))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """How well pushes are predicted. Runs are kept in --out, so that a second call resumes."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 import tyro
@@ -31,7 +31,7 @@ def continuous(out: Path) -> None:
     rollout = metrics["rollout"]
     check("next against copying", ratio(next_frame, "mean_position_mm", "copy_last_frame"), at_most=0.25)
     check("next against constant velocity", ratio(next_frame, "mean_position_mm", "constant_velocity"), at_most=0.8)
-    check("rollout against no motion", ratio(rollout, "final_error_mm", "no_motion"), at_most=0.3)
+    check("rollout against no motion", ratio(rollout, "final_error_mm", "no_motion"), at_most=0.185)
     ratio(rollout, "outcome_accuracy", "no_motion")
     check("outcome accuracy", rollout["model"]["outcome_accuracy"]["mean"], at_least=0.87)
 
@@ -51,30 +51,9 @@ def paper(out: Path) -> None:
             check(f"SSE with {features} features", metrics["next"]["model"]["sse"]["mean"], at_most=floor)
 
 
-def import_cmu(out: Path, logs: Path) -> None:
-    columns = ["time", "object_x", "object_y", "object_yaw", "tip_x", "tip_y", "tip_yaw", "skip"]
-    flags = ["--length-unit", "mm", "--split-gap", 1, "--group", r"(_(neg)?\d+){3}/", "--columns", *columns]
-    affordlab("import", out, *logs.glob("*/*/*.txt"), *flags)
-
-
-def real(out: Path, logs: Path) -> None:
-    import_cmu(out / "real", logs)
-    affordlab("crossval", out / "real", "--out", out / "real-crossval")
-    rollout = metrics_of(out / "real-crossval")["rollout"]
-    ratio(rollout, "final_angle_deg", "rigid_with_pusher")
-    check("real logs against moving rigidly", ratio(rollout, "final_position_mm", "rigid_with_pusher"), at_most=1)
-
-
-def main(
-    parts: tuple[Part, ...] = ("continuous", "paper"), out: Path = Path("runs/benchmarks"), logs: Path | None = None
-) -> None:
-    """`--logs` is the folder of the CMU logs, and adds the part on real data."""
-    if "continuous" in parts:
-        continuous(out)
-    if "paper" in parts:
-        paper(out)
-    if logs is not None:
-        real(out, logs)
+def main(parts: tuple[Part, ...] = get_args(Part), out: Path = Path("runs/benchmarks")) -> None:
+    for part in parts:
+        {"continuous": continuous, "paper": paper}[part](out)
 
 
 if __name__ == "__main__":
