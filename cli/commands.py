@@ -54,6 +54,9 @@ def _demo(out: Path, **arguments: Any) -> None:
     output.say(f"Pushing, training, imagining and filming into {out}. This takes a few minutes.")
     output.show_run(affordlab.demo(out, **arguments), out / "crossval")
     output.say(f"Film: {out / 'push.gif'}\n")
+    output.say("The shipped model general, on a duck:")
+    output.show_run(read_metrics(out / "duck/evaluation"), out / "duck/evaluation")
+    output.say(f"Film: {out / 'duck/push.gif'}\n")
     output.show_run(read_metrics(out / "tools"), out / "tools")
 
 

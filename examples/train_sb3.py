@@ -13,10 +13,10 @@ from stable_baselines3.common.vec_env import SubprocVecEnv
 PUSH = "affordlab.envs:affordlab/Push-v0"
 
 
-def successes(goal: str, agent: PPO | None, trials: int) -> int:
+def successes(goal: str, agent: PPO | None, trials: int, **scene: str) -> int:
     """On seeds that the training never used. Without an agent, the pushes are random."""
     count = 0
-    with gym.make(PUSH, goal=goal) as env:
+    with gym.make(PUSH, goal=goal, **scene) as env:
         env.action_space.seed(0)
         for trial in range(trials):
             (observation, info) = env.reset(seed=10**6 + trial)

@@ -1,43 +1,62 @@
-"""`demo`: collect, cross-validate and film a prediction; then imagine a tool and use it."""
+"""`demo`: collect, cross-validate and film a prediction; predict a new object; imagine a tool and use it."""
 
+import json
 from pathlib import Path
 
 import numpy as np
+import pybullet_data
 
 from ..analysis.metrics import error_mm
-from ..datasets.folder import Metrics
+from ..core.pushing.config import SceneConfig
+from ..datasets.folder import Metrics, write_atomically
 from ..datasets.push_dataset import PushDataset
 from ..learners.devices import choose_device
 from ..learners.dynamics.storage import load_model
 from .collection import collect
 from .configs.data import DemoJob
 from .cross_validation import crossval, fold_folder
+from .evaluation import evaluate
 from .replaying import replay
 from .runtime.jobs import takes_fields_of
 from .tools.demonstration import demonstrate_tools
 
 EPISODES = 500
 FOLDS = 4
+_DUCK_PUSHES = 50
+_DUCK_SCALE = 0.07  # which makes it 12 cm long
 
 
 @takes_fields_of(DemoJob)
 def demo(job: DemoJob) -> Metrics:
-    """Write `pushes/`, `crossval/`, `push.gif` and `tools/` into `out`, and return the cross-validation's metrics."""
+    """Write `pushes/`, `crossval/`, `push.gif`, `duck/` and `tools/` into `out`. Returns the first run's metrics."""
     choose_device(job.device)
     out = Path(job.out)
     dataset = collect(out / "pushes", EPISODES, seed=job.seed, workers=job.workers)
     metrics = crossval(dataset, out / "crossval", FOLDS, seed=job.seed, workers=job.workers, device=job.device)
-    if not (out / "push.gif").exists():
-        _film_typical_flip(dataset, fold_folder(out / "crossval", 0), out / "push.gif")
+    _film_typical(dataset, fold_folder(out / "crossval", 0), ["flip"], out / "push.gif")
+    _push_new_object(out / "duck", job)
     demonstrate_tools(out, job.seed, job.device)
     return metrics
 
 
-def _film_typical_flip(dataset: PushDataset, model_folder: Path, out: Path) -> None:
-    """Of the flips that the model never saw, that with the median error."""
+def _push_new_object(out: Path, job: DemoJob) -> None:
+    """The shipped model has never met a duck."""
+    mesh = Path(pybullet_data.getDataPath()) / "duck_vhacd.obj"
+    description = f'kind = "mesh"\nfile = {json.dumps(str(mesh), ensure_ascii=False)}\nscale = {_DUCK_SCALE}\n'
+    write_atomically(out / "duck.toml", description)
+    scene = SceneConfig(object=str(out / "duck.toml"), start="random")
+    dataset = collect(out / "pushes", _DUCK_PUSHES, scene=scene, seed=job.seed, workers=1)
+    evaluate("general", dataset, out / "evaluation", device=job.device)
+    _film_typical(dataset, "general", ["slide", "tilt", "flip"], out / "push.gif")
+
+
+def _film_typical(dataset: PushDataset, model_folder: str | Path, outcomes: list[str], out: Path) -> None:
+    """Of the pushes with those outcomes that the model never saw, that with the median error."""
+    if out.exists():
+        return
     model = load_model(model_folder)
     episodes = dataset.load()
-    flips = episodes[(episodes.outcome == "flip") & ~model.has_seen(episodes)]
-    final_errors = error_mm(flips, model.roll_out(flips))[:, -1]
-    typical = np.argsort(final_errors)[len(flips) // 2]
-    replay(dataset, int(flips.ids[typical]), out, model_folder)
+    episodes = episodes[np.isin(np.asarray(episodes.outcome), outcomes) & ~model.has_seen(episodes)]
+    final_errors = error_mm(episodes, model.predict(episodes))[:, -1]
+    typical = np.argsort(final_errors)[len(episodes) // 2]
+    replay(dataset, int(episodes.ids[typical]), out, model_folder)

@@ -19,7 +19,7 @@ OwnRobot = Annotated["Robot | None", Option(is_python_only=True, identifies=Fals
 
 @dataclass(frozen=True)
 class DemoJob(Job):
-    """Push a polyflap 500 times and cross-validate an LSTM on the logs; then imagine a tool, and let the arm use it.
+    """Learn 500 pushes of a polyflap, predict those of a duck, and imagine a tool for the arm to use.
 
     Example: affordlab demo --out runs/demo
     """
