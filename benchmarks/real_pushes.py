@@ -10,8 +10,11 @@ from harness import affordlab, check, metrics_of
 from prediction import ratio
 from world_model import check_futures
 
-from affordlab import PushDataset, load_model
+from affordlab import Episodes, PushDataset, crossval, load_model
 from affordlab.core.pose import rotation_of, wrapped
+from affordlab.learners.dynamics.baselines import rigid_with_pusher
+from affordlab.learners.dynamics.geometric.scales import measure_scales
+from affordlab.learners.dynamics.geometric.steps import delayed
 
 Start = Literal["nothing", "general"]
 ROD_RADIUS = 0.00475  # metres
@@ -31,6 +34,16 @@ def on_cmu_logs(logs: Path, start: Start, out: Path) -> None:
     ratio(metrics["next"], "mean_position_mm", "copy_last_frame")
     against_rigid = ratio(metrics["rollout"], "final_position_mm", "rigid_with_pusher")
     check(f"CMU from {start}: position against moving rigidly", against_rigid, at_most=0.9)
+
+
+class LateRigid:
+    """A stronger baseline: the object moves rigidly with the pusher, after the delay that the network measures too."""
+
+    def fit(self, episodes: Episodes) -> None:
+        self._delay = measure_scales(episodes)["delay"]
+
+    def roll_out(self, opening: Episodes) -> np.ndarray:
+        return rigid_with_pusher(delayed(opening, self._delay)).pose
 
 
 def on_mit_pushes(folder: Path, start: Start, out: Path) -> None:
@@ -78,6 +91,11 @@ def main(
             on_cmu_logs(cmu, start, out)
         if mit is not None:
             on_mit_pushes(mit, start, out)
+    if cmu is not None:
+        print("CMU, moving rigidly after a delay:")
+        late = crossval(out / "cmu", out / "cmu-late-rigid", learner=LateRigid(), workers=1)["rollout"]
+        ratio(late, "final_position_mm", "rigid_with_pusher")
+        ratio(late, "final_angle_deg", "rigid_with_pusher")
 
 
 if __name__ == "__main__":

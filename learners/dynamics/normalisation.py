@@ -29,6 +29,7 @@ class Scales(TypedDict):
     steps_per_second: float  # zero for endpoints
     motion: float  # metres in a step, for an output of 1
     carried: bool  # whether it corrects an object that moves with the pusher, and not one at rest
+    delay: float  # seconds by which a carried object's log lags the pusher's
     turning: bool  # whether it reads the pusher's yaw
     tip_height: float | None  # metres above the object's origin, for logs in which that never varies
     place: list[float] | None  # on a real table: the x and y of the pushes' middle, and their deviation, in metres

@@ -130,6 +130,24 @@ def test_a_path_may_bend_and_go_on_for_long(general):
     np.testing.assert_allclose(position[-1], [0.06, 0.05], atol=0.015)
 
 
+@pytest.mark.parametrize("delay", [0, 0.12])
+def test_a_camera_that_lags_the_robot_is_found_out(delay):
+    rng = np.random.default_rng(0)
+    time = np.tile(np.linspace(0, 3, 70), (12, 1))
+    velocity = rng.uniform(-0.05, 0.05, (12, 1, 3)) * [1, 1, 0]
+    stop = rng.uniform(1, 2.5, (12, 1))
+
+    def path(seconds):
+        """The log begins while the pusher moves."""
+        return velocity * np.minimum(seconds, stop)[..., None]
+
+    pose = np.dstack([path(time - delay) + 0.03, np.broadcast_to([0, 0, 0, 1], (12, 70, 4))])
+    log = Episodes(ids=np.arange(12), group=np.arange(12).astype(str), time=time, pose=pose, tip=path(time))
+    untrained = Model.untrained(log[:8])
+    assert untrained.normalisation["scales"]["delay"] == delay
+    assert error_mm(log[8:], untrained.predict(log[8:]))[:, -1].max() < 0.01
+
+
 def test_gradients_agree_with_finite_differences(episodes):
     model = load_model("general")
     model.networks.double()

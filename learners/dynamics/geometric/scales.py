@@ -11,7 +11,7 @@ from ....core.objects.batches import pose_error
 from ....core.outcome import SLIDE_DISTANCE
 from ..baselines import rigid_with_pusher
 from ..normalisation import Scales
-from .steps import Approach
+from .steps import Approach, delayed
 
 _NEAR = 0.004  # metres; the noise on a push rarely closes a wider gap
 # A long push takes so many steps for its way, and so many more for its time.
@@ -21,6 +21,7 @@ _LONG = 0.9  # as a quantile
 _LEAST_LENGTH = 1e-4  # metres, of a step and of a motion
 _LEAST_TURN = 0.05  # radians, of a pusher that counts as turning
 _CARRIED_SHARE = 0.25  # of no motion's error; an object of known shape is carried if that predicts it so well
+_DELAYS = np.array([0, *np.arange(-0.3, 0.31, 0.02).round(2)])  # seconds; the first wins a tie
 _FEWEST_GROUPS_FOR_PLACE = 200  # with fewer, the place would only tell them apart
 _FEWEST_EPISODES_FOR_CODE = 8
 
@@ -53,6 +54,7 @@ def measure_scales(episodes: Episodes) -> Scales:
         steps_per_second=steps_by_time / seconds if is_timed else 0.0,
         motion=max(motion, _LEAST_LENGTH),
         carried=is_carried,
+        delay=_delay(episodes, opening) if is_carried and not episodes.are_endpoints else 0.0,
         turning=is_turning,
         tip_height=_only_tip_height(opening) if is_log else None,
         place=_usual_place(episodes) if is_log else None,
@@ -103,6 +105,15 @@ def _keys(episodes: Episodes) -> list[tuple[str, str]]:
 def _long(values: np.ndarray) -> float:
     """A high quantile of those that are above zero, or zero."""
     return float(np.quantile(values[values > 0], _LONG)) if (values > 0).any() else 0.0
+
+
+def _delay(episodes: Episodes, opening: Episodes) -> float:
+    """By how much the object's log lags the pusher's, as a camera's does: that at which carrying it errs least."""
+    errors = [
+        pose_error(episodes.shapes, episodes.pose, rigid_with_pusher(delayed(opening, seconds)).pose).mean()
+        for seconds in _DELAYS
+    ]
+    return float(_DELAYS[np.argmin(errors)])
 
 
 def _only_tip_height(opening: Episodes) -> float | None:

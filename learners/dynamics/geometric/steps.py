@@ -92,7 +92,7 @@ class Approach(NamedTuple):
 
 def steps_of(opening: Episodes, scales: Scales, least_steps: int = 1) -> Steps:
     """The steps of N pushes, of which there are at least `least_steps`, void or not."""
-    opening = at_known_height(opening, scales)
+    opening = delayed(at_known_height(opening, scales), scales["delay"])
     if not scales["turning"]:
         opening = replace(opening, tip_yaw=None)
     approach = Approach.of(opening, scales["near"])
@@ -171,6 +171,22 @@ def at_known_height(opening: Episodes, scales: Scales) -> Episodes:
     tip = opening.pusher_path().copy()
     tip[..., 2] = height[:, None]
     return replace(opening, tip=tip)
+
+
+def delayed(opening: Episodes, seconds: float) -> Episodes:
+    """With the logged pusher where it was so much earlier. Before the log begins, it moves as it does just after."""
+    if not seconds or opening.command is not None or opening.tip is None:
+        return opening
+    earlier = opening.time - seconds
+    frames = frames_at(np.abs(earlier), opening.time)
+
+    def at_earlier(values: np.ndarray) -> np.ndarray:
+        found = _between(values, frames)
+        found[earlier < 0] = (2 * values[:, :1] - found)[earlier < 0]
+        return found
+
+    yaw = None if opening.tip_yaw is None else at_earlier(opening.tip_yaw)
+    return replace(opening, tip=at_earlier(opening.tip), tip_yaw=yaw)
 
 
 def _headings(opening: Episodes, strides: np.ndarray, yaws: np.ndarray) -> np.ndarray:
