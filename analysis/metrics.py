@@ -31,7 +31,9 @@ def energy_mm(truth: Episodes, predicted: Episodes) -> np.ndarray:
     return 1000 * (from_truth - apart / 2)
 
 
-def score_episodes(truth: Episodes, predicted: Episodes, mode: str, normaliser: Normaliser) -> dict[str, np.ndarray]:
+def score_episodes(
+    truth: Episodes, predicted: Episodes, mode: str, normaliser: Normaliser, known_errors: np.ndarray | None = None
+) -> dict[str, np.ndarray]:
     """The values (N,) of each metric. Frame 0 is given, so it is not scored.
 
     Args:
@@ -39,17 +41,18 @@ def score_episodes(truth: Episodes, predicted: Episodes, mode: str, normaliser: 
         predicted: the same ones. Joints are scored if they are predicted.
         mode: "rollout", which is scored on its last frame too, or "next".
         normaliser: of the frames' features in the training data, which gives the MSE its units.
+        known_errors: their `error_mm`, to spare computing it again.
     """
     errors = {}
     if truth.shapes is not None:
-        errors["error_mm"] = error_mm(truth, predicted)
+        errors["error_mm"] = error_mm(truth, predicted) if known_errors is None else known_errors
     distance, angle = separation(truth.shapes, truth.pose, predicted.pose)
     errors["position_mm"] = 1000 * distance
     errors["angle_deg"] = np.degrees(angle)
 
     scores = {}
     if mode == "rollout":
-        scores |= {f"final_{name}": values[:, -1] for name, values in errors.items()}
+        scores |= {f"final_{name}": values[:, -1].copy() for name, values in errors.items()}
         scores["energy_mm"] = energy_mm(truth, predicted)
         if truth.shapes is not None and truth.outcome is not None:
             is_right = predicted_outcomes(truth.shapes, predicted.pose) == truth.outcome
@@ -75,23 +78,30 @@ def score_episodes(truth: Episodes, predicted: Episodes, mode: str, normaliser: 
     return scores
 
 
-def has_outcomes(episodes: Episodes) -> bool:
-    """Whether predictions of these episodes can be scored on their outcomes."""
-    return episodes.outcome is not None and episodes.shapes is not None
-
-
 def summarise(values: np.ndarray, groups: np.ndarray, folds: np.ndarray) -> Summary:
-    """The mean of values (N,), with a standard error that is clustered by their `groups` (N,).
+    """Of values (N,), or (seeds, N). The standard error is that of the mean over the seeds, by the `groups` (N,)."""
+    by_seed = np.atleast_2d(values)
+    values = by_seed.mean(axis=0)
+    variance = clustered_variance(values, groups)
+    summary = Summary(
+        mean=float(values.mean()),
+        standard_error=None if variance is None else variance**0.5,
+        by_fold=(np.bincount(folds, values) / np.bincount(folds)).tolist(),
+    )
+    if len(by_seed) > 1:
+        summary["by_seed"] = by_seed.mean(axis=1).tolist()
+        summary["seed_deviation"] = float(by_seed.mean(axis=1).std(ddof=1))
+    return summary
 
-    With G groups, whose residuals from the mean sum to r_g, that is √(G / (G − 1) Σ r_g²) / N.
+
+def clustered_variance(values: np.ndarray, clusters: np.ndarray) -> float | None:
+    """Of the mean of values (N,), where only the `clusters` (N,) are independent. None if there is but one.
+
+    With G clusters, whose residuals from the mean sum to r_g, it is G / (G − 1) Σ r_g² / N².
     """
-    group_residuals = pd.Series(values - values.mean()).groupby(groups).sum().to_numpy()
-    count = len(group_residuals)
-    standard_error = None
-    if count > 1:
-        standard_error = float(np.sqrt(np.square(group_residuals).sum() * count / (count - 1)) / len(values))
-    by_fold = pd.Series(values).groupby(folds).mean().tolist()
-    return Summary(mean=float(values.mean()), standard_error=standard_error, by_fold=by_fold)
+    residuals = np.bincount(pd.factorize(clusters)[0], values - values.mean())
+    count = len(residuals)
+    return float(np.square(residuals).sum() * count / (count - 1) / len(values) ** 2) if count > 1 else None
 
 
 def confusion(true: np.ndarray, predicted: np.ndarray) -> list[list[int]]:

@@ -1,6 +1,6 @@
 """The sections of the report on a cross-validation or an evaluation."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
@@ -9,7 +9,6 @@ from ..core.outcome import OUTCOMES
 from ..datasets.folder import Metrics
 from . import plots
 from .animation import sketch
-from .metrics import error_mm
 from .reliability import reliability_diagrams
 from .report import Film, Section
 from .tables import prediction_tables
@@ -19,30 +18,37 @@ _WORST_FILMS = 3
 
 
 def prediction_sections(
-    metrics: Metrics, truth: Episodes, rollout: Episodes, curves: Sequence[Mapping[str, plots.Curve]]
+    metrics: Metrics,
+    judged: Mapping[str, np.ndarray],
+    episode_at: Callable[[int], tuple[Episodes, Episodes]],
+    curves: Sequence[Mapping[str, plots.Curve]],
 ) -> list[Section]:
     """The report on one run.
 
     Args:
-        metrics: as `score_folds` gives them.
-        truth: the test episodes of all folds.
-        rollout: the model's predictions of them.
+        metrics: as `summarise_folds` gives them.
+        judged: for the test episodes of all folds, as a FoldEvaluation has it.
+        episode_at: the truth and the model's rollout, for one row of those.
         curves: for each fold, the learning curve of each network.
     """
+    truth, _ = episode_at(0)
     measure = "position" if truth.shapes is None else "corner"
-    final_errors = error_mm(truth, rollout)[:, -1]
+    final_errors = judged["final_error_mm"]
 
     def films(rows: Sequence[int]) -> list[Film]:
-        return [_film(truth[row], rollout[row], final_errors[row]) for row in rows]
+        return [_film(*episode_at(row), final_errors[row]) for row in rows]
 
-    typical_text, typical = _typical_rows(truth, final_errors)
+    typical_text, typical = _typical_rows(judged.get("outcome"), final_errors)
     worst = np.argsort(-final_errors)[:_WORST_FILMS].tolist()
     marker = " The log gives no shape, so a 44 mm marker stands for the object." if truth.shapes is None else ""
+    has_seeds = "by_seed" in metrics["rollout"]["model"]["final_position_mm"]
     sections = [
         Section(
             "Against the trivial predictors",
             "Means over episodes. The standard error takes each group as one observation. "
-            "In a rollout, the SSE covers the pose alone.",
+            "In a rollout, the SSE covers the pose alone."
+            + " The films, the certainty and the outcomes are those of the first seed."
+            * has_seeds,
             tables=prediction_tables(metrics),
         ),
         Section(
@@ -77,7 +83,7 @@ def prediction_sections(
     return sections
 
 
-def comparison_sections(runs: Mapping[str, Metrics]) -> list[Section]:
+def overlay_sections(runs: Mapping[str, Metrics]) -> list[Section]:
     """Several cross-validations or evaluations, from their metrics alone."""
     errors: dict[str, dict[str, list[float]]] = {}
     for name, metrics in runs.items():
@@ -90,13 +96,13 @@ def comparison_sections(runs: Mapping[str, Metrics]) -> list[Section]:
     ]
 
 
-def _typical_rows(truth: Episodes, final_errors: np.ndarray) -> tuple[str, list[int]]:
+def _typical_rows(outcomes: np.ndarray | None, final_errors: np.ndarray) -> tuple[str, list[int]]:
     """A sentence on how they were chosen, and the rows."""
     order = np.argsort(final_errors)
     medians = []
-    if truth.outcome is not None:
-        for outcome in OUTCOMES:
-            rows = order[truth.outcome[order] == outcome]
+    if outcomes is not None:
+        for number, outcome in enumerate(OUTCOMES):
+            rows = order[outcomes[order] == number]
             if outcome != "miss" and len(rows):
                 medians.append(int(rows[len(rows) // 2]))
     if medians:

@@ -16,36 +16,51 @@ _NOMINAL_COVERAGE = 90  # %
 
 
 def reliability(truth: Episodes, predicted: Prediction) -> ReliabilityMetrics:
-    """The calibration of a rollout's radius, and of its outcomes' probabilities.
+    """The calibration of a rollout's radius, and of its outcomes' probabilities."""
+    errors_mm = error_mm(truth, predicted)
+    judged = {"final_error_mm": errors_mm[:, -1], **judged_certainty(errors_mm, predicted)}
+    if truth.outcome is not None:
+        judged["outcome"] = one_hot(truth.outcome).argmax(axis=1)
+    return reliability_of(judged)
+
+
+def judged_certainty(errors_mm: np.ndarray, predicted: Prediction) -> dict[str, np.ndarray]:
+    """What `reliability_of` needs of N rollouts with these errors (N, F)."""
+    radii_mm = 1000 * np.asarray(predicted.radius)
+    judged = {"radius_mm": radii_mm[:, -1].copy(), "is_inside": errors_mm <= radii_mm, "familiar": predicted.familiar}
+    return judged if predicted.probability is None else judged | {"probability": predicted.probability}
+
+
+def reliability_of(judged: dict[str, np.ndarray]) -> ReliabilityMetrics:
+    """From `judged_certainty`, each `final_error_mm`, and any true `outcome` as its number.
 
     The radius is judged on the pushes that touch, since misses are many and easy.
     """
-    rows = np.arange(len(truth))
-    if truth.outcome is not None and (truth.outcome != "miss").any():
-        rows = np.flatnonzero(truth.outcome != "miss")
-    chunks = zip(truth[rows].chunks(), predicted[rows].chunks(), strict=True)
-    errors_mm = np.concatenate([error_mm(true_chunk, predicted_chunk) for true_chunk, predicted_chunk in chunks])
-    radii_mm = 1000 * np.asarray(predicted.radius)[rows]
-    is_inside = errors_mm <= radii_mm
+    rows = np.arange(len(judged["radius_mm"]))
+    if "outcome" in judged and (touches := judged["outcome"] != OUTCOMES.index("miss")).any():
+        rows = rows[touches]
+    radii_mm = judged["radius_mm"][rows]
+    is_inside = judged["is_inside"][rows]
     coverage = is_inside[:, -1].mean()
-    bins = np.array_split(radii_mm[:, -1].argsort(), np.clip(len(rows) // _MIN_PUSHES_PER_BIN, 1, _BINS))
+    bins = np.array_split(radii_mm.argsort(), np.clip(len(rows) // _MIN_PUSHES_PER_BIN, 1, _BINS))
     metrics = ReliabilityMetrics(
         pushes=len(rows),
-        unfamiliar=int((~np.asarray(predicted.familiar)).sum()),
+        unfamiliar=int((~judged["familiar"]).sum()),
         coverage=float(coverage),
-        mean_radius_mm=float(radii_mm[:, -1].mean()),
-        constant_radius_mm=float(np.quantile(errors_mm[:, -1], coverage, method="inverted_cdf")),
+        mean_radius_mm=float(radii_mm.mean()),
+        constant_radius_mm=float(np.quantile(judged["final_error_mm"][rows], coverage, method="inverted_cdf")),
         coverage_by_frame=is_inside.mean(axis=0).tolist(),
-        coverage_by_radius=[_bin_point(radii_mm[members, -1], is_inside[members, -1]) for members in bins],
+        coverage_by_radius=[_bin_point(radii_mm[members], is_inside[members, -1]) for members in bins],
     )
-    if truth.outcome is not None and predicted.probability is not None:
-        happened = one_hot(truth.outcome)
+    if "outcome" in judged and "probability" in judged:
+        probability = judged["probability"]
+        happened = np.eye(len(OUTCOMES))[judged["outcome"]]
         metrics["brier"] = {
-            "model": _brier_score(predicted.probability, happened),
+            "model": _brier_score(probability, happened),
             "constant": _brier_score(happened.mean(axis=0), happened),
         }
         metrics["frequency_by_probability"] = {
-            outcome: _calibration_curve(predicted.probability[:, column], happened[:, column])
+            outcome: _calibration_curve(probability[:, column], happened[:, column])
             for column, outcome in enumerate(OUTCOMES)
         }
     return metrics

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from ..datasets.folder import Metrics
+from .comparison.tables import comparison_table
 from .tables import Table, category_tables, exploration_table, map_table, planning_table, prediction_tables
 from .tools.tables import evaluation_tables, imagined_table, practice_table
 
@@ -14,14 +15,21 @@ def run_tables(metrics: Metrics) -> list[Table]:
 
 def _report_tables(metrics: Metrics) -> list[Table]:
     tables = [exploration_table(metrics)] if "drives" in metrics else []
+    if "comparison" in metrics:
+        tables.append(comparison_table(metrics["comparison"]))
     for name, run_metrics in metrics.get("runs", {}).items():
         tables += [Table(f"{name}: {table.title}", table.header, table.rows) for table in run_tables(run_metrics)]
     return tables
 
 
+def _sweep_tables(metrics: Metrics) -> list[Table]:
+    return [Table("What each setting ran", [], metrics["descriptions"]), comparison_table(metrics["comparison"])]
+
+
 TABLES_OF: dict[str, Callable[[Metrics], list[Table]]] = {
     "crossval": prediction_tables,
     "evaluate": prediction_tables,
+    "sweep": _sweep_tables,
     "explore": lambda metrics: [exploration_table(metrics)],
     "categorise": lambda metrics: category_tables(metrics["categories"]),
     "map": lambda metrics: [map_table(metrics["map"])],

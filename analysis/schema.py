@@ -9,9 +9,31 @@ class Summary(TypedDict):
     mean: float
     standard_error: float | None  # None with a single group
     by_fold: list[float]
+    by_seed: NotRequired[list[float]]  # where there are several, of which the rest is the mean
+    seed_deviation: NotRequired[float]  # the standard deviation of those
 
 
 PredictorScores = dict[str, dict[str, Summary]]  # by predictor, and then by metric
+
+
+class Difference(TypedDict):
+    """In the final error, in mm, from the first setting's."""
+
+    mean: float
+    interval: list[float]  # at 95%, for all the comparisons together
+    p_value: float  # likewise
+    p_uncorrected: float  # for this comparison alone
+
+
+class ComparedSetting(TypedDict):
+    """A row of a "comparison"."""
+
+    name: str
+    flags: dict[str, Any]  # those that vary
+    seeds: int
+    diverged: bool
+    scores: dict[str, dict[str, Summary]]  # by mode, and then by metric
+    difference: Difference | None
 
 
 class Confusion(TypedDict):

@@ -1,82 +1,96 @@
 """Scoring any world model beside the trivial predictors, on one fold's test episodes."""
 
 from collections import defaultdict
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 import torch
 
 from ..core.episodes import Episodes, Prediction
-from ..core.outcome import OUTCOMES, one_hot
+from ..core.outcome import one_hot
+from ..datasets.sources import Source, sample
 from ..learners.dynamics.baselines import BASELINES
+from ..learners.dynamics.checkpoints import Label
 from ..learners.dynamics.model import Model
 from ..learners.dynamics.training import LossRecord
 from ..learners.weights import read_tensors, write_tensors
 from .metrics import error_mm, score_episodes
+from .predictions import PredictionWriter
+from .reliability import judged_certainty
 
 _SAMPLES = 16  # of each push, for the energy score
-_PREDICTED = ("pose", "radius", "probability", "familiar")  # the arrays of a Prediction that are kept
+_TO_TELL_THE_KIND = 200  # episodes
 
-ByPredictor = dict[str, dict[str, np.ndarray]]
+Arrays = dict[str, np.ndarray]
+ByPredictor = dict[str, Arrays]
 
 
 class FoldEvaluation(NamedTuple):
-    """How a model did on N test episodes of F frames. Each dict but the last is by mode."""
+    """How a model did on N test episodes of F frames. It holds no poses, so that it stays small."""
 
-    scores: dict[str, ByPredictor]  # and then by metric: (N,)
-    summed_error_mm: ByPredictor  # (F,), over the episodes
-    predicted: ByPredictor  # by field, of the model's Prediction; the outcome is its number among OUTCOMES
+    scores: dict[str, ByPredictor]  # by mode, predictor and metric: (N,)
+    summed_error_mm: ByPredictor  # by mode and predictor: (F,), over the episodes
+    judged: Arrays  # of each rollout: its `final_error_mm`, any `outcome` and `predicted_outcome`, and its certainty
     curves: dict[str, list[LossRecord]]  # by network
     architecture: str
-    inheritance: str
+    schedules: dict[str, dict[str, Any]]  # by kind of network
+    description: str
 
     @staticmethod
-    def of(model: Model, test: Episodes) -> "FoldEvaluation":
-        """In every mode that the model has and the episodes allow, a chunk at a time to bound the memory."""
-        modes = ["rollout"]
-        if model.dynamics.predicts_next and not test.are_endpoints and not model.misfit(test, "next"):
-            modes.append("next")
-        evaluation = FoldEvaluation({}, {}, {}, model.curves, model.architecture, model.inheritance)
-        for mode in modes:
-            evaluation._add(model, test, mode)
-        return evaluation
+    def of(model: Model, test: Source, fold: int = 0, predictions: Path | BinaryIO | None = None) -> "FoldEvaluation":
+        """In every mode that the model has and the episodes allow, a chunk at a time.
 
-    def _add(self, model: Model, test: Episodes, mode: str) -> None:
-        scores: dict[str, list[dict[str, np.ndarray]]] = defaultdict(list)
-        error_sums: dict[str, list[np.ndarray]] = defaultdict(list)
-        predictions = []
-        for number, chunk in enumerate(test.chunks()):
-            own = model.next_frames_of(chunk) if mode == "next" else model.rollouts_of(chunk, _SAMPLES, number, [-1])
-            predictions.append(_arrays_of(own))
-            truth = chunk if own.joint_pos is not None else replace(chunk, joint_pos=None, joint_vel=None)
-            trivial = {name: predict(truth) for name, predict in BASELINES[mode].items()}
-            for name, predicted in ({"model": own} | trivial).items():
-                scores[name].append(score_episodes(truth, predicted, mode, model.frame_normaliser))
-                error_sums[name].append(error_mm(truth, predicted).sum(axis=0))
-        self.scores[mode] = {name: _joined(chunks) for name, chunks in scores.items()}
-        self.summed_error_mm[mode] = {name: np.sum(sums, axis=0) for name, sums in error_sums.items()}
-        self.predicted[mode] = _joined(predictions)
-
-    def prediction(self, mode: str, test: Episodes) -> Prediction:
-        """The model's, of the same `test` episodes."""
-        arrays = dict(self.predicted[mode])
-        if "outcome" in arrays:
-            arrays["outcome"] = np.array(OUTCOMES)[arrays["outcome"]]
-        without_arm = replace(test, tip=None, joint_pos=None, joint_vel=None, outcome=None, jammed=None)
-        return Prediction.of(without_arm, **arrays)
+        Args:
+            model: Which fits the episodes.
+            test: The episodes.
+            fold: Its number, for the `predictions`.
+            predictions: Where those are written as Parquet.
+        """
+        modes = _modes(model, test)
+        scores: dict[str, dict[str, list[Arrays]]] = {mode: defaultdict(list) for mode in modes}
+        summed: ByPredictor = {mode: defaultdict(lambda: np.zeros(())) for mode in modes}
+        judged = []
+        with ExitStack() as stack:
+            writer = None if predictions is None else stack.enter_context(PredictionWriter(predictions))
+            for number, chunk in enumerate(test.chunks()):
+                own = {"rollout": model.rollouts_of(chunk, _SAMPLES, number, [-1])}
+                if "next" in modes:
+                    own["next"] = model.next_frames_of(chunk)
+                judged.append(_judged(chunk, own["rollout"]))
+                for mode, prediction in own.items():
+                    has_joints = prediction.joint_pos is not None
+                    truth = chunk if has_joints else replace(chunk, joint_pos=None, joint_vel=None)
+                    trivial = {name: predict(truth) for name, predict in BASELINES[mode].items()}
+                    for name, predicted in ({"model": prediction} | trivial).items():
+                        errors = error_mm(truth, predicted)
+                        scores[mode][name].append(
+                            score_episodes(truth, predicted, mode, model.frame_normaliser, errors)
+                        )
+                        summed[mode][name] = summed[mode][name] + errors.sum(axis=0)
+                    if writer is not None:
+                        writer.add(mode, prediction, fold)
+        return FoldEvaluation(
+            scores={mode: {name: joined(chunks) for name, chunks in scores[mode].items()} for mode in modes},
+            summed_error_mm={mode: dict(summed[mode]) for mode in modes},
+            judged=joined(judged),
+            curves=model.curves,
+            architecture=model.architecture,
+            schedules={kind: schedule._asdict() for kind, schedule in model.schedules.items()},
+            description=model.description,
+        )
 
     def save(self, path: Path) -> None:
         """Each array is stored under the path of its keys."""
-        arrays = {}
+        arrays = {f"judged/{name}": array for name, array in self.judged.items()}
         for mode, by_predictor in self.scores.items():
-            arrays |= {f"predicted/{mode}/{name}": array for name, array in self.predicted[mode].items()}
             for predictor, by_metric in by_predictor.items():
                 arrays[f"summed_error_mm/{mode}/{predictor}"] = self.summed_error_mm[mode][predictor]
                 arrays |= {f"scores/{mode}/{predictor}/{metric}": array for metric, array in by_metric.items()}
         tensors = {key: torch.tensor(array) for key, array in arrays.items()}
-        words = {"architecture": self.architecture, "inheritance": self.inheritance}
+        words = {"architecture": self.architecture, "schedules": self.schedules, "description": self.description}
         write_tensors(path, tensors, order=list(arrays), curves=self.curves, words=words)
 
     @staticmethod
@@ -93,12 +107,41 @@ class FoldEvaluation(NamedTuple):
         return FoldEvaluation(**fields, curves=curves, **notes["words"])
 
 
-def _arrays_of(predicted: Prediction) -> dict[str, np.ndarray]:
-    arrays = {name: getattr(predicted, name) for name in _PREDICTED if getattr(predicted, name) is not None}
-    if predicted.outcome is not None:
-        arrays["outcome"] = one_hot(predicted.outcome).argmax(axis=1)
-    return arrays
+Evaluations = dict[int, list[FoldEvaluation]]  # by seed, that of each fold
 
 
-def _joined(chunks: list[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
-    return {name: np.concatenate([chunk[name] for chunk in chunks]) for name in chunks[0]}
+def curves_of(evaluations: Evaluations, setting: str | None = None) -> dict[Label, list[LossRecord]]:
+    return {
+        Label(network, fold, seed, setting): curve
+        for seed, by_fold in evaluations.items()
+        for fold, evaluation in enumerate(by_fold)
+        for network, curve in evaluation.curves.items()
+    }
+
+
+def _modes(model: Model, test: Source) -> list[str]:
+    """Next frames need data like the model's own."""
+    if not model.dynamics.predicts_next:
+        return ["rollout"]
+    some = sample_of(test)
+    return ["rollout"] if some.are_endpoints or model.misfit(some, "next") else ["rollout", "next"]
+
+
+def sample_of(test: Source) -> Episodes:
+    """Enough to tell its kind and its frame rates: all that is in memory, or a few hundred of a stream."""
+    return test if isinstance(test, Episodes) else sample(test, _TO_TELL_THE_KIND)
+
+
+def joined(parts: list[Arrays]) -> Arrays:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def _judged(truth: Episodes, rollout: Prediction) -> Arrays:
+    """Outcomes are their numbers among OUTCOMES."""
+    errors = error_mm(truth, rollout)
+    arrays = {"final_error_mm": errors[:, -1].copy()}
+    if truth.outcome is not None:
+        arrays["outcome"] = one_hot(truth.outcome).argmax(axis=1)
+    if rollout.outcome is not None:
+        arrays["predicted_outcome"] = one_hot(rollout.outcome).argmax(axis=1)
+    return arrays if rollout.radius is None else arrays | judged_certainty(errors, rollout)

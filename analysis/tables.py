@@ -16,7 +16,7 @@ from .schema import (
     Summary,
 )
 
-_HEADINGS = {
+HEADINGS = {
     "final_error_mm": "final corner error, mm",
     "final_position_mm": "final position error, mm",
     "final_angle_deg": "final angle error, °",
@@ -60,16 +60,26 @@ def prediction_tables(metrics: Metrics) -> list[Table]:
 
 
 def _scores_table(title: str, predictors: PredictorScores) -> Table:
+    own = predictors["model"]
+    seeds = len(next(iter(own.values())).get("by_seed", []))
     rows = []
-    for metric, heading in _HEADINGS.items():
-        if metric in predictors["model"]:
-            scale = 100 if metric == "outcome_accuracy" else 1
-            rows.append([heading, *(_summary_cell(scores[metric], scale) for scores in predictors.values())])
-    return Table(title, ["mean ± standard error", *map(in_words, predictors)], rows)
+    for metric, heading in HEADINGS.items():
+        if metric in own:
+            rows.append([heading, *(summary_cell(scores[metric], metric) for scores in predictors.values())])
+            if seeds:
+                rows[-1].append(f"{_scale_of(metric) * own[metric].get('seed_deviation', 0):.2g}")
+    if not seeds:
+        return Table(title, ["mean ± standard error", *map(in_words, predictors)], rows)
+    due_to_training = f"the model's deviation over {seeds} seeds, due to the training"
+    return Table(title, ["mean ± standard error, due to the data", *map(in_words, predictors), due_to_training], rows)
 
 
-def _summary_cell(summary: Summary, scale: float) -> str:
-    return with_spread(scale * summary["mean"], scale * (summary["standard_error"] or 0))
+def summary_cell(summary: Summary, metric: str) -> str:
+    return with_spread(_scale_of(metric) * summary["mean"], _scale_of(metric) * (summary["standard_error"] or 0))
+
+
+def _scale_of(metric: str) -> float:
+    return 100 if metric == "outcome_accuracy" else 1
 
 
 def _certainty_table(certainty: ReliabilityMetrics) -> Table:

@@ -39,6 +39,7 @@ from .experiments.pictures import DatasetCamera as DatasetCamera
 from .experiments.planning.run import plan as plan
 from .experiments.replaying import replay as replay
 from .experiments.reporting import report as report
+from .experiments.sweeping import sweep as sweep
 from .experiments.tools.checking import check_tool as check_tool
 from .experiments.tools.evaluation import evaluate_tools as evaluate_tools
 from .experiments.tools.generation import generate_tools as generate_tools

@@ -124,6 +124,7 @@ COMMANDS = {
         Command(data.InspectJob, _inspect),
         Command(data.ReplayJob, _replay),
         Command(pushing.CrossvalJob, _showing_run("crossval")),
+        Command(pushing.SweepJob, _showing_run("sweep")),
         Command(pushing.TrainJob, _inspecting("train")),
         Command(pushing.EvaluateJob, _showing_run("evaluate")),
         Command(pushing.ExploreJob, _explore),

@@ -17,6 +17,7 @@ from .commands import COMMANDS, Command
 from .flags import arguments_in, flags_class
 
 _DESCRIPTION = "A simulated robot learns what objects afford.\n\nExample: affordlab demo"
+_REPEATABLE = ("--vary", "--map", "--offset", "--drive", "--task", "--toolkit", "--camera")
 
 
 @dataclass(frozen=True)
@@ -44,12 +45,29 @@ def parse(words: list[str]) -> tuple[Command, dict[str, Any]]:
         classes if is_tools else classes | {"tools": _Tools},
         prog="affordlab tools" if is_tools else "affordlab",
         description=inspect.getdoc(_Tools) if is_tools else _DESCRIPTION,
-        args=words or ["--help"],
+        args=_with_lists_joined(words) or ["--help"],
     )
     command = next(offered[name] for name, own in classes.items() if isinstance(flags, own))
     arguments = arguments_in(flags, command.job, stored.values)
     _require_unchanged(stored.changed, arguments, words)
     return command, arguments
+
+
+def _with_lists_joined(words: list[str]) -> list[str]:
+    """A flag that takes a list may be repeated. tyro would keep only the last."""
+    joined: list[str] = []
+    lists: dict[str, list[str]] = {}
+    receiver = joined
+    for word in words:
+        flag, _, value = word.partition("=")
+        if flag in _REPEATABLE and sum(other.partition("=")[0] == flag for other in words) > 1:
+            receiver = lists.setdefault(flag, [flag])
+            receiver += [value] if value else []
+            continue
+        if word.startswith("--"):
+            receiver = joined
+        receiver.append(word)
+    return joined + [word for listed in lists.values() for word in listed]
 
 
 def _from_config_file(words: list[str], job: type[Job]) -> StoredArguments:

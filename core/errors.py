@@ -15,6 +15,10 @@ class NoSuchEpisodeError(AffordlabError, IndexError):
     """An index lies outside the episodes."""
 
 
+class DivergenceError(AffordlabError):
+    """A training's loss is no longer a number."""
+
+
 def require_range(flag: str, value: float, lowest: float, highest: float = math.inf) -> None:
     """Refuse a value that is not finite or lies outside the range, ends included. The message names `flag`."""
     if not (lowest <= value <= highest and value != math.inf):

@@ -14,7 +14,7 @@ Result = TypeVar("Result")
 
 def with_progress(items: Iterable[Result], total: int, label: str) -> Iterable[Result]:
     """The items, with a progress bar where there is a terminal."""
-    with _progress_bar(total) as progress:
+    with progress_bar(total) as progress:
         task = progress.add_task(label, total=total)
         for item in items:
             yield item
@@ -28,7 +28,7 @@ def watching(label: str, total: int, done: Callable[[], int]) -> Iterator[None]:
     Another thread calls `done` once a second, for how many of the `total` are finished.
     """
     finished = threading.Event()
-    with _progress_bar(total) as progress:
+    with progress_bar(total) as progress:
         task = progress.add_task(label, total=total)
 
         def poll() -> None:
@@ -43,7 +43,7 @@ def watching(label: str, total: int, done: Callable[[], int]) -> Iterator[None]:
 
 
 @contextmanager
-def _progress_bar(total: int) -> Iterator[Progress]:
+def progress_bar(total: int) -> Iterator[Progress]:
     """Only the main thread shows one: a bar swaps sys.stdout and sys.stderr, and two would restore each other's."""
     console = Console(stderr=True)
     is_shown = console.is_terminal and total > 0 and threading.current_thread() is threading.main_thread()

@@ -50,7 +50,7 @@ _LIBRARIES = {"affordlab", "mujoco", "numpy", "pyarrow", "pybullet", "scipy", "t
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:
-    with _writing(path, lambda _: None) as file:
+    with writing_whole(path) as file:
         file.write(content.encode() if isinstance(content, str) else content)
 
 
@@ -64,7 +64,7 @@ def writing_new(path: Path) -> Iterator[BinaryIO]:
 
     path.parent.mkdir(parents=True, exist_ok=True)
     lock = path.with_name(f"{_LOCK}-{path.name}")
-    with locked_without_trace(lock, path), _writing(path, require_no_other) as file:
+    with locked_without_trace(lock, path), writing_whole(path, require_no_other) as file:
         yield file
 
 
@@ -74,8 +74,8 @@ def write_new(path: Path, content: bytes) -> None:
 
 
 @contextmanager
-def _writing(path: Path, check: Callable[[Path], None]) -> Iterator[BinaryIO]:
-    """The file appears whole or not at all."""
+def writing_whole(path: Path, check: Callable[[Path], None] = lambda _: None) -> Iterator[BinaryIO]:
+    """The file appears whole or not at all. `check` sees it just before, and may raise."""
     path.parent.mkdir(parents=True, exist_ok=True)
     unfinished = path.with_name(_UNFINISHED + path.name)
     try:

@@ -1,11 +1,12 @@
 """Splitting episodes so that a group is never on both sides."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from ..core.episodes import Episodes
 from ..core.errors import AffordlabError
 from .neighbours import joined
-from .repeats import Pushes, first_of_each
+from .repeats import first_of_each
 from .sources import Source, pushes_of
 
 _VALIDATION_PARTS = 10  # of which one is held out
@@ -55,8 +56,21 @@ def held_out_of(source: Source, seed: int) -> np.ndarray:
     return hold_out(group_names[joined_group_of] if has_enough_groups else push_of, seed)
 
 
-def count_parted_repeats(episodes: Episodes, fold_of: np.ndarray) -> int:
+def thinned(groups: np.ndarray, among: np.ndarray, size: int | None, seed: Sequence[int]) -> np.ndarray:
+    """Which (N,) of the episodes `among` (N,) are kept: whole groups at random, of which the last may be cut short.
+
+    With one seed, a smaller size keeps a part of what a larger one does. Without a size, all are kept.
+    """
+    if size is None:
+        return among
+    rng = np.random.default_rng(seed)
+    names, group_of = np.unique(groups, return_inverse=True)
+    order = np.lexsort([rng.permutation(len(groups)), rng.permutation(len(names))[group_of]])
+    return np.isin(np.arange(len(groups)), order[among[order]][:size])
+
+
+def count_parted_repeats(source: Source, fold_of: np.ndarray) -> int:
     """How many episodes have a repeat of their push in another fold. Only a user's own groups can part repeats."""
-    push_of = first_of_each(Pushes.of(episodes))
+    push_of = first_of_each(pushes_of(source))
     parted_pushes = push_of[fold_of != fold_of[push_of]]
     return int(np.isin(push_of, parted_pushes).sum())

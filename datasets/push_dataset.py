@@ -62,6 +62,13 @@ class PushDataset:
         """The episodes written so far, a shard at a time."""
         return map(self._read, self._files())
 
+    def episodes(self, numbers: np.ndarray) -> Iterator[Episodes]:
+        """Those with these rising numbers, a shard at a time."""
+        indices, firsts = np.unique(numbers // SHARD_EPISODES, return_index=True)
+        for index, own in zip(indices, np.split(numbers, firsts[1:]), strict=False):
+            shard = self._read(shard_path(self.path / "frames", index))
+            yield shard if len(own) == len(shard) else shard[own % SHARD_EPISODES]
+
     def missing(self) -> list[range]:
         """The episodes of each shard that is absent or short."""
         held = {range(shard.ids[0], shard.ids[-1] + 1) for shard in self.shards()}

@@ -22,10 +22,14 @@ def shard_path(folder: Path, index: int) -> Path:
 def write_shard(path: Path, table: pa.Table) -> None:
     """Write a table, compressed and with checksums. The file appears whole or not at all."""
     sink = pa.BufferOutputStream()
-    # Measurements seldom repeat, so a dictionary of them would only cost time and room.
-    repeating: Any = [field.name for field in table.schema if not pa.types.is_floating(field.type)]
-    pq.write_table(table, sink, compression="zstd", use_dictionary=repeating, write_page_checksum=True)
+    pq.write_table(table, sink, **parquet_options(table.schema))
     write_atomically(path, sink.getvalue().to_pybytes())
+
+
+def parquet_options(schema: pa.Schema) -> dict[str, Any]:
+    """Measurements seldom repeat, so a dictionary of them would only cost time and room."""
+    repeating = [field.name for field in schema if not pa.types.is_floating(field.type)]
+    return {"compression": "zstd", "use_dictionary": repeating, "write_page_checksum": True}
 
 
 def read_shard(path: Path) -> pa.Table:

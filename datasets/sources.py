@@ -1,8 +1,9 @@
 """Episodes to learn from, a chunk at a time: from memory, or streamed from a dataset."""
 
+import copy
 import hashlib
 from collections.abc import Iterator
-from itertools import islice
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,18 +16,19 @@ from .groups import are_named, grouped, with_repeats_grouped
 from .push_dataset import PushDataset
 from .repeats import Pushes, first_of_each
 
-_SHARDS_IN_A_CHUNK = 5
+_CHUNK = 250  # episodes, at least
+_MOST_HELD = 2000  # episodes; a dataset of more is streamed
 
 
 class Stream:
-    """A whole dataset, of which only each episode's group, fingerprint and push stay in memory."""
+    """A dataset or a part of one, of which only each episode's number, group, fingerprint and push stay in memory."""
 
     def __init__(self, dataset: PushDataset) -> None:
         self._dataset = dataset
         groups = []
         fingerprints = []
         pushes = []
-        for chunk in self.chunks():
+        for chunk in _in_chunks(dataset.shards()):
             groups.append(chunk.group)
             fingerprints.append(episode_fingerprints(chunk))
             pushes.append(Pushes.of(chunk))
@@ -41,11 +43,30 @@ class Stream:
     def __len__(self) -> int:
         return len(self.group)
 
+    def __getitem__(self, mask: np.ndarray) -> "Stream":
+        """The episodes that a mask (N,) marks."""
+        part = copy.copy(self)
+        for name in ("ids", "fingerprints", "pushes", "group"):
+            setattr(part, name, getattr(self, name)[mask])
+        return part
+
     def chunks(self) -> Iterator[Episodes]:
-        """The episodes in order, a few shards at a time, in the groups that they were stored with."""
-        shards = self._dataset.shards()
-        while batch := list(islice(shards, _SHARDS_IN_A_CHUNK)):
-            yield Episodes.concatenate(batch)
+        """The episodes in order, a few hundred at a time. Only the shards that hold any are read."""
+        first = 0
+        for chunk in _in_chunks(self._dataset.episodes(self.ids)):
+            yield replace(chunk, group=self.group[first : first + len(chunk)])
+            first += len(chunk)
+
+
+def _in_chunks(shards: Iterator[Episodes]) -> Iterator[Episodes]:
+    waiting = []
+    for shard in shards:
+        waiting.append(shard)
+        if sum(map(len, waiting)) >= _CHUNK:
+            yield Episodes.concatenate(waiting)
+            waiting = []
+    if waiting:
+        yield Episodes.concatenate(waiting)
 
 
 Source = Episodes | Stream
@@ -53,8 +74,10 @@ Data = str | Path | PushDataset | Episodes  # as users give it
 
 
 def open_source(data: Data) -> Source:
-    """Episodes in memory as they are, or a dataset as a Stream. The repeats of each push share a group."""
-    return load_episodes(data) if isinstance(data, Episodes) else Stream(PushDataset(data))
+    """Episodes in memory, or a large dataset as a Stream. The repeats of each push share a group."""
+    if isinstance(data, Episodes) or len(PushDataset(data)) <= _MOST_HELD:
+        return load_episodes(data)
+    return Stream(PushDataset(data))
 
 
 def load_episodes(data: Data) -> Episodes:
@@ -88,8 +111,10 @@ def identity_of(source: Source) -> str:
     digest = hashlib.sha256()
     for chunk in source.chunks():
         assert chunk.shapes is not None
-        digest.update(chunk.shapes.gather(lambda shape: shape.centre_of_mass + shape.traits).round(9).tobytes())
-        digest.update(repr([np.mean(chunk.ball_radius), np.asarray(chunk.object).tolist()]).encode())
+        shapes = chunk.shapes.gather(lambda shape: shape.centre_of_mass + shape.traits).round(9).tolist()
+        radii = np.broadcast_to(chunk.ball_radius, len(chunk)).tolist()
+        names = np.broadcast_to(np.asarray(chunk.object), len(chunk)).tolist()
+        digest.update("".join(map(repr, zip(shapes, radii, names, strict=True))).encode())
     return f"{identity} with shapes ({digest.hexdigest()[:16]})"
 
 
@@ -111,4 +136,4 @@ def sample(source: Source, most: int, among: np.ndarray | None = None) -> Episod
     among = np.ones(len(source), dtype=bool) if among is None else among
     chosen = np.zeros_like(among)
     chosen[np.random.default_rng(0).permutation(np.flatnonzero(among))[:most]] = True
-    return Episodes.concatenate([chunk[mask] for chunk, mask in chunks_with_rows(source, chosen)])
+    return Episodes.concatenate(list(source[chosen].chunks()))

@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
+from ..analysis.comparison.report import compare
+from ..analysis.comparison.runs import entries_of
 from ..analysis.exploration.records import count_unfinished, gather, read_records, write_curves
-from ..analysis.prediction_report import comparison_sections
+from ..analysis.prediction_report import overlay_sections
 from ..analysis.report import Section
 from ..analysis.run_tables import TABLES_OF, run_tables
 from ..core.errors import AffordlabError
@@ -38,7 +40,8 @@ def report(job: ReportJob) -> Metrics:
         if predictions or others:
             metrics["runs"] = predictions | others
         if predictions:
-            sections += comparison_sections(predictions)
+            metrics["comparison"], compared = compare(run.path, entries_of(predictions))
+            sections += [*compared, *overlay_sections(predictions)]
         sections += [Section(name, own["summary"], run_tables(own)[1:]) for name, own in others.items()]
         summary = f"From {', '.join([*(folder.as_posix() for folder in explorations), *predictions, *others])}."
         if unfinished := sum(map(count_unfinished, explorations)):

@@ -66,9 +66,9 @@ def has_bfloat16() -> bool:
     return torch.cpu._is_avx512_bf16_supported()
 
 
-def in_bfloat16(device: torch.device, if_it_pays: bool) -> torch.autocast:
+def in_bfloat16(device: torch.device, is_wanted: bool) -> torch.autocast:
     """A block in which a processor that has the type computes matrix products in it."""
-    return torch.autocast("cpu", torch.bfloat16, enabled=if_it_pays and device.type == "cpu" and has_bfloat16())
+    return torch.autocast("cpu", torch.bfloat16, enabled=is_wanted and device.type == "cpu" and has_bfloat16())
 
 
 @contextmanager

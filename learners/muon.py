@@ -24,31 +24,45 @@ _NEWTON_SCHULZ_STEPS = 5
 class Muon(torch.optim.Optimizer):
     """Biases and thin matrices take Adam's step, without its bias correction or any decay. A rate may be a tensor."""
 
-    def __init__(self, groups: list[dict[str, Any]], weight_decay: float, in_bfloat16: bool = False) -> None:
-        """Updates are made orthogonal `in_bfloat16` if so asked, and on a GPU always."""
+    def __init__(
+        self, groups: list[dict[str, Any]], weight_decay: float, in_bfloat16: bool = False, are_stacked: bool = False
+    ) -> None:
+        """
+        Args:
+            groups: As torch's optimisers take them.
+            weight_decay: Of the matrices.
+            in_bfloat16: Whether updates are made orthogonal in that type. On a GPU they always are.
+            are_stacked: Whether every tensor is (networks, rows, columns), a matrix of each of several networks.
+        """
         super().__init__(groups, {"lr": 0.0, "weight_decay": weight_decay})
         self._in_bfloat16 = in_bfloat16
+        self._are_stacked = are_stacked
 
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # pyright: ignore[reportIncompatibleMethodOverride]
         for group in self.param_groups:
             for weights in group["params"]:
                 if not self.state[weights]:
-                    names = ["momentum"] if _is_matrix(weights) else ["momentum", "squares"]
+                    names = ["momentum"] if self._is_matrix(weights) else ["momentum", "squares"]
                     self.state[weights] = {name: torch.zeros_like(weights) for name in names}
-            matrices = [weights for weights in group["params"] if _is_matrix(weights)]
-            others = [weights for weights in group["params"] if not _is_matrix(weights)]
+            matrices = [weights for weights in group["params"] if self._is_matrix(weights)]
+            others = [weights for weights in group["params"] if not self._is_matrix(weights)]
             updates = [self._orthogonal_update(weights, group["weight_decay"]) for weights in matrices]
             updates += self._adam_updates(others)
             torch._foreach_mul_(updates, group["lr"])
             torch._foreach_sub_(matrices + others, updates)
 
+    def _is_matrix(self, weights: Tensor) -> bool:
+        return self._are_stacked or (weights.ndim > 1 and min(weights.flatten(1).shape) >= _NARROWEST)
+
     def _orthogonal_update(self, weights: Any, decay: float) -> Tensor:
         momentum = self.state[weights]["momentum"].lerp_(weights.grad, 1 - MOMENTUM)
-        ahead = weights.grad.lerp(momentum, MOMENTUM).flatten(1)  # Nesterov's
+        ahead = weights.grad.lerp(momentum, MOMENTUM)  # Nesterov's
+        if not self._are_stacked:
+            ahead = ahead.flatten(1)[None]
         if self._in_bfloat16:
             ahead = ahead.bfloat16()
-        size = _ADAM_SIZE * math.sqrt(max(ahead.shape))
+        size = _ADAM_SIZE * math.sqrt(max(ahead.shape[1:]))
         return (decay * weights).add_(orthogonalised(ahead).reshape(weights.shape), alpha=size)
 
     def _adam_updates(self, others: list[Any]) -> list[Tensor]:
@@ -63,20 +77,16 @@ class Muon(torch.optim.Optimizer):
         return list(torch._foreach_div(momenta, denominators))
 
 
-def orthogonalised(matrix: Tensor) -> Tensor:
-    """The same singular vectors, with singular values near one, by Newton-Schulz iteration."""
-    if matrix.shape[0] > matrix.shape[1]:
-        return orthogonalised(matrix.T).T
+def orthogonalised(matrices: Tensor) -> Tensor:
+    """For each of (N, rows, columns): the same singular vectors with singular values near one, by Newton-Schulz."""
+    if matrices.shape[1] > matrices.shape[2]:
+        return orthogonalised(matrices.mT).mT
     linear, cubic, quintic = _NEWTON_SCHULZ_COEFFICIENTS
-    matrix = matrix / matrix.norm().clamp(min=1e-12)
-    if matrix.is_cuda:
-        matrix = matrix.bfloat16()
+    matrices = matrices / matrices.norm(dim=(1, 2), keepdim=True).clamp(min=1e-12)
+    if matrices.is_cuda:
+        matrices = matrices.bfloat16()
     for _ in range(_NEWTON_SCHULZ_STEPS):
-        gram = matrix @ matrix.T
-        polynomial = torch.addmm(gram, gram, gram, beta=cubic, alpha=quintic)
-        matrix = torch.addmm(matrix, polynomial, matrix, beta=linear)
-    return matrix
-
-
-def _is_matrix(weights: Tensor) -> bool:
-    return weights.ndim > 1 and min(weights.flatten(1).shape) >= _NARROWEST
+        gram = matrices @ matrices.mT
+        polynomial = torch.baddbmm(gram, gram, gram, beta=cubic, alpha=quintic)
+        matrices = torch.baddbmm(matrices, polynomial, matrices, beta=linear)
+    return matrices

@@ -29,6 +29,7 @@ FIRST_FILES = (
     "test_exploration.py",
     "test_cluster.py",
     "test_learning_runs.py",
+    "test_studies.py",
     "test_tool_training.py",
     "test_imagining.py",
     "test_affordances.py",

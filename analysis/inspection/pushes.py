@@ -115,7 +115,7 @@ def model_tables(folder: Path) -> list[Table]:
         title = "Data that it fits"
     return [
         Table(title, [], needs),
-        Table(f"It runs {model.architecture}. {model.inheritance}".strip(), [], []),
+        Table(model.description, [], []),
         Table(f"Trained on {len(model.memory.trained_on):,} episodes", header, networks),
     ]
 

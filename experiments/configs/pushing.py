@@ -11,7 +11,8 @@ from ...core.goals import Goal
 from ...core.pushing.config import SceneConfig
 from ...learners.dynamics.config import LearnerConfig
 from .data import OwnRobot
-from .options import DeviceChoice, Job, NewModel, NewRun, Option, PushData, PushModel, Scheduler, Seed, Workers
+from .grids import as_typed
+from .options import DeviceChoice, Job, NewModel, NewRun, Option, PushData, PushModel, Scheduler, Seed, Workers, local
 
 if TYPE_CHECKING:
     from .python_types import Drive, Predictor, Teacher
@@ -21,6 +22,12 @@ Init = Annotated[
     Option("Start from the weights of this model, of the same --network.", "MODEL", typed=Path | None),
 ]
 Learner = Annotated["LearnerConfig | Predictor", Option(typed=LearnerConfig)]
+FoldCount = Annotated[int | None, Option("10 unless given, or fewer for fewer groups.", "INT", within=(2, 1000))]
+Repeats = Annotated[
+    int,
+    Option("How often to train on the same folds, with the seeds from --seed on.", within=(1, 1000), identifies=False),
+]
+TensorBoard = Annotated[bool, local("Also write the losses for TensorBoard, into the folder tensorboard.")]
 ModelsScene = Annotated[
     SceneConfig | Mapping[str, Any] | None,
     Option(
@@ -41,13 +48,52 @@ class CrossvalJob(Job):
     command = "crossval"
     data: PushData
     out: NewRun
-    folds: Annotated[int | None, Option("10 unless given, or fewer for fewer groups.", "INT", within=(2, 1000))] = None
+    folds: FoldCount = None
     learner: Learner = LearnerConfig()
     seed: Seed = 0
     workers: Workers = None
     device: DeviceChoice = "auto"
     scheduler: Scheduler = None
     init: Init = None
+    seeds: Repeats = 1
+    tensorboard: TensorBoard = False
+
+
+@dataclass(frozen=True)
+class SweepJob(Job):
+    """Cross-validate a grid of settings on the same folds, and compare them. Repeat the command to resume or extend.
+
+    Example: affordlab sweep runs/pushes --out runs/cells --vary hidden=10,32,64 --vary train-size=100,450
+    """
+
+    command = "sweep"
+    data: PushData
+    out: NewRun
+    vary: Annotated[
+        Mapping[str, Any] | Sequence[str],
+        Option(
+            "Learner flags and their values. The first setting is the one that the others are tested against.",
+            "FLAG=A,B,...",
+            typed=tuple[str, ...],
+            identifies=False,
+        ),
+    ] = ()
+    learner: LearnerConfig = LearnerConfig()
+    predictors: Annotated[
+        "Mapping[str, Any] | Sequence[Predictor] | None", Option(is_python_only=True, identifies=False)
+    ] = None
+    folds: FoldCount = None
+    seeds: Repeats = 1
+    seed: Seed = 0
+    init: Init = None
+    workers: Workers = None
+    device: DeviceChoice = "auto"
+    scheduler: Scheduler = None
+    tensorboard: TensorBoard = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "vary", as_typed(self.vary))
 
 
 @dataclass(frozen=True)
@@ -65,6 +111,7 @@ class TrainJob(Job):
     seed: Seed = 0
     workers: Workers = None
     device: DeviceChoice = "auto"
+    tensorboard: TensorBoard = False
 
 
 @dataclass(frozen=True)

@@ -142,6 +142,8 @@ def _learner_of(job: ExploreJob, start: Model | None) -> LearnerConfig | Predict
         raise AffordlabError("With --init, that model learns on. Leave the learner's flags out.")
     if isinstance(job.learner, LearnerConfig) and job.learner.epochs is not None:
         raise AffordlabError("An exploration trains for --steps after each batch. Leave --epochs out.")
+    if isinstance(job.learner, LearnerConfig) and job.learner.train_size is not None:
+        raise AffordlabError("An exploration trains on all its --pushes. Leave --train-size out.")
     if isinstance(job.learner, LearnerConfig) and job.learner.network == "paper":
         return replace(job.learner, features="object")  # a push that is only planned has no joints
     return job.learner

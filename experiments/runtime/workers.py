@@ -35,14 +35,15 @@ def run_jobs(
     label: str | None = None,
     *,
     apart: bool = False,
+    has_own_bar: bool = False,
 ) -> Iterator[Result]:
-    """Yield each job's result as it finishes. With a label, a bar counts them.
+    """Yield each job's result as it finishes. With a label, or on a cluster, a bar counts them.
 
     A single worker is this process, unless the jobs are to run `apart` from it.
     """
     if not arguments:
         return
-    if isinstance(workers, Cluster):
+    if isinstance(workers, Cluster) and not has_own_bar:
         label = label or "Working"
     with closing(_results(job, arguments, workers, apart)) as results:
         yield from results if label is None else with_progress(results, len(arguments), label)

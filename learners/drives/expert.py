@@ -5,16 +5,18 @@ import torch
 from torch import Tensor, nn
 
 from ..devices import seeded_weights
-from ..dynamics.examples import ExampleList
+from ..dynamics.examples import Examples
 from ..dynamics.layers import SequenceNetwork, mean_distance, tensors_for
 from ..dynamics.motion import MOTION
-from ..dynamics.training import Schedule, practise
+from ..dynamics.optimiser import Circumstances
+from ..dynamics.schedule import Schedule
+from ..dynamics.training import practise
 
 _PHASES = np.linspace(0, 1, 8)[1:]  # shares of an episode, at which the motion is predicted
 _MOTION_SCALE = 0.05  # m
 _CELLS = 32
 _GRADIENT_STEPS = 40  # in each call of `learn`
-_SCHEDULE = Schedule(epochs=1, batch=32, learning_rate=1e-2, weight_decay=0.05)
+_SCHEDULE = Schedule(epochs=1, batch_size=32, learning_rate=1e-2, weight_decay=0.05)
 
 
 class Expert:
@@ -33,9 +35,9 @@ class Expert:
 
     def learn(self, points: np.ndarray, motion: np.ndarray, rng: np.random.Generator) -> None:
         """Take a fixed number of gradient steps, on batches that `rng` draws."""
-        examples = ExampleList()
+        examples = Examples()
         examples.add(_examples(points, motion))
-        practise(self.network, _loss, examples, _GRADIENT_STEPS, _SCHEDULE, rng)
+        practise([self.network], _loss, examples, _GRADIENT_STEPS, _SCHEDULE, rng)
 
 
 def _examples(points: np.ndarray, motion: np.ndarray) -> list[np.ndarray]:
@@ -46,5 +48,6 @@ def _examples(points: np.ndarray, motion: np.ndarray) -> list[np.ndarray]:
     return [np.dstack([repeated_points, phases]), motion[:, frames] / _MOTION_SCALE]
 
 
-def _loss(network: nn.Module, inputs: Tensor, targets: Tensor) -> Tensor:
+def _loss(network: nn.Module, batch: list[Tensor], _: Circumstances) -> Tensor:
+    inputs, targets = batch
     return mean_distance(network(inputs) - targets)

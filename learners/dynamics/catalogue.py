@@ -29,7 +29,7 @@ def measure_normalisation(episodes: Episodes, count: int, learner: LearnerConfig
             normalisation["controls"] = Normaliser.fit(control_features(episodes)).to_json()
         case LearnerConfig(network="default"):
             has_next = not episodes.are_endpoints
-            normalisation["next"] = NextFramePredictor.measure(episodes, learner.features) if has_next else None
+            normalisation["next"] = NextFramePredictor.measure(episodes, learner) if has_next else None
             normalisation["scales"] = measure_scales(episodes)
             normalisation["ensemble"] = ensemble_for(learner, count)
     return normalisation
@@ -41,7 +41,7 @@ def new_dynamics(learner: LearnerConfig | Predictor, normalisation: Normalisatio
         case LearnerConfig(network="default"):
             return GeometricDynamics(learner, normalisation)
         case LearnerConfig(network="paper"):
-            return PaperDynamics(normalisation, learner.features)
+            return PaperDynamics(learner, normalisation)
         case LearnerConfig():
             return TrivialDynamics(learner.network, learner.features)
     return OwnDynamics(learner)

@@ -6,20 +6,21 @@ from typing import Literal
 from ...core.arguments import check_fields
 from ...core.errors import AffordlabError, require_range
 
-# The least and the most of each of the default network's hyperparameters.
+# The least and the most of each hyperparameter of a network.
 _LIMITS = {
     "hidden": (1, 1024),
     "layers": (1, 8),
     "members": (1, 32),
-    "learning_rate": (1e-7, 1),
+    "learning_rate": (1e-7, 1000),
     "batch_size": (1, 65_536),
+    "weight_decay": (0, 100),
 }
 _MOST_EPOCHS = 100_000
 
 
 @dataclass(frozen=True)
 class LearnerConfig:
-    """Which network learns, from what, and for how long."""
+    """Which network learns, from what, and for how long. A run prints the values that it chooses for itself."""
 
     network: Literal["default", "paper", "no_motion", "rigid_with_pusher"] = "default"
     """Ours, Roa and Kruijff's LSTM of 10 cells, or one of the two trivial predictors."""
@@ -28,27 +29,37 @@ class LearnerConfig:
     epochs: int | None = None
     """Passes over the training data. By default, fewer as the data grows."""
     hidden: int | None = None
-    """The cells of our LSTM. By default 64, and 96 past 2,000 episodes."""
+    """The cells of each LSTM. By default 10 for the paper's, and for ours more as the data grows."""
     layers: int | None = None
-    """Of our LSTM; 1 unless given."""
+    """Of each LSTM; 1 unless given."""
     members: int | None = None
-    """How many of our networks make the ensemble; 2 unless given."""
+    """How many networks make the ensemble; 2 of ours, or 1 of the paper's, unless given."""
     learning_rate: float | None = None
-    """At its peak; 0.006 unless given."""
+    """At its peak."""
     batch_size: int | None = None
-    """By default 32, and up to 256 as the data grows."""
+    """Episodes in a step. By default, more as the data grows."""
+    weight_decay: float | None = None
+    """The share of a weight that it loses in a step, over the learning rate."""
+    train_size: int | None = None
+    """Train on only so many episodes, validation included. Test folds stay whole."""
+    bfloat16: bool = True
+    """Train in that type where the processor has it, which is faster."""
 
     def __post_init__(self) -> None:
         check_fields(self)
         if self.epochs is not None:
             require_range("--epochs", self.epochs, 1, _MOST_EPOCHS)
+        if self.train_size is not None:
+            require_range("--train-size", self.train_size, 2)
         for name, limits in _LIMITS.items():
             if getattr(self, name) is None:
                 continue
             flag = f"--{name.replace('_', '-')}"
             require_range(flag, getattr(self, name), *limits)
-            if self.network != "default":
-                raise AffordlabError(f"{flag} is for the default network. Leave it out with --network {self.network}.")
+            if self.network not in ("default", "paper"):
+                raise AffordlabError(
+                    f"{flag} is for a network that learns. Leave it out with --network {self.network}."
+                )
 
     @property
     def identity(self) -> dict[str, str | float | None]:

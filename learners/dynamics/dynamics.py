@@ -1,6 +1,7 @@
 """The seam between a Model and whatever predicts for it: our network, the paper's, a trivial predictor or a user's."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,8 @@ from torch import nn
 
 from ...core.episodes import Episodes
 from .motion import Body, push_axes
-from .training import LossRecord, TrainingData
+from .schedule import Schedule
+from .training import Trainee, TrainingData
 
 
 class NextFrames(NamedTuple):
@@ -60,9 +62,13 @@ class Dynamics(ABC):
     @abstractmethod
     def predicts_next(self) -> bool: ...
 
-    @abstractmethod
-    def fit(self, part: str, data: TrainingData) -> list[LossRecord]:
-        """Train one of `parts`, and return its learning curve if it has one."""
+    def schedules(self, episodes: int) -> dict[str, Schedule]:
+        """For so many training episodes, that of each kind of network."""
+        return {}
+
+    def prepare(self, parts: Sequence[str], data: TrainingData) -> dict[str, Trainee]:
+        """Some of its `parts`, ready to train. What does not learn by gradients learns here."""
+        return {}
 
     @abstractmethod
     def partial_fit(self, episodes: Episodes, steps: int, rng: np.random.Generator) -> None:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -30,6 +30,7 @@ from ..config import Device
 from ..devices import choose_device, one_thread, seeded_weights
 from .calibration import Calibration, CalibrationSet, Spread, calibrate, probability_of, radius_of
 from .catalogue import features_of, measure_normalisation, new_dynamics
+from .checkpoints import Label
 from .config import LearnerConfig
 from .dynamics import Dynamics, Rollouts
 from .familiarity import is_familiar, widened
@@ -38,8 +39,9 @@ from .geometric.steps import at_known_height
 from .memory import Memory
 from .motion import Body
 from .normalisation import Normalisation
+from .schedule import Schedule
 from .signature import VARIOUS, Signature, differences, frame_times, rate_differences, refuse_any, signature_of
-from .training import LossRecord, TrainingData
+from .training import LossRecord, Trainee, TrainingData, train_together
 
 if TYPE_CHECKING:  # a scene needs shapely, which training does without
     from ...core.pushing.state import SceneState
@@ -67,6 +69,7 @@ class Model:
         self.normalisation = normalisation
         self.frame_normaliser = Normaliser.from_json(normalisation["frames"])
         self.curves: dict[str, list[LossRecord]] = {}  # by network
+        self.schedules: dict[str, Schedule] = {}  # of its last whole training, by kind of network
         self.calibration: Calibration | None = None
         self.memory = Memory()
         self.origin: Origin | None = None  # of the data that it last trained on
@@ -92,6 +95,13 @@ class Model:
         return self.dynamics.architecture
 
     @property
+    def description(self) -> str:
+        """Sentences on what it runs, with the flags that would pin how it was trained."""
+        schedules = [f"{kind} with {schedule.in_words()}" for kind, schedule in self.schedules.items()]
+        trained = f" It trained {', and '.join(schedules)}." if schedules else ""
+        return f"It runs {self.architecture}.{trained} {self.inheritance}".strip()
+
+    @property
     def features(self) -> FeatureSet:
         return features_of(self.learner)
 
@@ -108,27 +118,19 @@ class Model:
     # Training
 
     def fit(self, source: Source, seed: int = 0) -> Self:
-        """Train every part in turn, and then calibrate."""
-        for part in self.dynamics.parts:
-            self.fit_part(part, source, seed)
+        """Train every part, and then calibrate."""
+        fit_together([Fitting(self, source, seed)])
         return self.calibrate(source, seed)
 
-    def fit_part(self, part: str, source: Source, seed: int, scratch: Path | None = None) -> Self:
-        """Train one part, such as a network. The parts are independent, so workers can each take one.
-
-        Args:
-            part: One of `dynamics.parts`.
-            source: The training episodes, of which about a tenth are held out to validate.
-            seed: Chooses those, and the order of the batches. Give every part and `calibrate` the same.
-            scratch: The folder in which the examples wait. By default, the system's temporary one.
-        """
-        refuse_any(differences(self.signature, next(source.chunks()), self.features))
-        epochs = self.learner.epochs if isinstance(self.learner, LearnerConfig) else None
-        with one_thread():
-            curve = self.dynamics.fit(part, TrainingData(source, self._held_out(source, seed), epochs, seed, scratch))
-        if curve:
-            self.curves[part] = curve
+    def fit_part(self, part: str, source: Source, seed: int, checkpoints: Path | None = None) -> Self:
+        """Train one of `dynamics.parts`. They are independent, so workers can each take one. See `Fitting`."""
+        fit_together([Fitting(self, source, seed, parts=[part])], checkpoints)
         return self
+
+    def prepare(self, parts: Sequence[str], source: Source, seed: int, scratch: Path | None) -> dict[str, Trainee]:
+        """Those parts, ready to train. Their examples wait in `scratch`, or else in the system's temporary folder."""
+        refuse_any(differences(self.signature, next(source.chunks()), self.features))
+        return self.dynamics.prepare(parts, TrainingData(source, self._held_out(source, seed), seed, scratch))
 
     def calibrate(self, source: Source, seed: int) -> Self:
         """Once every part is trained with this `seed`, calibrate the uncertainty on what they held out."""
@@ -139,6 +141,7 @@ class Model:
         elif self.dynamics.is_calibrated:  # an earlier training has learned them all, so nothing can judge a radius
             self.calibration = calibrate(CalibrationSet(*np.empty((4, 0))))
         self._remember(source, never_learned, seed)
+        self.schedules = self.dynamics.schedules(len(source))
         return self
 
     @checked
@@ -414,6 +417,30 @@ class Model:
         distance_moved = pose_error(predicted.shapes, predicted.pose, predicted.pose[:, :1])
         reach = np.maximum(predicted.pusher_travel(), self.normalisation["familiar"].get("farthest", 0))
         return np.maximum(distance_moved, reach) + 2 * Body.of(predicted.shapes).radius[..., 0]
+
+
+class Fitting(NamedTuple):
+    """A model that is to be trained."""
+
+    model: Model
+    source: Source  # of which about a tenth is held out to validate
+    seed: int  # chooses that, and the order of the batches; every part and `calibrate` need the same
+    label: Label = Label("")  # which tells its networks from the other models'
+    parts: Sequence[str] | None = None  # by default, all
+
+
+def fit_together(fittings: Sequence[Fitting], checkpoints: Path | None = None) -> None:
+    """Train several models in place, as stacks, without calibrating them. They resume from the folder `checkpoints`."""
+    scratch = checkpoints if checkpoints is not None and checkpoints.is_dir() else None
+    trainees = {}
+    owners = {}
+    with one_thread():
+        for model, source, seed, label, parts in fittings:
+            for name, trainee in model.prepare(parts or model.dynamics.parts, source, seed, scratch).items():
+                trainees[label._replace(network=name)] = trainee
+                owners[label._replace(network=name)] = model
+        for label, curve in train_together(trainees, checkpoints).items():
+            owners[label].curves[label.network] = curve
 
 
 def _samples(rollouts: Rollouts, count: int, frames: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -8,14 +8,20 @@ from ...core.episodes import Episodes
 from ...core.objects.finger import finger_clearance
 from ...core.pose import rotation_of, unrotate
 from ...datasets.features import FeatureSet, Normaliser, joint_features
+from ..devices import in_bfloat16
 from .baselines import constant_velocity, previous
+from .config import LearnerConfig
 from .dynamics import NextFrames
 from .layers import SequenceNetwork, column_names, mean_distance, tensors_for
 from .motion import MOTION, Body, push_axes
 from .normalisation import NextFrameNormalisation
-from .training import LossRecord, Schedule, TrainingData, train_on_episodes
+from .optimiser import Circumstances
+from .schedule import Schedule
+from .training import Trainee, TrainingData, one_for_each_episode
 
-SCHEDULE = Schedule(epochs=50, batch=16, learning_rate=8e-3, weight_decay=0.05)
+_SCHEDULE = Schedule(epochs=50, batch_size=16, learning_rate=8e-3, weight_decay=0.05)
+_EPOCH_DECAY = 0.4
+_CELLS = 64
 _JOINT_WEIGHT = 0.1  # in the loss, beside 1 for the object
 _LOSS_SOFTNESS = 0.01
 _LEAST_CHANGE_SCALE = 1e-6
@@ -30,11 +36,14 @@ class NextFramePredictor:
         self.features: FeatureSet = features
         self.normaliser = Normaliser.from_json(normalisation["inputs"])
         self.change_scale = np.array(normalisation["change_scale"])
-        self.network = SequenceNetwork(len(self.normaliser.mean), 2 * len(self.change_scale))
+        self.network = SequenceNetwork(
+            len(self.normaliser.mean), 2 * len(self.change_scale), normalisation["hidden"], normalisation["layers"]
+        )
 
     @staticmethod
-    def measure(episodes: Episodes, features: FeatureSet) -> NextFrameNormalisation:
+    def measure(episodes: Episodes, learner: LearnerConfig) -> NextFrameNormalisation:
         """The normalisation for these training episodes. A change's scale is the deviation of constant velocity."""
+        features = learner.features
         change = _change(episodes, features)
         scale = (change - previous(change)).std(axis=(0, 1))
         # One scale for all six, so that the loss stays a distance.
@@ -44,11 +53,17 @@ class NextFramePredictor:
             inputs=Normaliser.fit(inputs).to_json(),
             input_names=column_names(_inputs(episodes[:1], features), leading_axes=2),
             change_scale=np.maximum(scale, _LEAST_CHANGE_SCALE).tolist(),
+            hidden=learner.hidden or _CELLS,
+            layers=learner.layers or 1,
         )
 
-    def fit(self, data: TrainingData) -> list[LossRecord]:
-        """Train the network, and return its learning curve."""
-        return train_on_episodes(self.network, _loss, self._examples, data, SCHEDULE)
+    @staticmethod
+    def schedule(learner: LearnerConfig, episodes: int) -> Schedule:
+        return _SCHEDULE.for_data(learner, episodes, _EPOCH_DECAY)
+
+    def trainee(self, schedule: Schedule, data: TrainingData) -> Trainee:
+        examples = one_for_each_episode(self._examples, data)
+        return Trainee(self.network, _loss, schedule, [data.seed], examples, data.held_out)
 
     @torch.no_grad()
     def predict_next(self, episodes: Episodes) -> NextFrames:
@@ -61,7 +76,7 @@ class NextFramePredictor:
         return NextFrames(pose, joints)
 
     def _examples(self, episodes: Episodes) -> list[np.ndarray]:
-        """The arguments of `_loss`, normalised."""
+        """A batch for `_loss`, normalised."""
         change = _change(episodes, self.features) / self.change_scale
         # A fall is a hundred deviations fast, which would saturate the LSTM.
         inputs = np.arcsinh(self.normaliser.apply(_input_array(episodes, self.features)))
@@ -131,8 +146,10 @@ def _next_change(network: nn.Module, inputs: Tensor, last_change: Tensor) -> Ten
     return last_change * (1 + gain) + correction
 
 
-def _loss(network: nn.Module, inputs: Tensor, last_change: Tensor, change: Tensor) -> Tensor:
-    error = (_next_change(network, inputs, last_change) - change)[:, 1:]
+def _loss(network: nn.Module, batch: list[Tensor], circumstances: Circumstances) -> Tensor:
+    inputs, last_change, change = batch
+    with in_bfloat16(inputs.device, circumstances.bfloat16):
+        error = (_next_change(network, inputs, last_change) - change)[:, 1:]
     object_loss = mean_distance(error[..., :MOTION], _LOSS_SOFTNESS)
     joint_loss = mean_distance(error[..., MOTION:], _LOSS_SOFTNESS)
     return object_loss + _JOINT_WEIGHT * joint_loss

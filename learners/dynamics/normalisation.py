@@ -19,6 +19,8 @@ class NextFrameNormalisation(TypedDict):
     inputs: StoredNormaliser
     input_names: list[str]  # by which fine-tuning matches inputs of data of another kind
     change_scale: list[float]  # an output of 1: in metres for the motion, and then in each joint feature's unit
+    hidden: int  # cells
+    layers: int
 
 
 class Scales(TypedDict):
@@ -37,11 +39,15 @@ class Scales(TypedDict):
 
 
 class Ensemble(TypedDict):
-    """The default network's size, as flags or the amount of data have decided it."""
+    """A network's size, as flags or the amount of data have decided it."""
 
     hidden: int
     layers: int
     members: int
+
+
+def cells_in_words(size: Ensemble | NextFrameNormalisation) -> str:
+    return f"{size['layers']} layers of " * (size["layers"] > 1) + f"{size['hidden']} cells"
 
 
 class Normalisation(TypedDict):

@@ -3,17 +3,18 @@
 import copy
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ...core.episodes import Episodes
-from ...core.errors import AffordlabError
+from ...core.errors import AffordlabError, DivergenceError
 from ...core.predictor import Predictor
 from ...datasets.sources import sample
 from .dynamics import Dynamics, NextFrames, Rollouts
-from .training import LossRecord, TrainingData
+from .training import Trainee, TrainingData
 
 _LONGEST_SETTING = 200  # characters
 _MEMORY_ADDRESS = re.compile(" at 0x[0-9a-fA-F]+")
@@ -39,10 +40,10 @@ class OwnDynamics(Dynamics):
     def predicts_next(self) -> bool:
         return hasattr(self.predictor, "predict_next")
 
-    def fit(self, part: str, data: TrainingData) -> list[LossRecord]:
+    def prepare(self, parts: Sequence[str], data: TrainingData) -> dict[str, Trainee]:
         self._experience = []
         self._learn_afresh(sample(data.source, len(data.source), ~data.held_out))
-        return []
+        return {}
 
     def partial_fit(self, episodes: Episodes, steps: int, rng: np.random.Generator) -> None:
         if hasattr(self.predictor, "partial_fit"):
@@ -129,7 +130,8 @@ def _checked(answer: Any, shape: tuple[int, ...], method: str) -> np.ndarray:
     except (TypeError, ValueError, RuntimeError) as error:
         raise AffordlabError(f"The predictor's {method} must return an array of shape {shape} ({error}).") from error
     if pose.shape != shape or not np.isfinite(pose).all() or not pose[..., 3:].any(axis=-1).all():
-        raise AffordlabError(
+        has_diverged = pose.shape == shape and not np.isfinite(pose).all()
+        raise (DivergenceError if has_diverged else AffordlabError)(
             f"The predictor's {method} must return finite poses of shape {shape}, each x, y, z and a quaternion. "
             f"It returned shape {pose.shape}."
         )

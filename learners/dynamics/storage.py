@@ -1,4 +1,4 @@
-"""A model on disk: `config.json`, and `model.safetensors`, which is written last."""
+"""A model on disk: `config.json`, `history.csv`, and `model.safetensors`, which is written last."""
 
 import hashlib
 from dataclasses import fields
@@ -15,19 +15,21 @@ from ...datasets.folder import MODEL, describe, identify, read_description, writ
 from ...datasets.repeats import Pushes
 from ..config import Device
 from ..shipped import is_shipped, model_folder
-from ..weights import WEIGHTS, encode_tensors, read_tensors, write_tensors
+from ..weights import WEIGHTS, encode_tensors, read_tensors
+from .checkpoints import Label
 from .config import LearnerConfig
+from .history import write_history
 from .memory import Memory
 from .model import Model
 from .own_predictor import OwnDynamics
 from .pickles import read_pickle, write_pickle
 from .released.model import ReleasedModel
+from .schedule import Schedule
 from .training import LossRecord
 
 # A model's memory is stored among its weights: these of its arrays, and each field of its pushes under a prefix.
 _MEMORY_ARRAYS = ("trained_on", "held_out", "commands")
 _PUSHES_PREFIX = "pushes."
-_CURVE = "curve"  # the tensor that holds a single network's learning curve
 _FINGERPRINT_DIGITS = 16
 
 
@@ -36,7 +38,7 @@ def save_model(model: Model, folder: Path, config: dict[str, Any], **facts: Any)
 
     Args:
         model: A trained model.
-        folder: Gets the two files.
+        folder: Gets its files.
         config: What identifies the run that trained it. The learner's settings are added.
         facts: Further entries of `config.json`, such as the `source` of the data.
     """
@@ -53,6 +55,7 @@ def save_model(model: Model, folder: Path, config: dict[str, Any], **facts: Any)
         config | (model.learner.identity if isinstance(model.learner, LearnerConfig) else {}),
         **facts,
         architecture=model.architecture,
+        schedules={kind: schedule._asdict() for kind, schedule in model.schedules.items()},
         inheritance=model.inheritance,
         signature=model.signature,
         named_groups=model.memory.named_groups,
@@ -61,6 +64,7 @@ def save_model(model: Model, folder: Path, config: dict[str, Any], **facts: Any)
         calibration=model.calibration,
         curves=curves,
     )
+    write_history(folder, {Label(name): curve for name, curve in model.curves.items()})
     write_atomically(folder / WEIGHTS, weights)
 
 
@@ -94,6 +98,7 @@ def load_model(path: str | Path, device: Device = "cpu", trust: bool = False) ->
         model = _untrained(folder, description, trust)
         for name, curve in description["curves"].items():
             model.curves[name] = [LossRecord(**point) for point in curve]
+        model.schedules = {kind: Schedule(**schedule) for kind, schedule in description["schedules"].items()}
         model.calibration = description["calibration"]
         model.origin = Origin.within(description.get("source", {}), {})
         model.inheritance = description["inheritance"]
@@ -139,6 +144,9 @@ def _upgrade(description: dict[str, Any], tensors: dict[str, torch.Tensor]) -> N
     was_collected = "arm" in description.get("source", {})
     description["signature"]["frame_rate"] = [FRAME_RATE, FRAME_RATE] if was_collected else None
     description["inheritance"] = ""
+    description["schedules"] = {}
+    if "next" in description["normalisation"]:
+        description["normalisation"]["next"] |= {"hidden": 64, "layers": 1}
     description["named_groups"] = []
     tensors.update(_push_tensors(Pushes.of_commands(tensors["commands"].numpy())))
 
@@ -148,28 +156,3 @@ def model_fingerprint(path: str | Path) -> str:
     description = model_description(path)
     checksum = description.get("predictor_sha256", description["weights_sha256"])
     return f"weights {checksum[:_FINGERPRINT_DIGITS]}"
-
-
-def save_network(model: Model, name: str, folder: Path) -> None:
-    """Store one finished network, with its learning curve, while the model's others are still training."""
-    curve = torch.tensor(model.curves.get(name, []), dtype=torch.float64)
-    write_tensors(_network_path(folder, name), model.networks[name].state_dict() | {_CURVE: curve})
-
-
-def restore_network(model: Model, name: str, folder: Path) -> bool:
-    """Load into the model what `save_network` stored. Returns False if it has stored nothing under that name."""
-    path = _network_path(folder, name)
-    if not path.is_file():
-        return False
-    tensors = read_tensors(path).tensors
-    points = tensors.pop(_CURVE).tolist()
-    if tensors.keys() != model.networks[name].state_dict().keys():  # a network of version 0.1
-        return False
-    if points:
-        model.curves[name] = [LossRecord(int(epoch), training, validation) for epoch, training, validation in points]
-    model.networks[name].load_state_dict(tensors)
-    return True
-
-
-def _network_path(folder: Path, name: str) -> Path:
-    return folder / f"{name}.safetensors"

@@ -1,70 +1,61 @@
-"""The training loop that every network shares."""
+"""The training loop that every network shares. Networks of one shape train together, as a stack."""
 
-import copy
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from ...core.episodes import Episodes
-from ...core.errors import AffordlabError
+from ...core.errors import DivergenceError
 from ...datasets.sources import Source
-from ..devices import has_bfloat16
-from ..muon import Muon
-from .examples import ExampleFile, ExampleList
-from .layers import tensors_for
+from .checkpoints import Checkpoint, Label, Status
+from .examples import Examples, read_batch
+from .optimiser import Loss, Optimiser
+from .schedule import Schedule
+from .stack import Stack
 
-Loss = Callable[..., Tensor]  # from the network and a batch of each of its examples' arrays, to a scalar
-ReadRows = Callable[[np.ndarray], Sequence[np.ndarray]]  # from row numbers, to those rows of each array
-
-_FULL_EPOCHS_UP_TO = 450  # episodes
-_WARM_UP_SHARE = 0.1  # of the steps
-_LARGEST_GRADIENT_NORM = 1.0
 _MOST_VALIDATIONS = 50  # in one training
-_VALIDATION_BATCH = 256
+_VALIDATION_ROWS = 512  # at a time, over the whole stack
 _MOST_ROWS_FOR_FIRST_LOSS = 2000
 _BATCHES_SORTED_TOGETHER = 8
+_BLOWN_UP = 10
 
 
 class TrainingData(NamedTuple):
-    """What a network is to learn from."""
+    """What a model is to learn from."""
 
     source: Source
     held_out: np.ndarray  # (N,), the episodes that only validate
-    epochs: int | None  # as the user asks; None leaves it to the schedule
     seed: int
     scratch: Path | None  # the folder in which the examples wait
 
 
-class Rows(NamedTuple):
-    """The numbers of some examples."""
+class Trainee(NamedTuple):
+    """A network, with all that it trains on."""
 
-    training: np.ndarray
-    validation: np.ndarray  # which choose the weights
-    lengths: np.ndarray | None = None  # of every example, where they differ. A batch then gets like ones.
+    network: nn.Module
+    loss: Loss
+    schedule: Schedule
+    seed: Sequence[int]
+    examples: Examples
+    held_out: np.ndarray  # for each example, whether it only validates
+    lengths: np.ndarray | None = None  # of each example, where they differ. A batch then gets like ones.
 
+    @property
+    def training_rows(self) -> np.ndarray:
+        return np.flatnonzero(~self.held_out)
 
-class Schedule(NamedTuple):
-    """The hyperparameters of the optimiser."""
+    @property
+    def validation_rows(self) -> np.ndarray:
+        """Without any, the training ones stand in."""
+        return np.flatnonzero(self.held_out) if self.held_out.any() else self.training_rows
 
-    epochs: int
-    batch: int  # examples
-    learning_rate: float  # at its peak
-    weight_decay: float
-    epoch_decay: float = 0.4
-    uses_muon: bool = False  # for the matrices that the network names; all else is AdamW's
-
-    def for_data(self, data: TrainingData) -> "Schedule":
-        """With the epochs that the user asks for or else, for N episodes, epochs × min(1, 450 / N)^epoch_decay.
-
-        Training time then grows more slowly than the data.
-        """
-        share = min(1, _FULL_EPOCHS_UP_TO / len(data.source)) ** self.epoch_decay
-        return self._replace(epochs=data.epochs or max(1, round(self.epochs * share)))
+    def by_length(self, rows: np.ndarray) -> np.ndarray:
+        return rows if self.lengths is None else rows[self.lengths[rows].argsort(kind="stable")]
 
 
 class LossRecord(NamedTuple):
@@ -80,144 +71,185 @@ def best_record(curve: Sequence[LossRecord]) -> LossRecord:
     return min(curve, key=lambda point: point.validation_loss)
 
 
-def train_on_episodes(
-    network: nn.Module,
-    loss: Loss,
-    examples_of: Callable[[Episodes], list[np.ndarray]],
-    data: TrainingData,
-    schedule: Schedule,
-) -> list[LossRecord]:
-    """`train_epochs`, on the one row that `examples_of` makes of each episode."""
-    with ExampleFile(data.scratch) as examples:
-        for chunk in data.source.chunks():
-            examples.add(examples_of(chunk))
-        rows = Rows(np.flatnonzero(~data.held_out), np.flatnonzero(data.held_out))
-        return train_epochs(
-            network, loss, examples.read, rows, schedule.for_data(data), np.random.default_rng(data.seed)
-        )
+def has_blown_up(curve: Sequence[LossRecord]) -> bool:
+    """Whether the loss ended far above where it began, though it is still a number."""
+    return curve[-1].training_loss > _BLOWN_UP * curve[0].training_loss
 
 
-def train_epochs(
-    network: nn.Module, loss: Loss, read: ReadRows, rows: Rows, schedule: Schedule, rng: np.random.Generator
-) -> list[LossRecord]:
-    """Train the network in place, leave it with the weights that validate best, and return the learning curve.
+def one_for_each_episode(examples_of: Callable[[Episodes], list[np.ndarray]], data: TrainingData) -> Examples:
+    examples = Examples(may_spill=True, folder=data.scratch)
+    for chunk in data.source.chunks():
+        examples.add(examples_of(chunk))
+    return examples
+
+
+def train_together(trainees: Mapping[Label, Trainee], checkpoints: Path | None) -> dict[Label, list[LossRecord]]:
+    """Train the networks in place, leave each with the weights that validate best, and return their learning curves.
+
+    The weights that they come with compete too. One with nothing to train on stays as it is, and has no curve.
 
     Args:
-        network: Its present weights compete too.
-        loss: Called as `loss(network, *batch)`.
-        read: Gives the batch of some rows.
-        rows: Without any to validate, the training ones stand in. Without any to train on, nothing happens.
-        schedule: With the epochs that are to run.
-        rng: Shuffles the rows in each epoch.
+        trainees: Those that are alike in their shapes, loss and schedule make one stack.
+        checkpoints: The folder from which a training resumes, and in which it can be watched.
     """
-    if not len(rows.training):
-        return []
-    validation_rows = rows.validation if len(rows.validation) else rows.training
-    batch_count = math.ceil(len(rows.training) / schedule.batch)
-    optimiser = _Optimiser(network, loss, schedule, total_steps=schedule.epochs * batch_count)
-    validation_interval = math.ceil(schedule.epochs / _MOST_VALIDATIONS)
+    stacks: dict[object, list[Label]] = {}
+    for label, trainee in trainees.items():
+        if len(trainee.training_rows):
+            shapes = tuple(weights.shape for weights in trainee.network.parameters())
+            stacks.setdefault((trainee.loss, trainee.schedule, shapes), []).append(label)
+    trainings = [_StackTraining([trainees[label] for label in own], own, checkpoints) for own in stacks.values()]
+    curves = {}
+    for labels, training in zip(stacks.values(), trainings, strict=True):
+        curves |= dict(zip(labels, training.run(), strict=True))
+    return curves
+
+
+class _StackTraining:
+    """All take the same steps, so one with fewer examples than the others sees a few of its own twice in an epoch.
+
+    Whatever is random follows from the step's number, so a resumed training ends as one that was left alone.
+    """
+
+    def __init__(self, trainees: list[Trainee], labels: list[Label], checkpoints: Path | None) -> None:
+        first = trainees[0]
+        self._trainees = trainees
+        self._examples = [trainee.examples for trainee in trainees]
+        self._epochs = first.schedule.epochs
+        self._most_rows = max(len(trainee.training_rows) for trainee in trainees)
+        self._batch_count = math.ceil(self._most_rows / first.schedule.batch_size)
+        self._stack = Stack([trainee.network for trainee in trainees])
+        self._status = Status(
+            labels=labels, steps_taken=0, steps=self._epochs * self._batch_count, curves=[[] for _ in labels]
+        )
+        self._optimiser = Optimiser(self._stack, first.loss, first.schedule, self._status["steps"])
+        self._weights = self._stack.network.state_dict()
+        self._best = {name: tensor.clone() for name, tensor in self._weights.items()}
+        self._summed_loss = torch.zeros(len(trainees), device=next(iter(self._weights.values())).device)
+        self._checkpoint = Checkpoint(checkpoints, labels)
+        if saved := self._checkpoint.load():
+            self._restore(*saved)
+        self._checkpoint.report(self._status)
+
+    def run(self) -> list[list[LossRecord]]:
+        status = self._status
+        checkpoint = self._checkpoint
+        if not status["steps_taken"]:
+            first_rows = [trainee.training_rows[:_MOST_ROWS_FOR_FIRST_LOSS] for trainee in self._trainees]
+            self._validate(0, self._mean_losses(first_rows))
+
+        batches = None
+        for step in range(status["steps_taken"], status["steps"]):
+            epoch, number = divmod(step, self._batch_count)
+            if batches is None or number == 0:
+                batches = np.stack([self._batches(trainee, epoch) for trainee in self._trainees], axis=1)
+            rng = np.random.default_rng([*self._trainees[0].seed, epoch, 1 + number])
+            self._summed_loss += self._optimiser.step(step, read_batch(self._examples, batches[number]), rng)
+            if number == self._batch_count - 1:
+                self._end_epoch(epoch + 1)
+            status["steps_taken"] = step + 1
+            if status["steps_taken"] == status["steps"]:
+                checkpoint.save(_prefixed("best", self._best), status)
+            elif checkpoint.is_due:
+                checkpoint.save(self._state(), status)
+            checkpoint.report(status)
+        self._stack.write_back(self._best)
+        return status["curves"]
+
+    def _batches(self, trainee: Trainee, epoch: int) -> np.ndarray:
+        """(batches, B). Where examples differ in length, a few batches at a time share theirs out by length."""
+        size = math.ceil(self._most_rows / self._batch_count)
+        rows = np.random.default_rng([*trainee.seed, epoch]).permutation(trainee.training_rows)
+        rows = np.resize(rows, self._batch_count * size)
+        together = _BATCHES_SORTED_TOGETHER * size
+        rows = np.concatenate(
+            [trainee.by_length(part) for part in np.split(rows, range(together, len(rows), together))]
+        )
+        # In one order for the whole stack, so that its short batches meet.
+        order = np.random.default_rng([*self._trainees[0].seed, epoch, 0]).permutation(self._batch_count)
+        return rows.reshape(-1, size)[order]
+
+    def _end_epoch(self, epoch: int) -> None:
+        training_losses = (self._summed_loss / self._batch_count).tolist()
+        self._summed_loss.zero_()
+        _require_finite(training_losses, epoch)
+        # Counted from the end, so that the last epoch is always validated.
+        if (self._epochs - epoch) % math.ceil(self._epochs / _MOST_VALIDATIONS) == 0:
+            self._validate(epoch, training_losses)
+
+    def _validate(self, epoch: int, training_losses: list[float]) -> None:
+        validation_losses = self._mean_losses([trainee.validation_rows for trainee in self._trainees])
+        _require_finite(validation_losses, epoch)
+        for number, curve in enumerate(self._status["curves"]):
+            curve.append(LossRecord(epoch, training_losses[number], validation_losses[number]))
+            if best_record(curve) is curve[-1]:
+                for name, tensor in self._weights.items():
+                    self._best[name][number] = tensor[number]
 
     @torch.no_grad()
-    def mean_loss(chosen: np.ndarray) -> float:
-        network.eval()
-        weighted_losses = []
-        for part in np.array_split(_by_length(chosen, rows), math.ceil(len(chosen) / _VALIDATION_BATCH)):
-            batch = tensors_for(network, *read(part))
-            weighted_losses.append(loss(network, *batch).item() * len(part))
-        network.train()
-        return sum(weighted_losses) / len(chosen)
+    def _mean_losses(self, rows: list[np.ndarray]) -> list[float]:
+        """Of each network on its own `rows`."""
+        longest = max(map(len, rows))
+        table = np.array(
+            [np.resize(own.by_length(each), longest) for own, each in zip(self._trainees, rows, strict=True)]
+        )
+        self._stack.network.eval()
+        parts = []
+        for part in np.array_split(table, min(math.ceil(table.size / _VALIDATION_ROWS), longest), axis=1):
+            # Always the same draws, so that validations can be compared.
+            parts.append(self._optimiser.losses(read_batch(self._examples, part), np.random.default_rng(0)))
+        self._stack.network.train()
+        return [losses[: len(own)].mean().item() for losses, own in zip(torch.cat(parts, dim=1), rows, strict=True)]
 
-    curve = [LossRecord(0, mean_loss(rows.training[:_MOST_ROWS_FOR_FIRST_LOSS]), mean_loss(validation_rows))]
-    best_weights = copy.deepcopy(network.state_dict())
-    for epoch in range(1, schedule.epochs + 1):
-        summed_loss = torch.tensor(0.0)
-        for batch_rows in _batches(rows, batch_count, rng):
-            summed_loss = summed_loss + optimiser.step(read(batch_rows))
+    def _state(self) -> dict[str, Tensor]:
+        tensors = _prefixed("weights", self._weights) | _prefixed("best", self._best)
+        return tensors | _prefixed("optimiser", self._optimiser.state()) | {"loss/summed": self._summed_loss}
 
-        # Counted from the end, so that the last epoch is always validated.
-        if (schedule.epochs - epoch) % validation_interval == 0:
-            record = LossRecord(epoch, (summed_loss / batch_count).item(), mean_loss(validation_rows))
-            if not all(map(math.isfinite, record)):
-                raise AffordlabError(f"The training diverged in epoch {epoch}. Give a lower --learning-rate.")
-            curve.append(record)
-            if best_record(curve) is record:
-                best_weights = copy.deepcopy(network.state_dict())
-    network.load_state_dict(best_weights)
-    return curve
-
-
-def _batches(rows: Rows, count: int, rng: np.random.Generator) -> list[np.ndarray]:
-    """One epoch's. Where examples differ in length, a few batches at a time share theirs out by length."""
-    batches = np.array_split(rng.permutation(rows.training), count)
-    if rows.lengths is None:
-        return batches
-    alike = []
-    for first in range(0, count, _BATCHES_SORTED_TOGETHER):
-        together = batches[first : first + _BATCHES_SORTED_TOGETHER]
-        alike += np.array_split(_by_length(np.concatenate(together), rows), len(together))
-    return [alike[number] for number in rng.permutation(count)]
+    def _restore(self, tensors: dict[str, Tensor], status: dict) -> None:
+        self._status["steps_taken"] = status["steps_taken"]
+        self._status["curves"] = [[LossRecord(*point) for point in curve] for curve in status["curves"]]
+        in_place = _prefixed("weights", self._weights) | _prefixed("best", self._best)
+        for name, tensor in (in_place | {"loss/summed": self._summed_loss}).items():
+            tensor.copy_(tensors.pop(name, tensor))  # a finished one holds only the best
+        self._optimiser.restore({name.removeprefix("optimiser/"): tensor for name, tensor in tensors.items()})
 
 
-def _by_length(chosen: np.ndarray, rows: Rows) -> np.ndarray:
-    return chosen if rows.lengths is None else chosen[rows.lengths[chosen].argsort(kind="stable")]
+def _prefixed(prefix: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+    return {f"{prefix}/{name}": tensor for name, tensor in tensors.items()}
+
+
+def _require_finite(losses: list[float], epoch: int) -> None:
+    if not all(map(math.isfinite, losses)):
+        raise DivergenceError(f"The training diverged in epoch {epoch}. Give a lower --learning-rate.")
 
 
 def practise(
-    network: nn.Module, loss: Loss, examples: ExampleList, steps: int, schedule: Schedule, rng: np.random.Generator
+    networks: Sequence[nn.Module],
+    loss: Loss,
+    examples: Examples,
+    steps: int,
+    schedule: Schedule,
+    rng: np.random.Generator,
 ) -> None:
-    """Train the network in place for a fixed number of steps, however many the examples, with no validation.
+    """Train networks in place for a fixed number of steps, however many the examples, with no validation.
 
     Args:
-        network: It keeps the weights of the last step.
-        loss: Called as `loss(network, *batch)`.
+        networks: Of one shape. They keep the weights of the last step.
+        loss: Of each example.
         examples: Without any, nothing happens.
         steps: Of the optimiser.
         schedule: Its epochs are ignored.
-        rng: Shuffles the rows in each pass over them.
+        rng: Shuffles each network's rows in each pass over them.
     """
     count = len(examples)
     if not count or not steps:
         return
-    batch_size = min(schedule.batch, count)
-    passes = math.ceil(steps * batch_size / count)
-    order = np.concatenate([rng.permutation(count) for _ in range(passes)])
-    optimiser = _Optimiser(network, loss, schedule, total_steps=steps)
-    for rows in order[: steps * batch_size].reshape(steps, batch_size):
-        optimiser.step(examples.read(rows))
-
-
-class _Optimiser:
-    """With clipped gradients. The learning rate rises linearly from zero, and then falls linearly to zero."""
-
-    def __init__(self, network: nn.Module, loss: Loss, schedule: Schedule, total_steps: int) -> None:
-        self._network = network
-        self._weights = list(network.parameters())
-        self._loss = loss
-        self._peak_learning_rate = schedule.learning_rate
-        self._total_steps = total_steps
-        self._steps_taken = 0
-        if not schedule.uses_muon:
-            self._optimisers = [torch.optim.AdamW(self._weights, weight_decay=schedule.weight_decay, fused=True)]
-            return
-        named: Any = network
-        matrices = named.inner_matrices()
-        others = [weights for weights in self._weights if not any(weights is matrix for matrix in matrices)]
-        self._optimisers = [
-            Muon([{"params": matrices}], schedule.weight_decay, in_bfloat16=has_bfloat16()),
-            torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0, fused=True),
-        ]
-
-    def step(self, batch: Sequence[np.ndarray]) -> Tensor:
-        """Update the weights, and return the batch's loss from before."""
-        progress = (self._steps_taken + 0.5) / self._total_steps
-        share_of_peak = min(progress / _WARM_UP_SHARE, (1 - progress) / (1 - _WARM_UP_SHARE))
-        for weights in self._weights:
-            weights.grad = None
-        loss = self._loss(self._network, *tensors_for(self._network, *batch))
-        loss.backward()
-        nn.utils.clip_grad_norm_(self._weights, _LARGEST_GRADIENT_NORM, foreach=True)
-        for optimiser in self._optimisers:
-            optimiser.param_groups[0]["lr"] = self._peak_learning_rate * share_of_peak
-            optimiser.step()
-        self._steps_taken += 1
-        return loss.detach()
+    size = min(schedule.batch_size, count)
+    passes = math.ceil(steps * size / count)
+    orders = rng.permuted(np.tile(np.arange(count), (len(networks), passes, 1)), axis=2).reshape(len(networks), -1)
+    stack = Stack(networks)
+    optimiser = Optimiser(stack, loss, schedule, total_steps=steps)
+    for step in range(steps):
+        losses = optimiser.step(step, read_batch([examples] * len(networks), orders[:, step * size :][:, :size]), rng)
+        if step == steps - 1:
+            _require_finite(losses.tolist(), passes)
+    stack.write_back(stack.network.state_dict())

@@ -1,6 +1,7 @@
 """Fine-tuning a model on data of another kind: other objects, other joints, or a logged path for a command."""
 
 import copy
+from dataclasses import replace
 
 import torch
 
@@ -11,6 +12,7 @@ from ...datasets.sources import Source, sample
 from .config import LearnerConfig
 from .model import MOST_MEASURED, Model
 from .normalisation import Ensemble, Scales
+from .paper import paper_size
 from .signature import differences, refuse_any
 
 _INPUT_WEIGHT = "encoder.0.weight"  # of the network of the next frame
@@ -34,6 +36,9 @@ def warm_start(model: Model, source: Source, learner: LearnerConfig | Predictor,
     episodes = sample(source, MOST_MEASURED)
     fresh = Model.untrained(source, learner, seed)  # what these data would get without a start
     if learner.network == "paper":
+        assert isinstance(model.learner, LearnerConfig)
+        _same_size(paper_size(model.learner), learner)
+        learner = replace(learner, **paper_size(model.learner))
         old = copy.deepcopy(model.normalisation)
         refuse_any(differences(model.signature, episodes, learner.features))
         old["familiar"] = fresh.normalisation["familiar"]
@@ -55,6 +60,9 @@ def _default_network(model: Model, fresh: Model, episodes: Episodes, learner: Le
     if keeps_next:
         normalisation["next"] = old.get("next")
         normalisation["frames"] = old["frames"]
+    if (old_next := old.get("next")) and normalisation["next"]:
+        normalisation["next"]["hidden"] = old_next["hidden"]
+        normalisation["next"]["layers"] = old_next["layers"]
     keeps_outputs = False
     if "scales" in old and "ensemble" in old:
         normalisation["ensemble"] = _same_size(old["ensemble"], learner)

@@ -6,7 +6,6 @@ from ...core.episodes import Episodes
 from ...datasets.features import FeatureSet, joint_features
 from .baselines import BASELINES
 from .dynamics import Dynamics, NextFrames, Rollouts
-from .training import LossRecord, TrainingData
 
 _NEXT_FRAME_OF = {"no_motion": "copy_last_frame", "rigid_with_pusher": "constant_velocity"}
 
@@ -25,9 +24,6 @@ class TrivialDynamics(Dynamics):
     @property
     def predicts_next(self) -> bool:
         return True
-
-    def fit(self, part: str, data: TrainingData) -> list[LossRecord]:
-        return []
 
     def partial_fit(self, episodes: Episodes, steps: int, rng: np.random.Generator) -> None:
         pass

@@ -5,7 +5,7 @@ import pytest
 
 from affordlab import AffordlabError, LearnerConfig, crossval, report, train
 from affordlab.analysis.run_tables import run_tables
-from affordlab.experiments import training
+from affordlab.learners.dynamics.optimiser import Optimiser
 
 pytestmark = pytest.mark.usefixtures("blank_reports")
 
@@ -61,7 +61,7 @@ def test_runs_of_a_predictor_are_told_apart(dataset, tmp_path):
         metrics = crossval(dataset.load()[:12], run, 2, Shifted(np.float64(metres)), workers=1)
         assert metrics["error_mm_by_frame"]["rollout"]["model"][:2] == pytest.approx([0, 1000 * metres], abs=0.1)
         assert json.loads((run / "config.json").read_text())["predictor_settings"] == {"metres": metres}
-    summary, *tables = run_tables(report(list(runs), tmp_path / "report"))
+    summary, _, *tables = run_tables(report(list(runs), tmp_path / "report"))
     assert summary.title == f"From {tmp_path / 'z'}, {tmp_path / 'a'}."
     assert [table.title.split(":")[0] for table in tables] == [str(run) for run in runs for _ in range(2)]
     assert "Shifted(metres=0.5)" in tables[0].title
@@ -73,17 +73,18 @@ def test_no_fold_starts_from_a_model_that_knows_its_test(dataset, model_folder, 
 
 
 def test_a_stopped_training_keeps_its_finished_networks(dataset, model_folder, tmp_path, monkeypatch):
-    begun, original = [], training._train_part
+    begun, original = [], Optimiser.step
 
-    def stopping_once(start, name, *rest):
-        begun.append(name)
-        if len(begun) == 3:
-            raise KeyboardInterrupt
-        return original(start, name, *rest)
+    def stopping_once(self, number, *rest):
+        if number == 0:
+            begun.append(self)
+            if len(begun) == 3:
+                raise KeyboardInterrupt
+        return original(self, number, *rest)
 
-    monkeypatch.setattr(training, "_train_part", stopping_once)
+    monkeypatch.setattr(Optimiser, "step", stopping_once)
     with pytest.raises(KeyboardInterrupt):
         train(dataset, tmp_path, LearnerConfig(epochs=4), workers=1)
     train(dataset, tmp_path, LearnerConfig(epochs=4), workers=1)
-    assert len(begun) == len(set(begun)) + 1
+    assert len(begun) == 3 + 1
     assert (tmp_path / "model.safetensors").read_bytes() == (model_folder / "model.safetensors").read_bytes()

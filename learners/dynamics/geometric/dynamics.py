@@ -1,6 +1,7 @@
 """The default world model: an ensemble of geometric LSTMs for whole pushes, and one more LSTM for the next frame."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from torch import Tensor, nn
@@ -9,15 +10,17 @@ from ....core.episodes import Episodes
 from ....datasets.sources import chunks_with_rows
 from ..config import LearnerConfig
 from ..dynamics import Dynamics, NextFrames, Rollouts
-from ..examples import ExampleFile, ExampleList
+from ..examples import Examples
 from ..next_frame import NextFramePredictor
-from ..normalisation import Ensemble, Normalisation
-from ..training import LossRecord, Rows, Schedule, TrainingData, practise, train_epochs
-from .learning import Loss, examples_of
+from ..normalisation import Ensemble, Normalisation, cells_in_words
+from ..schedule import Schedule
+from ..training import Trainee, TrainingData, practise
+from .learning import examples_of, loss
 from .network import GeometricNetwork
 from .rollouts import GeometricRollouts, differentiable_poses
 
-_SCHEDULE = Schedule(epochs=80, batch=32, learning_rate=6e-3, weight_decay=0.05, epoch_decay=0.3, uses_muon=True)
+_SCHEDULE = Schedule(epochs=80, batch_size=32, learning_rate=6e-3, weight_decay=0.05, uses_muon=True)
+_EPOCH_DECAY = 0.3
 _MOST_EPISODES_FOR_SMALL = 2000  # past it, a wider network and larger batches pay
 _LARGEST_BATCH = 256
 
@@ -49,39 +52,53 @@ class GeometricDynamics(Dynamics):
         if normalisation["next"] is not None:
             self._next_frames = NextFramePredictor(normalisation["next"], learner.features)
             self.networks["next"] = self._next_frames.network
-        layers = f"{size['layers']} layers of " if size["layers"] > 1 else ""
-        self.architecture = f"{size['members']} geometric LSTM{'s' * (size['members'] > 1)} of "
-        self.architecture += f"{layers}{size['hidden']} cells"
+        self.architecture = f"{size['members']} geometric LSTM{'s' * (size['members'] > 1)} of {cells_in_words(size)}"
+        if normalisation["next"] is not None:
+            self.architecture += f", and one of {cells_in_words(normalisation['next'])} for the next frame"
         self._learner = learner
-        self._experience = ExampleList()
+        self._experience = Examples()
 
     @property
     def predicts_next(self) -> bool:
         return self._next_frames is not None
 
-    def fit(self, part: str, data: TrainingData) -> list[LossRecord]:
-        if part == "next":
-            assert self._next_frames is not None
-            return self._next_frames.fit(data)
-        with ExampleFile(data.scratch) as file:
-            held_out_parts = []
-            count_parts = []
-            for chunk, chunk_held_out in chunks_with_rows(data.source, data.held_out):
-                examples = examples_of(chunk, self.scales)
-                file.add(examples.arrays)
-                held_out_parts.append(chunk_held_out[examples.comes_near])
-                count_parts.append(examples.step_counts)
-            held_out = np.concatenate(held_out_parts)
-            rows = Rows(np.flatnonzero(~held_out), np.flatnonzero(held_out), lengths=np.concatenate(count_parts))
-            rng = np.random.default_rng([data.seed, list(self.networks).index(part)])
-            schedule = self._schedule(len(data.source)).for_data(data)
-            return train_epochs(self.networks[part], Loss(rng), file.read, rows, schedule, rng)
+    def schedules(self, episodes: int) -> dict[str, Schedule]:
+        doublings = round(0.6 * math.log2(max(episodes / _MOST_EPISODES_FOR_SMALL, 1)))
+        usual = _SCHEDULE._replace(batch_size=min(_SCHEDULE.batch_size * 2**doublings, _LARGEST_BATCH))
+        schedules = {"rollout": usual.for_data(self._learner, episodes, _EPOCH_DECAY)}
+        if self._next_frames is not None:
+            schedules["next"] = NextFramePredictor.schedule(self._learner, episodes)
+        return schedules
+
+    def prepare(self, parts: Sequence[str], data: TrainingData) -> dict[str, Trainee]:
+        """The members share their examples."""
+        schedules = self.schedules(len(data.source))
+        trainees = {}
+        if members := [part for part in parts if part != "next"]:
+            examples = self._examples(data)
+            for name in members:
+                seed = [data.seed, list(self.networks).index(name)]
+                trainees[name] = Trainee(self.networks[name], loss, schedules["rollout"], seed, *examples)
+        if self._next_frames is not None and "next" in parts:
+            trainees["next"] = self._next_frames.trainee(schedules["next"], data)
+        return trainees
+
+    def _examples(self, data: TrainingData) -> tuple[Examples, np.ndarray, np.ndarray]:
+        """With whether each is held out, and its count of steps."""
+        examples = Examples(may_spill=True, folder=data.scratch)
+        held_out = []
+        step_counts = []
+        for chunk, chunk_held_out in chunks_with_rows(data.source, data.held_out):
+            pushes = examples_of(chunk, self.scales)
+            examples.add(pushes.arrays)
+            held_out.append(chunk_held_out[pushes.comes_near])
+            step_counts.append(pushes.step_counts)
+        return examples, np.concatenate(held_out), np.concatenate(step_counts)
 
     def partial_fit(self, episodes: Episodes, steps: int, rng: np.random.Generator) -> None:
         for chunk in episodes.chunks():
             self._experience.add(examples_of(chunk, self.scales).arrays)
-        for member in self.members:
-            practise(member, Loss(rng), self._experience, steps, self._schedule(episodes=0), rng)
+        practise(self.members, loss, self._experience, steps, self.schedules(0)["rollout"], rng)
 
     def roll_out(self, opening: Episodes) -> Rollouts:
         return GeometricRollouts(self.members, self.scales, opening)
@@ -93,10 +110,3 @@ class GeometricDynamics(Dynamics):
     def predict_next(self, episodes: Episodes) -> NextFrames:
         assert self._next_frames is not None
         return self._next_frames.predict_next(episodes)
-
-    def _schedule(self, episodes: int) -> Schedule:
-        doublings = round(0.6 * math.log2(max(episodes / _MOST_EPISODES_FOR_SMALL, 1)))
-        return _SCHEDULE._replace(
-            batch=self._learner.batch_size or min(_SCHEDULE.batch * 2**doublings, _LARGEST_BATCH),
-            learning_rate=self._learner.learning_rate or _SCHEDULE.learning_rate,
-        )

@@ -10,6 +10,7 @@ from ....core.episodes import Episodes
 from ....core.outcome import vertical_of
 from ...devices import in_bfloat16
 from ..normalisation import Scales
+from ..optimiser import Circumstances
 from . import steps
 from .futures import NOISE, energy_score
 from .network import Batch, GeometricNetwork
@@ -27,15 +28,15 @@ _UPRIGHT = 0.9  # the cosine between a round object's axis and the vertical
 _LEAST_ROWS_FOR_BFLOAT16 = 100  # in a batch; for fewer, converting costs more than it saves
 
 
-class Examples(NamedTuple):
-    """Of those pushes that come near their objects."""
+class NearPushes(NamedTuple):
+    """The examples of those pushes that come near their objects."""
 
-    arrays: list[np.ndarray]  # the arguments of `Loss`, after the network
+    arrays: list[np.ndarray]  # as `loss` takes them
     comes_near: np.ndarray  # (N,), for all the pushes
     step_counts: np.ndarray  # for each example
 
 
-def examples_of(episodes: Episodes, scales: Scales) -> Examples:
+def examples_of(episodes: Episodes, scales: Scales) -> NearPushes:
     """A plain miss teaches nothing, and makes no example."""
     opening = episodes.opening()
     pushes = steps_of(opening, scales)
@@ -54,68 +55,55 @@ def examples_of(episodes: Episodes, scales: Scales) -> Examples:
     )
     near = pushes.counts > 0
     arrays = [array[near] for array in (pushes.steps, pushes.first_quaternion, pushes.bodies, true_poses, facts)]
-    return Examples([*arrays, shapes[shape_of[near]]], near, pushes.counts[near])
+    return NearPushes([*arrays, shapes[shape_of[near]]], near, pushes.counts[near])
 
 
-class Loss:
-    """The mean distance of the rollout from the truth, plus the energy score of its futures.
+def loss(network: GeometricNetwork, arrays: list[Tensor], circumstances: Circumstances) -> Tensor:
+    """(B,): the mean distance of each rollout from the truth, plus the energy score of its futures.
 
     A distance is the norm of a twist. Unlike its square, it picks one of two possible outcomes and does not blend
-    them. In training, half the pushes are seen in a mirror, which is as true.
+    them. Half the pushes are seen in a mirror, which is as true.
     """
+    own_steps, first_quaternion, bodies, true_poses, facts, shapes = arrays
+    count = len(facts)
+    step_counts, code, final_weight, spin_axis = facts.split([1, 1, 1, 3], dim=1)
+    rng = circumstances.rng
+    own_steps = own_steps[:, : int(step_counts.max())].clone()
+    is_known = facts.new_tensor(rng.random((2, count)) >= _STRANGER_SHARE * network.training)
+    own_steps[..., steps.INPUTS][..., steps.PLACE] *= is_known[0, :, None, None]
+    batch = Batch(
+        steps=own_steps,
+        first_quaternion=first_quaternion,
+        code=(code[:, 0] * is_known[1]).long(),
+        handedness=facts.new_tensor(rng.choice([-1, 1], count)),
+        bodies=bodies.double().cpu().numpy(),
+        shapes=shapes.double().cpu().numpy(),
+        shape_of=np.arange(count),
+    )
+    noise = facts.new_tensor(rng.standard_normal((count, _FUTURES, NOISE)))
+    with in_bfloat16(facts.device, circumstances.bfloat16 and count >= _LEAST_ROWS_FOR_BFLOAT16):
+        rollout = network.for_training(batch)
+        hidden = torch.lerp(rollout.hidden.detach(), rollout.hidden, _FUTURES_GRADIENT)
+        deviations = network.futures(hidden, rollout.twists, batch.step_sizes)
+        mixtures = network.futures.mixtures(deviations, noise).float()
 
-    def __init__(self, rng: np.random.Generator) -> None:
-        self._rng = rng
+    # Past a push's last step, its poses hold. A shorter one's row of true poses is padded.
+    moments = torch.arange(MOMENTS * own_steps.shape[1], device=facts.device)
+    held = torch.minimum(moments, MOMENTS * step_counts.long() - 1)
+    true_poses = true_poses.take_along_dim(held[..., None], dim=1)
+    poses = rollout.poses[:, 1:]
+    turn = turn_between(poses[..., 3:], true_poses[..., 3:], spin_axis[:, None])
+    error = torch.cat([true_poses[..., :3] - poses[..., :3], batch.radius[:, None, None] * turn], dim=2)
+    error = error / network.motion_scales(error)[:, None, None]
 
-    def __call__(
-        self,
-        network: GeometricNetwork,
-        own_steps: Tensor,
-        first_quaternion: Tensor,
-        bodies: Tensor,
-        true_poses: Tensor,
-        facts: Tensor,
-        shapes: Tensor,
-    ) -> Tensor:
-        count = len(facts)
-        step_counts, code, final_weight, spin_axis = facts.split([1, 1, 1, 3], dim=1)
-        rng = self._rng if network.training else np.random.default_rng(0)  # so that validations can be compared
-        own_steps = own_steps[:, : int(step_counts.max())].clone()
-        is_known = facts.new_tensor(rng.random((2, count)) >= _STRANGER_SHARE * network.training)
-        own_steps[..., steps.INPUTS][..., steps.PLACE] *= is_known[0, :, None, None]
-        batch = Batch(
-            steps=own_steps,
-            first_quaternion=first_quaternion,
-            code=(code[:, 0] * is_known[1]).long(),
-            handedness=facts.new_tensor(rng.choice([-1, 1], count)),
-            bodies=bodies.double().cpu().numpy(),
-            shapes=shapes.double().cpu().numpy(),
-            shape_of=np.arange(count),
-        )
-        noise = facts.new_tensor(rng.standard_normal((count, _FUTURES, NOISE)))
-        with in_bfloat16(facts.device, if_it_pays=count >= _LEAST_ROWS_FOR_BFLOAT16):
-            rollout = network.for_training(batch)
-            hidden = torch.lerp(rollout.hidden.detach(), rollout.hidden, _FUTURES_GRADIENT)
-            deviations = network.futures(hidden, rollout.twists, batch.step_sizes)
-            mixtures = network.futures.mixtures(deviations, noise).float()
+    sizes = own_steps[..., steps.SIZES].flatten(1)
+    weights = (1 - final_weight) * sizes / sizes.sum(dim=1, keepdim=True)
+    weights[:, -1:] += final_weight
+    distance = (weights * (error.square().sum(dim=2) + _SOFTNESS**2).sqrt()).sum(dim=1)
 
-        # Past a push's last step, its poses hold. A shorter one's row of true poses is padded.
-        moments = torch.arange(MOMENTS * own_steps.shape[1], device=facts.device)
-        held = torch.minimum(moments, MOMENTS * step_counts.long() - 1)
-        true_poses = true_poses.take_along_dim(held[..., None], dim=1)
-        poses = rollout.poses[:, 1:]
-        turn = turn_between(poses[..., 3:], true_poses[..., 3:], spin_axis[:, None])
-        error = torch.cat([true_poses[..., :3] - poses[..., :3], batch.radius[:, None, None] * turn], dim=2)
-        error = error / network.motion_scale
-
-        sizes = own_steps[..., steps.SIZES].flatten(1)
-        weights = (1 - final_weight) * sizes / sizes.sum(dim=1, keepdim=True)
-        weights[:, -1:] += final_weight
-        distance = (weights * (error.square().sum(dim=2) + _SOFTNESS**2).sqrt()).sum(dim=1)
-
-        # A whole future is one point to the energy score, so that its steps belong together.
-        step_weights = weights.unflatten(1, (-1, MOMENTS)).sum(dim=2, keepdim=True).sqrt()
-        paths = (deviations.growth.float() @ batch.to_world()).cumsum(dim=1) * step_weights[..., None]
-        futures = mixtures @ paths.transpose(1, 2).flatten(2)
-        true_deviation = error[:, MOMENTS - 1 :: MOMENTS].detach() * step_weights
-        return (distance + _ENERGY_WEIGHT * energy_score(futures, true_deviation.flatten(1))).mean()
+    # A whole future is one point to the energy score, so that its steps belong together.
+    step_weights = weights.unflatten(1, (-1, MOMENTS)).sum(dim=2, keepdim=True).sqrt()
+    paths = (deviations.growth.float() @ batch.to_world()).cumsum(dim=1) * step_weights[..., None]
+    futures = mixtures @ paths.transpose(1, 2).flatten(2)
+    true_deviation = error[:, MOMENTS - 1 :: MOMENTS].detach() * step_weights
+    return distance + _ENERGY_WEIGHT * energy_score(futures, true_deviation.flatten(1))

@@ -10,7 +10,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ....core.errors import DivergenceError
+from ..layers import matrices_of
 from ..motion import MOTION
+from ..stack import LSTM, network_of_rows
 from . import sensing, steps
 from .futures import FuturesHead
 from .numerical import with_numerical_gradient
@@ -19,6 +22,7 @@ from .steps import MOMENTS, POSE
 
 _CODE_VECTORS = 3
 _CODE_NUMBERS = 4
+_ABSURD = 1e9  # metres, or the length of a quaternion
 _INPUTS = steps.INPUTS.stop - steps.INPUTS.start
 
 
@@ -68,6 +72,8 @@ class Rollout(NamedTuple):
 class GeometricNetwork(nn.Module):
     """An encoder, an LSTM, and a head that sees both. Untrained, it predicts that the object follows its anchor."""
 
+    motion_scale: Tensor  # (1,)
+
     def __init__(self, cells: int, layers: int, objects: int, motion_scale: float) -> None:
         """
         Args:
@@ -77,14 +83,14 @@ class GeometricNetwork(nn.Module):
             motion_scale: The metres that the object moves in a step, for an output of 1.
         """
         super().__init__()
-        self.motion_scale = motion_scale
+        self.register_buffer("motion_scale", torch.tensor([motion_scale]), persistent=False)
         width = 2 * cells
         # A code's vectors lie in the object's frame, and so turn with it. At first they are that frame's axes.
         self.code_vectors = nn.Parameter(torch.eye(3, _CODE_VECTORS).repeat(objects, 1, 1))
         self.code_numbers = nn.Parameter(torch.randn(objects, _CODE_NUMBERS) / 2)
         inputs = sensing.FEATURES + 3 * _CODE_VECTORS + _CODE_NUMBERS + _INPUTS + MOTION
         self.encoder = nn.Sequential(nn.Linear(inputs, width), nn.SiLU(), nn.Linear(width, width), nn.SiLU())
-        self.lstm = nn.LSTM(width, cells, layers, batch_first=True)
+        self.lstm = LSTM(width, cells, layers)
         self.head = nn.Sequential(nn.Linear(width + cells, width), nn.SiLU())
         self.output = nn.Linear(width, MOMENTS * MOTION)
         nn.init.zeros_(self.output.weight)
@@ -93,8 +99,11 @@ class GeometricNetwork(nn.Module):
 
     def inner_matrices(self) -> list[nn.Parameter]:
         """Those that Muon trains."""
-        modules = (self.encoder, self.lstm, self.head)
-        return [weights for module in modules for weights in module.parameters() if weights.ndim == 2]
+        return matrices_of(self.encoder, self.lstm, self.head)
+
+    def motion_scales(self, rows: Tensor) -> Tensor:
+        """(B,), for each of B `rows`. In a stack, each network has its own."""
+        return self.motion_scale.flatten()[network_of_rows(self.motion_scale.numel(), rows)]
 
     def forward(self, batch: Batch) -> Rollout:
         """Roll out, with gradients to the batch's steps if those ask for them."""
@@ -123,6 +132,8 @@ class GeometricNetwork(nn.Module):
         handedness = batch.handedness.double().cpu().numpy()
 
         def sense(situations: np.ndarray) -> np.ndarray:
+            if not np.abs(situations).max() < _ABSURD:
+                raise DivergenceError("The network has diverged. Train it with a lower --learning-rate.")
             return sensing.sense(situations, handedness, batch.bodies, batch.shapes, batch.shape_of)
 
         told = self._told(batch)
@@ -140,10 +151,7 @@ class GeometricNetwork(nn.Module):
             situation = torch.cat([pose, step[..., steps.PUSHER]], dim=2)[:, 0]
             sensed = with_numerical_gradient(sense, situation)[:, None]
             encoded = self.encoder(self._inputs(sensed, twist, told[:, now], code_vectors))
-            recurrent = encoded[:, 0]
-            for layer, weights in enumerate(self.lstm.all_weights):
-                states[layer] = torch.lstm_cell(recurrent, states[layer], *weights)
-                recurrent = states[layer][0]
+            recurrent = self.lstm.step(encoded[:, 0], states)
             hidden = self.head(torch.cat([encoded, recurrent[:, None]], dim=2))
             twists = self.output(hidden).to(pose.dtype).unflatten(2, (MOMENTS, MOTION))
             with torch.autocast(pose.device.type, enabled=False):
@@ -159,11 +167,11 @@ class GeometricNetwork(nn.Module):
         """(B, T, columns): the steps' own inputs in the view, and the object's code numbers."""
         signs = batch.steps.new_ones(len(batch.steps), 1, _INPUTS)
         signs[..., steps.ODD_INPUTS] = batch.handedness[:, None, None]
-        numbers = nn.functional.pad(self.code_numbers, (0, 0, 1, 0))[batch.code, None]
+        numbers = _of_objects(self.code_numbers[..., None], batch.code).mT
         return torch.cat([signs * batch.steps[..., steps.INPUTS], numbers.expand(-1, batch.steps.shape[1], -1)], dim=2)
 
     def _code_vectors(self, batch: Batch) -> Tensor:
-        return nn.functional.pad(self.code_vectors, (0, 0, 0, 0, 1, 0))[batch.code]
+        return _of_objects(self.code_vectors, batch.code)
 
     @staticmethod
     def _inputs(sensed: Tensor, last_twists: Tensor, told: Tensor, code_vectors: Tensor) -> Tensor:
@@ -175,7 +183,14 @@ class GeometricNetwork(nn.Module):
         """(B, T, 6, 6), from a moment's output to its shift in metres and its rotation vector, in the world's axes."""
         per_radius = (1 / batch.radius)[:, None].expand(-1, 3)
         units = torch.cat([torch.ones_like(per_radius), per_radius], dim=1)
-        return batch.to_world() * (self.motion_scale / MOMENTS * units[:, None, None])
+        return batch.to_world() * (self.motion_scales(units)[:, None] / MOMENTS * units)[:, None, None]
+
+
+def _of_objects(codes: Tensor, numbers: Tensor) -> Tensor:
+    """(B, rows, columns), from the `codes` (objects, rows, columns) of one network or a stack. Number 0 gets zeros."""
+    padded = nn.functional.pad(codes, (0, 0, 0, 0, 1, 0))
+    by_network = padded.reshape(-1, *padded.shape[-3:])
+    return by_network[network_of_rows(len(by_network), numbers), numbers]
 
 
 def _changes(twists: Tensor, to_rates: Tensor, quaternions: Tensor, own_steps: Tensor) -> Tensor:

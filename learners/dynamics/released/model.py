@@ -30,7 +30,7 @@ class ReleasedModel(Model):
     def _refuse_to_learn(self, *_: Any, **__: Any) -> NoReturn:
         raise AffordlabError("A model of version 0.1 learns no more. Give its folder as the init of train.")
 
-    fit_part = calibrate = partial_fit = _refuse_to_learn
+    prepare = calibrate = partial_fit = _refuse_to_learn
 
     def _calibrated(self, rollouts: Rollouts, predicted: Episodes) -> tuple[np.ndarray, np.ndarray | None]:
         members = rollouts.members if isinstance(rollouts, EnsembleRollouts) else [_as_only_member(predicted)]
@@ -58,10 +58,8 @@ class _ReleasedDynamics(Dynamics):
     def predicts_next(self) -> bool:
         return True
 
-    def _never_called(self, *_: Any, **__: Any) -> NoReturn:
+    def partial_fit(self, episodes: Episodes, steps: int, rng: np.random.Generator) -> NoReturn:
         raise TypeError("ReleasedModel refuses to learn")
-
-    fit = partial_fit = _never_called
 
     def roll_out(self, opening: Episodes) -> Rollouts:
         return EnsembleRollouts(self._rollouts, opening)

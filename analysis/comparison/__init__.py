@@ -1,0 +1,1 @@
+"""Settings or runs side by side, with paired tests."""

@@ -1,0 +1,1 @@
+"""Training and scoring learners on shared folds, for `crossval` and `sweep`."""
