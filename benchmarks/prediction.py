@@ -41,7 +41,10 @@ def paper(out: Path) -> None:
     for features in ("all", "object"):
         for network in ("default", "paper"):
             run = out / f"discrete-{network}-{features}"
-            affordlab("crossval", out / "discrete", "--out", run, "--network", network, "--features", features)
+            resumed = run.exists()
+            cost = affordlab("crossval", out / "discrete", "--out", run, "--network", network, "--features", features)
+            if not resumed:
+                check(f"{network}, {features}: minutes", cost.seconds / 60, at_most=2)
             metrics = metrics_of(run)
             epochs = metrics["epochs"]["next" if network == "default" else "paper"]
             print(f"{network}, {features}: kept epoch {np.mean(epochs['kept']):.0f} of {epochs['trained'][0]}")

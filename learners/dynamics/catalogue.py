@@ -6,12 +6,13 @@ from ...datasets.features import FeatureSet, Normaliser, control_features, frame
 from .config import LearnerConfig
 from .dynamics import Dynamics
 from .familiarity import measure_range
-from .geometric.dynamics import GeometricDynamics, ensemble_for
+from .geometric.dynamics import GeometricDynamics
 from .geometric.scales import measure_scales
 from .next_frame import NextFramePredictor
 from .normalisation import Normalisation
 from .own_predictor import OwnDynamics
 from .paper import PaperDynamics
+from .sizes import ensemble_for, rollout_steps_for
 from .trivial import TrivialDynamics
 
 
@@ -28,10 +29,11 @@ def measure_normalisation(episodes: Episodes, count: int, learner: LearnerConfig
         case LearnerConfig(network="paper"):
             normalisation["controls"] = Normaliser.fit(control_features(episodes)).to_json()
         case LearnerConfig(network="default"):
+            size = ensemble_for(learner, count)
             has_next = not episodes.are_endpoints
-            normalisation["next"] = NextFramePredictor.measure(episodes, learner) if has_next else None
-            normalisation["scales"] = measure_scales(episodes)
-            normalisation["ensemble"] = ensemble_for(learner, count)
+            normalisation["next"] = NextFramePredictor.measure(episodes, learner.features, size) if has_next else None
+            normalisation["scales"] = measure_scales(episodes, rollout_steps_for(learner, count))
+            normalisation["ensemble"] = size
     return normalisation
 
 

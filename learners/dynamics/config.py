@@ -14,6 +14,7 @@ _LIMITS = {
     "learning_rate": (1e-7, 1000),
     "batch_size": (1, 65_536),
     "weight_decay": (0, 100),
+    "rollout_steps": (1, 100),
 }
 _MOST_EPOCHS = 100_000
 
@@ -29,7 +30,7 @@ class LearnerConfig:
     epochs: int | None = None
     """Passes over the training data. By default, fewer as the data grows."""
     hidden: int | None = None
-    """The cells of each LSTM. By default 10 for the paper's, and for ours more as the data grows."""
+    """The cells of each LSTM. The paper's has 10. Ours have 40, 64 past 1,000 episodes, and 96 past 2,000."""
     layers: int | None = None
     """Of each LSTM; 1 unless given."""
     members: int | None = None
@@ -40,6 +41,8 @@ class LearnerConfig:
     """Episodes in a step. By default, more as the data grows."""
     weight_decay: float | None = None
     """The share of a weight that it loses in a step, over the learning rate."""
+    rollout_steps: int | None = None
+    """In which our network predicts a long push. By default 6, and 12 past 1,000 episodes."""
     train_size: int | None = None
     """Train on only so many episodes, validation included. Test folds stay whole."""
     bfloat16: bool = True
@@ -51,6 +54,8 @@ class LearnerConfig:
             require_range("--epochs", self.epochs, 1, _MOST_EPOCHS)
         if self.train_size is not None:
             require_range("--train-size", self.train_size, 2)
+        if self.rollout_steps is not None and self.network != "default":
+            raise AffordlabError(f"--rollout-steps is for our network. Leave it out with --network {self.network}.")
         for name, limits in _LIMITS.items():
             if getattr(self, name) is None:
                 continue

@@ -10,18 +10,14 @@ from ...core.pose import rotation_of, unrotate
 from ...datasets.features import FeatureSet, Normaliser, joint_features
 from ..devices import in_bfloat16
 from .baselines import constant_velocity, previous
-from .config import LearnerConfig
 from .dynamics import NextFrames
 from .layers import SequenceNetwork, column_names, mean_distance, tensors_for
 from .motion import MOTION, Body, push_axes
-from .normalisation import NextFrameNormalisation
+from .normalisation import Ensemble, NextFrameNormalisation
 from .optimiser import Circumstances
 from .schedule import Schedule
 from .training import Trainee, TrainingData, one_for_each_episode
 
-_SCHEDULE = Schedule(epochs=50, batch_size=16, learning_rate=8e-3, weight_decay=0.05)
-_EPOCH_DECAY = 0.4
-_CELLS = 64
 _JOINT_WEIGHT = 0.1  # in the loss, beside 1 for the object
 _LOSS_SOFTNESS = 0.01
 _LEAST_CHANGE_SCALE = 1e-6
@@ -41,9 +37,8 @@ class NextFramePredictor:
         )
 
     @staticmethod
-    def measure(episodes: Episodes, learner: LearnerConfig) -> NextFrameNormalisation:
+    def measure(episodes: Episodes, features: FeatureSet, size: Ensemble) -> NextFrameNormalisation:
         """The normalisation for these training episodes. A change's scale is the deviation of constant velocity."""
-        features = learner.features
         change = _change(episodes, features)
         scale = (change - previous(change)).std(axis=(0, 1))
         # One scale for all six, so that the loss stays a distance.
@@ -53,13 +48,9 @@ class NextFramePredictor:
             inputs=Normaliser.fit(inputs).to_json(),
             input_names=column_names(_inputs(episodes[:1], features), leading_axes=2),
             change_scale=np.maximum(scale, _LEAST_CHANGE_SCALE).tolist(),
-            hidden=learner.hidden or _CELLS,
-            layers=learner.layers or 1,
+            hidden=size["hidden"],
+            layers=size["layers"],
         )
-
-    @staticmethod
-    def schedule(learner: LearnerConfig, episodes: int) -> Schedule:
-        return _SCHEDULE.for_data(learner, episodes, _EPOCH_DECAY)
 
     def trainee(self, schedule: Schedule, data: TrainingData) -> Trainee:
         examples = one_for_each_episode(self._examples, data)

@@ -26,6 +26,7 @@ class NextFrameNormalisation(TypedDict):
 class Scales(TypedDict):
     """How the default network takes a push. `geometric/steps.py` explains its steps."""
 
+    rollout_steps: int  # of a long push, from which the next few follow
     near: float  # metres, the gap within which the finger may move the object
     metres_per_step: float
     steps_per_second: float  # zero for endpoints

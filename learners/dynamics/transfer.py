@@ -10,6 +10,7 @@ from ...core.errors import AffordlabError
 from ...core.predictor import Predictor
 from ...datasets.sources import Source, sample
 from .config import LearnerConfig
+from .geometric.scales import measure_scales
 from .model import MOST_MEASURED, Model
 from .normalisation import Ensemble, Scales
 from .paper import paper_size
@@ -66,6 +67,9 @@ def _default_network(model: Model, fresh: Model, episodes: Episodes, learner: Le
     keeps_outputs = False
     if "scales" in old and "ensemble" in old:
         normalisation["ensemble"] = _same_size(old["ensemble"], learner)
+        if learner.rollout_steps not in (None, steps := old["scales"]["rollout_steps"]):
+            raise AffordlabError(f"--rollout-steps is {learner.rollout_steps}, but --init has {steps}. Leave it out.")
+        normalisation["scales"] = measure_scales(episodes, steps)
         keeps_outputs = not model.misfit(episodes) and old["scales"]["carried"] == normalisation["scales"]["carried"]
         if keeps_outputs:
             normalisation["scales"] = _inherited_scales(old["scales"], normalisation["scales"])
@@ -102,6 +106,7 @@ def _inherited_scales(old: Scales, new: Scales) -> Scales:
     """Its steps stay as they are. It keeps the objects that it knows, and gains the new ones."""
     scales = new.copy()
     scales["metres_per_step"] = old["metres_per_step"]
+    scales["rollout_steps"] = old["rollout_steps"]
     scales["motion"] = old["motion"]
     # Much slower pushes would take too many steps, and faster ones are served by those for their way.
     scales["steps_per_second"] = min(old["steps_per_second"], 2 * new["steps_per_second"])

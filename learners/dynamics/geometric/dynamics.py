@@ -1,6 +1,5 @@
 """The default world model: an ensemble of geometric LSTMs for whole pushes, and one more LSTM for the next frame."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,26 +11,13 @@ from ..config import LearnerConfig
 from ..dynamics import Dynamics, NextFrames, Rollouts
 from ..examples import Examples
 from ..next_frame import NextFramePredictor
-from ..normalisation import Ensemble, Normalisation, cells_in_words
+from ..normalisation import Normalisation, cells_in_words
 from ..schedule import Schedule
+from ..sizes import next_frame_schedule, rollout_schedule
 from ..training import Trainee, TrainingData, practise
 from .learning import examples_of, loss
 from .network import GeometricNetwork
 from .rollouts import GeometricRollouts, differentiable_poses
-
-_SCHEDULE = Schedule(epochs=80, batch_size=32, learning_rate=6e-3, weight_decay=0.05, uses_muon=True)
-_EPOCH_DECAY = 0.3
-_MOST_EPISODES_FOR_SMALL = 2000  # past it, a wider network and larger batches pay
-_LARGEST_BATCH = 256
-
-
-def ensemble_for(learner: LearnerConfig, episodes: int) -> Ensemble:
-    """The size that the flags ask for or, where they do not, that suits so many training episodes."""
-    return Ensemble(
-        hidden=learner.hidden or (96 if episodes > _MOST_EPISODES_FOR_SMALL else 64),
-        layers=learner.layers or 1,
-        members=learner.members or 2,
-    )
 
 
 class GeometricDynamics(Dynamics):
@@ -53,6 +39,7 @@ class GeometricDynamics(Dynamics):
             self._next_frames = NextFramePredictor(normalisation["next"], learner.features)
             self.networks["next"] = self._next_frames.network
         self.architecture = f"{size['members']} geometric LSTM{'s' * (size['members'] > 1)} of {cells_in_words(size)}"
+        self.architecture += f" and {self.scales['rollout_steps']} rollout steps"
         if normalisation["next"] is not None:
             self.architecture += f", and one of {cells_in_words(normalisation['next'])} for the next frame"
         self._learner = learner
@@ -63,11 +50,10 @@ class GeometricDynamics(Dynamics):
         return self._next_frames is not None
 
     def schedules(self, episodes: int) -> dict[str, Schedule]:
-        doublings = round(0.6 * math.log2(max(episodes / _MOST_EPISODES_FOR_SMALL, 1)))
-        usual = _SCHEDULE._replace(batch_size=min(_SCHEDULE.batch_size * 2**doublings, _LARGEST_BATCH))
-        schedules = {"rollout": usual.for_data(self._learner, episodes, _EPOCH_DECAY)}
+        cells = self.members[0].lstm.hidden_size
+        schedules = {"rollout": rollout_schedule(self._learner, episodes, cells)}
         if self._next_frames is not None:
-            schedules["next"] = NextFramePredictor.schedule(self._learner, episodes)
+            schedules["next"] = next_frame_schedule(self._learner, episodes, cells)
         return schedules
 
     def prepare(self, parts: Sequence[str], data: TrainingData) -> dict[str, Trainee]:

@@ -14,9 +14,7 @@ from ..normalisation import Scales
 from .steps import Approach, delayed
 
 _NEAR = 0.004  # metres; the noise on a push rarely closes a wider gap
-# A long push takes so many steps for its way, and so many more for its time.
-_STEPS_BY_WAY = 8
-_STEPS_BY_TIME = 4
+_SHARE_BY_TIME = 1 / 3  # of a long push's steps; the others are for its way
 _LONG = 0.9  # as a quantile
 _LEAST_LENGTH = 1e-4  # metres, of a step and of a motion
 _LEAST_TURN = 0.05  # radians, of a pusher that counts as turning
@@ -26,8 +24,8 @@ _FEWEST_GROUPS_FOR_PLACE = 200  # with fewer, the place would only tell them apa
 _FEWEST_EPISODES_FOR_CODE = 8
 
 
-def measure_scales(episodes: Episodes) -> Scales:
-    """For a sample of the training episodes."""
+def measure_scales(episodes: Episodes, rollout_steps: int) -> Scales:
+    """For a sample of the training episodes, so that a long one takes so many steps."""
     is_log = episodes.command is None
     moved = pose_error(episodes.shapes, episodes.pose[:, -1:], episodes.pose[:, :1])[:, 0]
     is_turning = is_log and episodes.tip_yaw is not None
@@ -42,15 +40,18 @@ def measure_scales(episodes: Episodes) -> Scales:
         approach = Approach.of(opening, near)
     way = _long(approach.since_first_point(approach.way)[:, -1])
     seconds = _long(approach.since_first_point(approach.time)[:, -1]) or float(episodes.time.max())
-    steps_by_time = _STEPS_BY_TIME if way > _LEAST_LENGTH else _STEPS_BY_TIME + _STEPS_BY_WAY
+    by_time = _SHARE_BY_TIME * rollout_steps
+    by_way = rollout_steps - by_time
+    steps_by_time = by_time if way > _LEAST_LENGTH else rollout_steps
     is_timed = not episodes.are_endpoints or way <= _LEAST_LENGTH
 
     if_carried = pose_error(episodes.shapes, episodes.pose, rigid_with_pusher(opening).pose)[:, -1]
     is_carried = is_log and bool(if_carried.mean() < moved.mean() * (1 if episodes.shapes is None else _CARRIED_SHARE))
-    motion = _long(if_carried) / _STEPS_BY_TIME if is_carried else max(way, _long(moved)) / _STEPS_BY_WAY
+    motion = _long(if_carried) / by_time if is_carried else max(way, _long(moved)) / by_way
     return Scales(
+        rollout_steps=rollout_steps,
         near=near,
-        metres_per_step=max(way / _STEPS_BY_WAY, _LEAST_LENGTH),
+        metres_per_step=max(way / by_way, _LEAST_LENGTH),
         steps_per_second=steps_by_time / seconds if is_timed else 0.0,
         motion=max(motion, _LEAST_LENGTH),
         carried=is_carried,

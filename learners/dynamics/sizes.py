@@ -1,0 +1,40 @@
+"""All that the default network chooses for itself by the amount of data. Each choice is printed, and has a flag."""
+
+import math
+
+from .config import LearnerConfig
+from .normalisation import Ensemble
+from .schedule import Schedule
+
+_FEW = 1000  # episodes
+_SOME = 2000
+_NARROW = 64  # cells; with fewer, a network bears a higher learning rate
+_LARGEST_BATCH = 256
+
+
+def ensemble_for(learner: LearnerConfig, episodes: int) -> Ensemble:
+    hidden = 40 if episodes <= _FEW else 64 if episodes <= _SOME else 96
+    return Ensemble(hidden=learner.hidden or hidden, layers=learner.layers or 1, members=learner.members or 2)
+
+
+def rollout_steps_for(learner: LearnerConfig, episodes: int) -> int:
+    """Of a long push. Few pushes cannot teach what finer steps would show."""
+    return learner.rollout_steps or (6 if episodes <= _FEW else 12)
+
+
+def rollout_schedule(learner: LearnerConfig, episodes: int, cells: int) -> Schedule:
+    doublings = round(0.6 * math.log2(max(episodes / _SOME, 1)))
+    usual = Schedule(
+        epochs=72 if cells < _NARROW else 80,
+        batch_size=min(32 * 2**doublings, _LARGEST_BATCH),
+        learning_rate=0.012 if cells < _NARROW else 0.006,
+        weight_decay=0.15 if cells < _NARROW else 0.05,
+        uses_muon=True,
+    )
+    return usual.for_data(learner, episodes, epoch_decay=0.3)
+
+
+def next_frame_schedule(learner: LearnerConfig, episodes: int, cells: int) -> Schedule:
+    learning_rate = 0.02 if cells < _NARROW else 0.006
+    usual = Schedule(epochs=20, batch_size=16, learning_rate=learning_rate, weight_decay=0.05, uses_muon=True)
+    return usual.for_data(learner, episodes, epoch_decay=0.4)
