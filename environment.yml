@@ -16,4 +16,4 @@ dependencies:
   - pip
   # pip adds the rest, and checks all of the above against the bounds in pyproject.toml.
   - pip:
-      - --editable .[dask,gym,hdf5,mujoco,ros,video]
+      - --editable .[dask,gym,hdf5,mujoco,ros,tensorboard,video]

@@ -16,13 +16,16 @@ from harness import AFFORDLAB, affordlab, check
 
 # Shards, folds, networks and trials. A manifest or a report is written again on resuming.
 FINISHED = re.compile(r"(frames|instances|parts)/.+\.parquet$|\.safetensors$|trial\.json$|^out\.(csv|npz)$")
-RESULTS = re.compile(r"(frames|instances)/.+\.parquet$|model\.safetensors$|predictions|curves\.csv$|^out\.(csv|npz)$")
+RESULTS = re.compile(
+    r"(frames|instances)/.+\.parquet$|model\.safetensors$|predictions|(curves|history|comparison)\.csv$|^out\.(csv|npz)$"
+)
 COMMANDS = [
     "collect out --episodes 200 --seed 2",
     "import out {0}/log.csv",
     "merge out {0}/data {0}/more",
     "export {0}/data out.csv",
     "crossval {0}/data --out out --folds 3 --epochs 3",
+    "sweep {0}/data --out out --folds 3 --epochs 3 --vary hidden=8,16",
     "train {0}/data --out out --epochs 15",
     "explore --out out --drive curiosity random --pushes 75 --steps 20 --test-pushes 50",
     "plan {0}/model --goal flip --out out --trials 4",

@@ -12,7 +12,7 @@ from affordlab.learners.shipped import SHIPPED
 
 PUSHES = 100_000
 SEED = 1800  # unlike any that a user is likely to test on
-EPOCHS = 30
+LEARNER = ["--features", "object", "--epochs", 30, "--next-epochs", 2]
 
 
 def ship(trained: Path) -> None:
@@ -27,7 +27,7 @@ def ship(trained: Path) -> None:
 def main(out: Path = Path("runs/general")) -> None:
     scene = ["--object", "random", "--start", "random"]
     collecting = affordlab("collect", out / "pushes", *scene, "--episodes", PUSHES, "--seed", SEED)
-    training = affordlab("train", out / "pushes", "--out", out / "model", "--features", "object", "--epochs", EPOCHS)
+    training = affordlab("train", out / "pushes", "--out", out / "model", *LEARNER)
     print(f"  collecting took {collecting.seconds / 60:.1f} minutes")
     check("training, minutes", training.seconds / 60, at_most=90)
     ship(out / "model")

@@ -79,7 +79,7 @@ def _content_of_folder(folder: Path) -> object:
     try:
         description = identify(folder)[1]
     except AffordlabError:  # a ROS 2 bag, or a folder of objects
-        return sorted((file.name, file.stat().st_size) for file in folder.iterdir() if file.is_file())
+        return sorted((file.name, digest_of(file, None)) for file in folder.iterdir() if file.is_file())
     return {key: description.get(key) for key in _OF_THE_CONTENT}
 
 

@@ -140,8 +140,10 @@ def _require_playground(scene: Scene, config: ExploreConfig, robot: Robot | None
 def _learner_of(job: ExploreJob, start: Model | None) -> LearnerConfig | Predictor:
     if start is not None and job.learner != LearnerConfig():
         raise AffordlabError("With --init, that model learns on. Leave the learner's flags out.")
-    if isinstance(job.learner, LearnerConfig) and job.learner.epochs is not None:
-        raise AffordlabError("An exploration trains for --steps after each batch. Leave --epochs out.")
+    if isinstance(job.learner, LearnerConfig) and (job.learner.epochs or job.learner.next_epochs):
+        raise AffordlabError(
+            "An exploration trains for --steps after each batch. Leave --epochs and --next-epochs out."
+        )
     if isinstance(job.learner, LearnerConfig) and job.learner.train_size is not None:
         raise AffordlabError("An exploration trains on all its --pushes. Leave --train-size out.")
     if isinstance(job.learner, LearnerConfig) and job.learner.network == "paper":

@@ -6,6 +6,7 @@ from typing import Literal
 from ...core.arguments import check_fields
 from ...core.errors import AffordlabError, require_range
 
+_MOST_EPOCHS = 100_000
 # The least and the most of each hyperparameter of a network.
 _LIMITS = {
     "hidden": (1, 1024),
@@ -15,8 +16,9 @@ _LIMITS = {
     "batch_size": (1, 65_536),
     "weight_decay": (0, 100),
     "rollout_steps": (1, 100),
+    "next_epochs": (1, _MOST_EPOCHS),
 }
-_MOST_EPOCHS = 100_000
+_ONLY_OURS = ("rollout_steps", "next_epochs")
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,8 @@ class LearnerConfig:
     """The share of a weight that it loses in a step, over the learning rate."""
     rollout_steps: int | None = None
     """In which our network predicts a long push. By default 6, and 12 past 1,000 episodes."""
+    next_epochs: int | None = None
+    """Of our network of the next frame, where they are to differ from --epochs."""
     train_size: int | None = None
     """Train on only so many episodes, validation included. Test folds stay whole."""
     bfloat16: bool = True
@@ -54,13 +58,13 @@ class LearnerConfig:
             require_range("--epochs", self.epochs, 1, _MOST_EPOCHS)
         if self.train_size is not None:
             require_range("--train-size", self.train_size, 2)
-        if self.rollout_steps is not None and self.network != "default":
-            raise AffordlabError(f"--rollout-steps is for our network. Leave it out with --network {self.network}.")
         for name, limits in _LIMITS.items():
             if getattr(self, name) is None:
                 continue
             flag = f"--{name.replace('_', '-')}"
             require_range(flag, getattr(self, name), *limits)
+            if self.network != "default" and name in _ONLY_OURS:
+                raise AffordlabError(f"{flag} is for the default network. Leave it out with --network {self.network}.")
             if self.network not in ("default", "paper"):
                 raise AffordlabError(
                     f"{flag} is for a network that learns. Leave it out with --network {self.network}."

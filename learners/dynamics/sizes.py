@@ -37,4 +37,5 @@ def rollout_schedule(learner: LearnerConfig, episodes: int, cells: int) -> Sched
 def next_frame_schedule(learner: LearnerConfig, episodes: int, cells: int) -> Schedule:
     learning_rate = 0.02 if cells < _NARROW else 0.006
     usual = Schedule(epochs=20, batch_size=16, learning_rate=learning_rate, weight_decay=0.05, uses_muon=True)
-    return usual.for_data(learner, episodes, epoch_decay=0.4)
+    schedule = usual.for_data(learner, episodes, epoch_decay=0.4)
+    return schedule._replace(epochs=learner.next_epochs or schedule.epochs)

@@ -33,16 +33,26 @@ def read_objects(path: str | Path) -> tuple[RigidObject, ...]:
     path = Path(path)
     if not path.is_dir():
         return (read_object(path),)
-    files = _object_files(path)
-    if not files:
-        files = [file for folder in _entries(path) if folder.is_dir() for file in _object_files(folder)]
-    mentioned = {mesh.resolve() for file in files for mesh in _meshes_of(file)}
+    return tuple(_read(file, name) for name, file in object_files(path).items())
+
+
+def object_files(folder: Path) -> dict[str, Path]:
+    """By the names of their objects. A mesh that another file refers to is no object of its own."""
+    files = _candidates(folder) or [file for inner in _entries(folder) if inner.is_dir() for file in _candidates(inner)]
+    mentioned = {mesh.resolve() for file in files for mesh in _meshes_if_sound(file)}
     files = [file for file in files if file.resolve() not in mentioned]
     if not files:
-        raise AffordlabError(f"The folder {path} holds no object. Put in files that end in {', '.join(ENDINGS)}.")
+        raise AffordlabError(f"The folder {folder} holds no object. Put in files that end in {', '.join(ENDINGS)}.")
     uses = Counter(file.stem for file in files)
-    names = [file.stem if uses[file.stem] == 1 else file.relative_to(path).as_posix() for file in files]
-    return tuple(map(_read, files, names))
+    return {file.stem if uses[file.stem] == 1 else file.relative_to(folder).as_posix(): file for file in files}
+
+
+def _meshes_if_sound(file: Path) -> list[Path]:
+    """A faulty file is taken to mean its namesake, so that its own fault is told if it is ever read."""
+    try:
+        return _meshes_of(file)
+    except (AffordlabError, OSError):
+        return [file.with_suffix(ending) for ending in MESH_ENDINGS]
 
 
 def _entries(folder: Path) -> list[Path]:
@@ -50,7 +60,7 @@ def _entries(folder: Path) -> list[Path]:
     return sorted((entry for entry in folder.iterdir() if not entry.name.startswith(".")), key=lambda entry: entry.name)
 
 
-def _object_files(folder: Path) -> list[Path]:
+def _candidates(folder: Path) -> list[Path]:
     return [entry for entry in _entries(folder) if entry.suffix.lower() in ENDINGS and not entry.is_dir()]
 
 
