@@ -10,27 +10,42 @@ from affordlab.learners.dynamics.memory import Memory
 from affordlab.learners.dynamics.storage import model_description, save_model
 from affordlab.learners.shipped import SHIPPED
 
-PUSHES = 100_000
-SEED = 1800  # unlike any that a user is likely to test on
-LEARNER = ["--features", "object", "--epochs", 30, "--next-epochs", 2]
+OBJECTS = ["--object", "random", "--start", "random", "--seed", 1800]  # unlike any that a user is likely to test on
+POLYFLAPS = ["--polyflap", "random", "--seed", 1801]  # which are larger than those among the random objects
+FIRST_STAGE = ["--features", "object", "--epochs", 30, "--next-epochs", 2]
+SECOND_STAGE = [
+    "--features",
+    "object",
+    "--epochs",
+    14,
+    "--next-epochs",
+    1,
+    "--learning-rate",
+    0.003,
+    "--batch-size",
+    256,
+]
 
 
-def ship(trained: Path) -> None:
-    """Of its pushes, the copy keeps only the fingerprints. The rest would be four times the size of its weights."""
+def ship(trained: Path, first_stage: Path) -> None:
+    """Of its pushes, the copy keeps only the fingerprints. Its scene is that of the first stage."""
     model = load_model(trained)
     model.memory = Memory(trained_on=model.memory.trained_on, held_out=model.memory.held_out)
-    description = model_description(trained)
-    save_model(model, SHIPPED["general"], description["config"], source=description["source"])
+    model.inheritance = ""
+    config = model_description(trained)["config"]
+    save_model(model, SHIPPED["general"], config, source=model_description(first_stage)["source"])
     check("size, MB", sum(file.stat().st_size for file in SHIPPED["general"].iterdir()) / 1e6, at_most=5)
 
 
 def main(out: Path = Path("runs/general")) -> None:
-    scene = ["--object", "random", "--start", "random"]
-    collecting = affordlab("collect", out / "pushes", *scene, "--episodes", PUSHES, "--seed", SEED)
-    training = affordlab("train", out / "pushes", "--out", out / "model", *LEARNER)
-    print(f"  collecting took {collecting.seconds / 60:.1f} minutes")
-    check("training, minutes", training.seconds / 60, at_most=90)
-    ship(out / "model")
+    affordlab("collect", out / "objects", *OBJECTS, "--episodes", 100_000)
+    affordlab("collect", out / "some-objects", *OBJECTS, "--episodes", 30_000)
+    affordlab("collect", out / "polyflaps", *POLYFLAPS, "--episodes", 24_000)
+    affordlab("merge", out / "mixed", out / "some-objects", out / "polyflaps")
+    first = affordlab("train", out / "objects", "--out", out / "first", *FIRST_STAGE)
+    second = affordlab("train", out / "mixed", "--out", out / "second", "--init", out / "first", *SECOND_STAGE)
+    check("training, minutes", (first.seconds + second.seconds) / 60, at_most=90)
+    ship(out / "second", out / "first")
 
 
 if __name__ == "__main__":
