@@ -12,14 +12,14 @@ from ..core.outcome import OUTCOMES
 from ..datasets.folder import Metrics
 from ..datasets.shards import write_shard
 from ..datasets.sources import Source
-from ..learners.dynamics.training import LossRecord, best_record
+from ..learners.dynamics.training import LossRecord, best_record, has_blown_up
 from .metrics import confusion, summarise
 from .prediction_report import prediction_sections
 from .predictions import PREDICTIONS, merge_predictions, predicted_poses
 from .reliability import reliability_of
 from .report import Section
 from .schema import Confusion, Epochs, PredictorScores
-from .scoring import Arrays, ByPredictor, Evaluations, joined
+from .scoring import Arrays, ByPredictor, Evaluations, curves_of, joined
 
 ERRORS = "errors.parquet"
 
@@ -96,6 +96,7 @@ def summarise_folds(
     curves = [fold.curves for fold in first]
     networks = [name for name in curves[0] if all(name in fold for fold in curves)]
     metrics["epochs"] = {network: _epochs([fold[network] for fold in curves]) for network in networks}
+    metrics["diverged"] = any(map(has_blown_up, curves_of(evaluations).values()))
     metrics["error_mm_by_frame"] = {
         mode: {name: _mean_by_frame(evaluations, mode, name, len(source)) for name in by_predictor}
         for mode, by_predictor in scores.items()

@@ -92,12 +92,12 @@ class Episodes:
             commands: (N, 6), the fields of Command.
             start_pose: The object's pose for each push (N, 7), or one for all (7,).
             shape: The object's.
-            times: (F,), of the frames, in seconds.
+            times: (F,) or (N, F), of the frames, in seconds.
             finger_radius: Of its ball, in metres.
             name: The object's.
         """
         ids = np.arange(len(commands))
-        time = np.tile(times, (len(commands), 1))
+        time = np.broadcast_to(times, (len(commands), times.shape[-1])).copy()
         pose = np.broadcast_to(start_pose[..., None, :], (*time.shape, 7))
         shapes = Shapes.of(shape, len(commands))
         radii = np.full(len(commands), finger_radius)

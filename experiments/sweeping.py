@@ -20,6 +20,7 @@ from ..datasets.folder import RUN, Metrics, read_description, write_atomically, 
 from ..datasets.shards import write_shard
 from ..datasets.sources import identity_of, name_of, settings_of
 from ..learners.devices import workers_on
+from ..learners.dynamics.config import LearnerConfig
 from ..learners.dynamics.history import HISTORY, history_lines
 from ..learners.dynamics.own_predictor import predictor_in_words
 from ..learners.dynamics.storage import load_model, model_fingerprint
@@ -59,7 +60,7 @@ def sweep(job: SweepJob) -> Metrics:
     """Cross-validate each setting into the run folder `out`, or resume or extend it; returns the metrics.
 
     `vary` is such as {"hidden": [10, 32]}, and changes `learner`. `predictors` are your own, as a list or by name. They
-    follow the grid as further settings, one for each train_size.
+    follow any grid as further settings, one for each train_size.
     """
     workers = workers_on(job.device, job.workers, job.scheduler)
     if job.tensorboard:
@@ -92,7 +93,11 @@ def _settings_of(job: SweepJob, grid: dict[str, list[Any]]) -> list[tuple[Settin
     predictors = _by_name(job.predictors)
     if not grid and not predictors:
         raise AffordlabError("There is nothing to compare. Give --vary FLAG=A,B,..., such as --vary hidden=10,32.")
-    named = [(Setting.of(learner), None) for learner in learners_of(job.learner, grid, job.seeds)]
+    has_ours = bool(grid) or job.learner != LearnerConfig()
+    learners = learners_of(job.learner, grid, job.seeds) if has_ours else []
+    if taken := predictors.keys() & {"", *(learner.network for learner in learners)}:
+        raise AffordlabError(f"A predictor is named '{taken.pop()}'. Give it a name of its own.")
+    named: list[tuple[Setting, str | None]] = [(Setting.of(learner), None) for learner in learners]
     for name, predictor in predictors.items():
         named += [(Setting(predictor, size), name) for size in grid.get("train_size", [job.learner.train_size])]
     settings = []
@@ -115,17 +120,22 @@ def _by_name(predictors: Any) -> dict[str, Predictor]:
 
 
 def _joined(earlier: list[Stored], asked: list[Stored]) -> dict[str, Stored]:
-    """By folder. No setting and no seed is dropped, but a predictor that has changed takes its old self's place."""
-    joined = {
-        (own["predictor"], own["learner"]["train_size"]) if own["predictor"] else own["folder"]: own for own in earlier
-    }
-    for own in asked:
-        key = (own["predictor"], own["learner"]["train_size"]) if own["predictor"] else own["folder"]
-        if key in joined and joined[key]["folder"] == own["folder"]:
-            joined[key]["seeds"] = max(joined[key]["seeds"], own["seeds"])
-        else:
-            joined[key] = own
-    return {own["folder"]: own for own in joined.values()}
+    """By folder. No setting and no seed is dropped, but a predictor that has changed takes its old self's place.
+
+    New settings follow the earlier ones, unless some of those are asked for again. Then the order is as asked.
+    """
+    old = {_key_of(own): own for own in earlier}
+    new = {_key_of(own): own for own in asked}
+    for key in old.keys() & new.keys():
+        if old[key]["folder"] == new[key]["folder"]:
+            new[key]["seeds"] = max(old[key]["seeds"], new[key]["seeds"])
+    order = [*new, *old] if old.keys() & new.keys() else [*old, *new]
+    every = old | new
+    return {every[key]["folder"]: every[key] for key in order}
+
+
+def _key_of(stored: Stored) -> object:
+    return (stored["predictor"], stored["learner"]["train_size"]) if stored["predictor"] else stored["folder"]
 
 
 def _flags_of(stored: Stored, flags: list[str]) -> dict[str, Any]:

@@ -20,7 +20,8 @@ _LONGEST_LABEL = 40  # characters
 _METHOD = (
     "The standard error takes each group as one observation. Each difference is paired over the same episodes, and "
     "tested over the folds with Nadeau and Bengio's correction for their shared training data; for single models, "
-    "over the groups. The intervals and the p-values hold for all the comparisons together."
+    "over the groups. The intervals and the p-values hold for all the comparisons together. What is tested is the "
+    "rollouts' final error. In the default network, --features and --next-epochs reach only the next frame."
 )
 
 

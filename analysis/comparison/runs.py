@@ -17,7 +17,7 @@ from .statistics import Errors
 def entries_of(runs: Mapping[str, Metrics]) -> list[Entry]:
     """From their metrics, by their folders. The flags are those of the learner in which they differ."""
     configs = [read_description(Path(folder), RUN)["config"] for folder in runs]
-    defaults = asdict(LearnerConfig())
+    defaults = asdict(LearnerConfig()) | {"init": None}
     flags_of_each = []
     for config in configs:
         own = {flag: config.get(flag, default) for flag, default in defaults.items()} if "network" in config else {}
@@ -31,12 +31,13 @@ def entries_of(runs: Mapping[str, Metrics]) -> list[Entry]:
             name=folder,
             flags={flag: flags[flag] for flag in varied if flag in flags},
             seeds=len(scores["rollout"]["final_position_mm"].get("by_seed", [0])),
-            diverged=False,
+            diverged=metrics.get("diverged", False),
             scores=scores,
             difference=None,
         )
         path = Path(folder) / ERRORS  # which version 0.1 did not write
-        entries.append(_with_errors(setting, path, config["data"]) if path.is_file() else Entry(setting, None))
+        is_testable = path.is_file() and not setting["diverged"]
+        entries.append(_with_errors(setting, path, config["data"]) if is_testable else Entry(setting, None))
     return entries
 
 

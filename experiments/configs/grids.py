@@ -14,7 +14,6 @@ from ...learners.dynamics.config import LearnerConfig
 
 MOST_RUNS = 10_000
 _TYPES = {field.name: field.type for field in fields(LearnerConfig)}
-_UNSET = ("default", "none")  # the value of a number that is left to the learner
 
 
 def as_typed(vary: Sequence[str] | Mapping[str, Any]) -> tuple[str, ...]:
@@ -54,9 +53,11 @@ def learners_of(base: LearnerConfig, grid: Mapping[str, list[Any]], seeds: int) 
 def _value(name: str, text: str) -> Any:
     kind = _TYPES[name]
     value: Any = text
-    if kind is bool:
+    if text == "default":
+        value = getattr(LearnerConfig(), name)
+    elif kind is bool:
         value = {"true": True, "false": False, "1": True, "0": False}.get(text, text)
-    elif type(None) in get_args(kind) and text in _UNSET:
+    elif type(None) in get_args(kind) and text == "none":
         value = None
     else:
         with suppress(ValueError):

@@ -16,6 +16,7 @@ from ...datasets.shards import read_shard, shard_path, write_shard
 from ...learners.devices import workers_on
 from ...learners.dynamics.model import Model
 from ...learners.dynamics.storage import model_fingerprint
+from ...learners.shipped import model_folder
 from ...robots.line_following import solve
 from ...sim.backends.real_arm import backend_for, identity_of
 from ...sim.pushing.building import build_scene
@@ -50,7 +51,7 @@ def plan(job: PlanJob) -> Metrics:
     _require_goal(job.goal, job.pose, job.model, scene, is_simulated=job.robot is None)
     if job.robot is None:
         _require_predictable(model, scene)
-    trials = Trials(Path(job.model).resolve(), scene, job.goal, job.pose, job.seed, job.device)
+    trials = Trials(model_folder(job.model).resolve(), scene, job.goal, job.pose, job.seed, job.device)
     with RunFolder.of(job, RUN, model=model_fingerprint(job.model), scene=identity_of(scene, job.robot)) as run:
         run.describe()
         parts = _parts_of(run.path / "parts", job.trials)
@@ -68,7 +69,7 @@ def plan(job: PlanJob) -> Metrics:
 
         how = f"in at most {MOST_PUSHES} pushes" if job.goal == "pose" else "with one push"
         start = "a random position and heading" if job.robot is None else "where the robot found the object"
-        summary = f"{len(parts):,} trials of the goal {job.goal}, {how}, each from {start}."
+        summary = f"{len(parts):,} trial{'s' * (len(parts) > 1)} of the goal {job.goal}, {how}, each from {start}."
         if job.robot is None:
             summary += note_on_arm(model, scene)
         if unfamiliar := (~table["familiar"]).sum():
@@ -91,8 +92,9 @@ def _require_goal(
         raise AffordlabError("--pose takes three numbers, x and y in metres and the yaw in radians, with --goal pose.")
     if pose is not None and is_simulated:
         _require_in_reach(pose, scene)
+    learned_in = scene_of(model, {"object": "box"})  # a model of logs may have no object of its own
     if goal == "pose" and any(
-        (each.start, each.actions) != ("random", "continuous") for each in (scene_of(model), scene.config)
+        (own.start, own.actions) != ("random", "continuous") for own in (learned_in, scene.config)
     ):
         raise AffordlabError(
             "--goal pose needs pushes of any length, from any side and resting pose. Train the model, and plan, "

@@ -21,11 +21,19 @@ _LIBRARY_CLASSES = (*Drive.__mro__, Generic, Protocol)
 _DIGITS = 16
 
 
+def attributes_of(instance: object) -> dict[str, object]:
+    """Those in its `__dict__`, and in its slots."""
+    slots = [
+        name for name, _ in inspect.getmembers(type(instance), inspect.ismemberdescriptor) if hasattr(instance, name)
+    ]
+    return getattr(instance, "__dict__", {}) | {name: getattr(instance, name) for name in slots}
+
+
 def version_of_object(instance: object) -> str:
     """The fingerprint of a drive or a predictor: its attributes, and the whole files of its class and base classes."""
     settings = {
         name: version_of_function(value) if isinstance(value, FunctionType) else value
-        for name, value in vars(instance).items()
+        for name, value in attributes_of(instance).items()
     }
     parts = [joblib.hash(settings)]
     for cls in type(instance).__mro__:

@@ -25,7 +25,7 @@ from ...core.validation import checked_commands, checked_episodes, checked_poses
 from ...datasets.features import FeatureSet, Normaliser
 from ...datasets.folds import held_out_of
 from ...datasets.repeats import Pushes, first_of_each
-from ...datasets.sources import Source, sample
+from ...datasets.sources import Source, fingerprints_of, sample
 from ..config import Device
 from ..devices import choose_device, one_thread, seeded_weights
 from .calibration import Calibration, CalibrationSet, Spread, calibrate, probability_of, radius_of
@@ -41,7 +41,7 @@ from .motion import Body
 from .normalisation import Normalisation
 from .schedule import Schedule
 from .signature import VARIOUS, Signature, differences, frame_times, rate_differences, refuse_any, signature_of
-from .training import LossRecord, Trainee, TrainingData, train_together
+from .training import LossRecord, Trainee, TrainingData, has_blown_up, train_together
 
 if TYPE_CHECKING:  # a scene needs shapely, which training does without
     from ...core.pushing.state import SceneState
@@ -99,6 +99,8 @@ class Model:
         """Sentences on what it runs, with the flags that would pin how it was trained."""
         schedules = [f"{kind} with {schedule.in_words()}" for kind, schedule in self.schedules.items()]
         trained = f" It trained {', and '.join(schedules)}." if schedules else ""
+        if any(map(has_blown_up, self.curves.values())):
+            trained += " The training DIVERGED, and early weights were kept. Give a lower --learning-rate."
         return f"It runs {self.architecture}.{trained} {self.inheritance}".strip()
 
     @property
@@ -148,7 +150,7 @@ class Model:
     def partial_fit(self, episodes: Episodes, steps: int = 200, seed: int = 0) -> "Model":
         """Learn from further episodes, together with those of earlier calls, in a time that does not grow with them.
 
-        It is then calibrated on the latest, as it foresaw them before it learned from them.
+        It is then calibrated afresh on the latest new ones, as it foresaw them before it learned from them.
 
         Args:
             episodes: Of the kind that it was made for.
@@ -158,8 +160,9 @@ class Model:
         episodes = checked_episodes(episodes)
         require_range("The number of steps", steps, 0)
         self.require_fit(episodes)
-        if self.dynamics.is_calibrated and (self.dynamics.networks or len(self.memory.trained_on)):
-            self._foreseen.append(self._calibration_set(episodes))
+        new = episodes[~np.isin(fingerprints_of(episodes), self.memory.trained_on)]
+        if len(new) and self.dynamics.is_calibrated and (self.dynamics.networks or len(self.memory.trained_on)):
+            self._foreseen.append(self._calibration_set(new))
             latest = self._foreseen[-math.ceil(_CALIBRATING_SHARE * len(self._foreseen)) :]
             self.calibration = calibrate(CalibrationSet.concatenate(latest))
         with one_thread():
@@ -272,6 +275,7 @@ class Model:
         """`predict`, for episodes that are known to fit."""
         frames = np.arange(episodes.frames)
         if sample_frames is not None:
+            require_range("The number of sample_frames", len(sample_frames), 1)
             for frame in sample_frames:
                 require_range("Each of the sample_frames", frame, -episodes.frames, episodes.frames - 1)
             frames = frames[list(sample_frames)]
@@ -345,7 +349,7 @@ class Model:
             )
         finger_radius = self.finger_radius if finger_radius is None else finger_radius
         require_range("The finger's radius", finger_radius, *FINGER_RADII)
-        times = frame_times(self.signature, commands[:, 5].max() if self.dynamics.takes_any_path else None)
+        times = frame_times(self.signature, commands[:, 5] if self.dynamics.takes_any_path else None)
         return Episodes.planned(commands, pose, shape, times, finger_radius, name)
 
     @checked
@@ -372,8 +376,10 @@ class Model:
         """The poses (N, F, 7) of `predict_pushes` as a tensor, with gradients to the `commands` (N, 6)."""
         if not isinstance(self.dynamics, GeometricDynamics):
             raise AffordlabError(f"Only the default network gives gradients, and this model runs {self.architecture}.")
-        if not isinstance(commands, Tensor) or not commands.is_floating_point():
-            raise AffordlabError("The commands must be a tensor of floats, to which the gradients can flow.")
+        if not isinstance(commands, Tensor) or commands.dtype not in (torch.float32, torch.float64):
+            raise AffordlabError(
+                "The commands must be a tensor of float32 or float64, to which the gradients can flow."
+            )
         commands = torch.atleast_2d(commands)
         planned = self.planned(commands.detach().cpu().numpy(), pose, shape, finger_radius, name)
         return self.dynamics.differentiable_poses(planned, commands)
@@ -384,7 +390,7 @@ class Model:
         outcome = None if opening.shapes is None else predicted_outcomes(opening.shapes, rollouts.pose)
         pose = without_sign_flips(rollouts.pose)
         predicted = replace(opening, pose=pose, outcome=outcome, joint_pos=None, joint_vel=None)
-        familiar = self._is_familiar(opening)
+        familiar = self.is_familiar_by_frame(opening)
         if self.calibration is None:
             return Prediction.of(predicted, familiar=familiar[:, -1])
 
@@ -403,8 +409,8 @@ class Model:
         probability = None if shares is None else probability_of(shares, self.calibration)
         return radius_of(spread.metres, self.calibration), probability
 
-    def _is_familiar(self, opening: Episodes) -> np.ndarray:
-        """(N, F)."""
+    def is_familiar_by_frame(self, opening: Episodes) -> np.ndarray:
+        """(N, F), whether each push is so far like those that it was trained on."""
         return is_familiar(self._as_it_sees(opening), self.normalisation["familiar"], self.only_shape)
 
     @property

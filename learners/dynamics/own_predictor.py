@@ -13,6 +13,7 @@ from ...core.episodes import Episodes
 from ...core.errors import AffordlabError, DivergenceError
 from ...core.predictor import Predictor
 from ...datasets.sources import sample
+from ..drives.versions import attributes_of
 from .dynamics import Dynamics, NextFrames, Rollouts
 from .training import Trainee, TrainingData
 
@@ -92,7 +93,7 @@ def predictor_in_words(predictor: Predictor) -> str:
 
 def settings_of_predictor(predictor: Predictor) -> dict[str, Any]:
     """Its public attributes before it is fitted: numbers and text as they are, and all else in short."""
-    attributes = getattr(predictor, "__dict__", {})
+    attributes = attributes_of(predictor)
     return {name: _as_setting(value) for name, value in attributes.items() if not name.startswith("_")}
 
 

@@ -82,21 +82,21 @@ def rate_differences(signature: Signature, episodes: Episodes) -> dict[str, str]
     return {"frame_rate": f"{known_rates} Hz for the model, {other_rate:.3g} Hz in {where}"}
 
 
-def frame_times(signature: Signature, longest_duration: float | None) -> np.ndarray:
-    """(F,), in seconds, for pushes yet to be made.
+def frame_times(signature: Signature, durations: np.ndarray | None) -> np.ndarray:
+    """(F,) or (N, F), in seconds, for pushes yet to be made.
 
-    A model that takes any frames is told the `longest_duration` of the pushes. It gets its own simulated frames, or
-    else the usual ones, drawn out if the object would have no time to settle. Any other gets as many frames as it
+    A model that takes any frames is told the pushes' `durations` (N,). It gets its own simulated frames, or else the
+    usual ones, drawn out where the object would have no time to settle. Any other gets as many frames as it
     knows, which span a simulated episode as nearly as its rates allow.
     """
     frames = np.arange(signature["frames"])
     slowest, fastest = signature["frame_rate"] or [0, np.inf]
-    if longest_duration is None:
+    if durations is None:
         rate_to_span_an_episode = FRAME_RATE * frames[-1] / (len(FRAME_TIMES) - 1)
         return frames / np.clip(rate_to_span_an_episode, slowest, fastest)
     is_simulated = signature["pusher"].startswith("a command") and slowest == fastest and len(frames) > 2
     times = frames / slowest if is_simulated else FRAME_TIMES
-    return times if longest_duration <= times[-1] else times * (longest_duration + _SETTLING) / times[-1]
+    return times * np.where(durations <= times[-1], 1, (durations + _SETTLING) / times[-1])[:, None]
 
 
 def in_words(differing: dict[str, str]) -> str:

@@ -73,7 +73,9 @@ def _default_network(model: Model, fresh: Model, episodes: Episodes, learner: Le
         keeps_outputs = not model.misfit(episodes) and old["scales"]["carried"] == normalisation["scales"]["carried"]
         if keeps_outputs:
             normalisation["scales"] = _inherited_scales(old["scales"], normalisation["scales"])
-            normalisation["familiar"] = old["familiar"]
+            # A model of logs in the plane takes every push to be at their height, and so forgets the others.
+            if normalisation["scales"]["tip_height"] == old["scales"]["tip_height"]:
+                normalisation["familiar"] = old["familiar"]
 
     new = Model(learner, fresh.signature, normalisation, seed)
     if keeps_outputs:

@@ -45,3 +45,17 @@ def test_episodes_end_and_begin_again_in_one_step_and_a_seed_repeats_them():
         assert heights.min() == pytest.approx(0, abs=1e-6) and np.sort(heights)[3] < 0.003
     with pytest.raises(AffordlabError, match="shape"):
         envs.step(np.zeros(5))
+
+
+def test_it_refuses_physics_that_it_cannot_heed_and_flags_strange_objects(tmp_path):
+    with pytest.raises(AffordlabError, match="friction"):
+        gym.make_vec(IMAGINED, 2, friction=2.0)
+    (tmp_path / "crate.toml").write_text('kind = "box"\nsize = [0.25, 0.25, 0.25]')
+    for body, is_familiar in (("box", True), (str(tmp_path / "crate.toml"), False)):
+        envs = gym.make_vec(IMAGINED, 2, object=body, start="fixed")
+        with pytest.raises(AffordlabError, match="reset"):
+            envs.step(np.zeros((2, 5)))
+        before, _ = envs.reset(seed=0)
+        after, _ = envs.reset(options={"reset_mask": np.array([True, False])})
+        assert (before == after).all(axis=1).tolist() == [False, True]
+        assert envs.step(np.zeros((2, 5)))[4]["familiar"].tolist() == [is_familiar] * 2

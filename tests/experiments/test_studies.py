@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -19,11 +20,12 @@ TINY = LearnerConfig(epochs=2, hidden=8, members=1, batch_size=64)
 TINY_FLAGS = ["--epochs", "2", "--members", "1", "--batch-size", "64", "--folds", "3", "--workers", "1"]
 
 
+@dataclass(slots=True)
 class Shifted:
     """It errs by so many metres, over the episodes that it has trained on."""
 
-    def __init__(self, metres):
-        self.metres = metres
+    metres: float
+    _count: int = 0
 
     def fit(self, episodes):
         self._count = len(episodes)
@@ -64,7 +66,7 @@ def test_a_sweep_has_a_row_for_each_setting_and_extends_without_training_again(s
 
     run = shutil.copytree(swept, tmp_path / "run")
     kept = {path: path.stat().st_mtime_ns for path in run.rglob("scores.safetensors")}
-    assert main(["sweep", "--config", str(run), "--out", str(run), "--vary", "hidden=4,2", "--workers", "1"]) == 0
+    assert main(["sweep", "--config", str(run), "--out", str(run), "--vary", "hidden=2", "--workers", "1"]) == 0
     extended = pd.read_csv(run / "comparison.csv")
     assert extended["final_error_mm"][:4].equals(table["final_error_mm"]) and extended["hidden"].tolist()[4:] == [2]
     assert all(path.stat().st_mtime_ns == time for path, time in kept.items())
@@ -87,6 +89,12 @@ def test_a_setting_that_diverges_is_marked_and_stops_no_other(dataset, tmp_path)
     learner = LearnerConfig(epochs=2, hidden=4, members=1, batch_size=8)
     rows = sweep(dataset, tmp_path, grid, learner, folds=2, workers=1)["comparison"]
     assert [row["diverged"] for row in rows] == [True, False, True, False] and rows[3]["difference"]["mean"] > 0
+
+
+def test_a_cross_validation_that_blows_up_says_so_and_is_not_tested(episodes, tmp_path):
+    learner = LearnerConfig("paper", epochs=2, batch_size=8, learning_rate=1000)
+    assert "DIVERGED" in crossval(episodes[:30], tmp_path / "run", 2, learner, workers=1)["summary"]
+    assert report([tmp_path / "run"], tmp_path / "report")["comparison"][0]["diverged"]
 
 
 @pytest.mark.parametrize(

@@ -81,6 +81,21 @@ def test_a_prediction_does_not_depend_on_the_others_in_its_batch(general, solids
         np.testing.assert_allclose(alone.radius[0], together.radius[row], rtol=0.02)
 
 
+def test_a_slow_push_draws_out_no_others_frames(general):
+    commands = np.array([[0.7, 0, 0.07, np.pi, 0.2, duration] for duration in (1.5, 60)])
+    alone, both = (
+        general.predict_pushes(own, AT_ORIGIN + np.eye(7)[0] * 0.56, STANDARD_POLYFLAP)
+        for own in (commands[:1], commands)
+    )
+    np.testing.assert_allclose(both.pose[:1], alone.pose, atol=1e-4)
+    assert both.time[0, -1] < 3 and both.time[1, -1] > 60
+
+
+def test_what_it_has_learned_does_not_calibrate_it_again(episodes):
+    model = Model.untrained(episodes[:20]).partial_fit(episodes[:20], steps=0)
+    assert model.partial_fit(episodes[15:30], steps=0).calibration["episodes"] == 10
+
+
 def test_pushes_that_all_miss_move_nothing(general, solids):
     episodes = replace(solids[:3], command=solids.command[:3] * [1, 1, 1, 1, 0, 1])
     predicted = general.predict(episodes, samples=2)

@@ -38,7 +38,7 @@ class ReleasedModel(Model):
         calibration: Any = self.calibration
         return radius_of(features, calibration), probability_of(features, calibration)
 
-    def _is_familiar(self, opening: Episodes) -> np.ndarray:
+    def is_familiar_by_frame(self, opening: Episodes) -> np.ndarray:
         known = self.normalisation["familiar"]
         traits = np.column_stack([_push_traits(opening), resting_traits(opening)])
         is_within = is_in_range(traits, known["lowest"], known["highest"]) & has_shape(opening, self.only_shape)
