@@ -6,6 +6,7 @@ import tyro
 from harness import affordlab, check
 
 from affordlab import load_model
+from affordlab.datasets.sources import open_source
 from affordlab.learners.dynamics.memory import Memory
 from affordlab.learners.dynamics.storage import model_description, save_model
 from affordlab.learners.shipped import SHIPPED
@@ -25,11 +26,18 @@ SECOND_STAGE = [
     "--batch-size",
     256,
 ]
+BACK_TO_FIRST_STAGE = 0.15  # of the way, which did best on the held-out pushes of both kinds
 
 
-def ship(trained: Path, first_stage: Path) -> None:
-    """Of its pushes, the copy keeps only the fingerprints. Its scene is that of the first stage."""
+def ship(trained: Path, first_stage: Path, objects: Path) -> None:
+    """Its scene is the first stage's, so it is calibrated there. Of its pushes, it keeps only the fingerprints."""
     model = load_model(trained)
+    first = load_model(first_stage).networks.state_dict()
+    for name, weights in model.networks.state_dict().items():
+        weights.lerp_(first[name], BACK_TO_FIRST_STAGE)
+    schedules = model.schedules
+    model.calibrate(open_source(objects), seed=0)
+    model.schedules = schedules
     model.memory = Memory(trained_on=model.memory.trained_on, held_out=model.memory.held_out)
     model.inheritance = ""
     config = model_description(trained)["config"]
@@ -45,7 +53,7 @@ def main(out: Path = Path("runs/general")) -> None:
     first = affordlab("train", out / "objects", "--out", out / "first", *FIRST_STAGE)
     second = affordlab("train", out / "mixed", "--out", out / "second", "--init", out / "first", *SECOND_STAGE)
     check("training, minutes", (first.seconds + second.seconds) / 60, at_most=90)
-    ship(out / "second", out / "first")
+    ship(out / "second", out / "first", out / "objects")
 
 
 if __name__ == "__main__":

@@ -52,7 +52,7 @@ def standard(out: Path) -> None:
 
 def general(out: Path) -> None:
     bundled_meshes(out / "mesh-files")
-    score(out, "polyflaps", "general", ["--polyflap", "random"], 2000, floor=0.30)
+    score(out, "polyflaps", "general", ["--polyflap", "random"], 6000, floor=0.30)
     score(out, "random", "general", RANDOM_OBJECTS, 2000, floor=0.22)
     score(out, "meshes", "general", ["--object", out / "mesh-files", "--start", "random"], 2000, floor=0.45)
 

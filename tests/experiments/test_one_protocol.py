@@ -100,7 +100,7 @@ def test_errors_by_episode_give_the_metrics(episodes, tmp_path):
         assert (means.energy_mm == pytest.approx(means.final_error_mm)) == (name != "model")
 
 
-def test_a_model_of_a_robots_planar_endpoints_maps_and_plans(tmp_path, refused):
+def test_a_model_of_a_robots_planar_endpoints_maps_and_plans(episodes, tmp_path):
     """The simulator stands for the robot. Its log has no heights, no commands, and two rows a push."""
     objects = tmp_path / "objects"
     objects.mkdir()
@@ -118,3 +118,13 @@ def test_a_model_of_a_robots_planar_endpoints_maps_and_plans(tmp_path, refused):
     assert map_outcomes(tmp_path / "model", tmp_path / "map", workers=1)["map"]["agreement"] > 0.9
     methods = plan(tmp_path / "model", "pose", tmp_path / "plan", 4, workers=1)["methods"]
     assert methods["model"]["successes"] >= 3 and methods["random"]["successes"] == 0
+
+    # From general it keeps its weights, but no longer claims to know pushes at other heights.
+    tuned = train(logs, tmp_path / "tuned", LearnerConfig(epochs=1), init="general", workers=1)
+    assert tuned.predict(logs.load()).familiar.all() and not tuned.predict(episodes).familiar.any()
+
+
+def test_general_plans_by_its_name(tmp_path):
+    assert plan("general", "flip", tmp_path, 1, scene={"object": "polyflap"}, workers=1)["methods"]["model"][
+        "successes"
+    ]
