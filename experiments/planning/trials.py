@@ -24,7 +24,7 @@ from ...sim.backends.backend import Backend, Request
 from ...sim.pushing.scene import Scene
 
 METHODS = ("model", "random", "rule")
-_CANDIDATES = 200
+_CANDIDATES = 150
 
 
 class Result(TypedDict):
@@ -52,6 +52,9 @@ class Trials:
     def carry_out(self, trial: int, backend: Backend) -> tuple[int, list[Result], Episodes]:
         """A result for each method, and all that was pushed."""
         model = load_model(self.model, self.device)
+        # A first prediction loads the compiled loops, which is no part of the planning time.
+        start = self.start(trial)
+        model.predict_from(start, np.array([rule_for_outcome(start, self.scene.strokes, "slide")[0]]))
         attempts = [_Attempt(self, model, method, trial) for method in METHODS]
         with backend:
             results = [attempt.carry_out(backend) for attempt in attempts]
