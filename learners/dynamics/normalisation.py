@@ -34,6 +34,7 @@ class Scales(TypedDict):
     carried: bool  # whether it corrects an object that moves with the pusher, and not one at rest
     delay: float  # seconds by which a carried object's log lags the pusher's
     turning: bool  # whether it reads the pusher's yaw
+    bends: bool  # whether its pushers may have changed their heading, as only a logged one can
     tip_height: float | None  # metres above the object's origin, for logs in which that never varies
     place: list[float] | None  # on a real table: the x and y of the pushes' middle, and their deviation, in metres
     objects: list[list[str]]  # those with a code of their own: a digest of the shape, and a name or ""

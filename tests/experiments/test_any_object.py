@@ -45,7 +45,7 @@ SCENE = SceneConfig(
     pushes_per_object=2,
 )
 BRIEF = LearnerConfig(epochs=2)
-TRUE_PHYSICS = ("mass", "friction", "finger_friction", "centre", "object")
+TRUE_PHYSICS = ("mass", "friction", "finger_friction", "centre")
 
 
 @pytest.fixture(scope="module")

@@ -19,10 +19,10 @@ from affordlab.core.reaching.task import Placement
 from affordlab.datasets.pictures import read_picture
 from affordlab.experiments.tools.demonstration import demonstrate_tools
 from affordlab.learners.imagination import proposals
-from affordlab.learners.imagination.config import SHIPPED_FOLDER
 from affordlab.learners.imagination.judging import judge
 from affordlab.learners.imagination.repainting import repaint
 from affordlab.learners.imagination.toolkit_file import read_toolkit
+from affordlab.learners.shipped import SHIPPED
 from affordlab.sim.reaching.photographs import photograph_task
 
 TASKS = {
@@ -58,7 +58,7 @@ def run(folder):
 
 
 def test_the_shipped_model_is_small_and_judges_unseen_instances(shipped, reaching):
-    assert all(sum(path.stat().st_size for path in own.iterdir()) < 10e6 for own in SHIPPED_FOLDER.iterdir())
+    assert all(sum(path.stat().st_size for path in own.iterdir()) < 10e6 for own in SHIPPED.values())
     truth = reaching.instances("train")  # of another seed than the model's
     seen = judge(shipped, truth.tasks, truth.toolkits)
     scores = judging_scores(truth, seen.slots, seen.utility)

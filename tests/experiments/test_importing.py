@@ -109,7 +109,11 @@ def test_endpoints_are_learned_and_scored_alone(tmp_path, refused):
     metrics = evaluate(tmp_path / "model", dataset, tmp_path / "run")
     errors = {name: own["final_position_mm"]["mean"] for name, own in metrics["rollout"].items()}
     assert errors["model"] < 0.4 * min(errors["no_motion"], errors["rigid_with_pusher"])
-    assert "next" not in metrics and set(metrics["rollout"]["model"]) == {"final_position_mm", "final_angle_deg"}
+    assert "next" not in metrics and set(metrics["rollout"]["model"]) == {
+        "final_position_mm",
+        "final_angle_deg",
+        "energy_mm",
+    }
     assert len(import_logs(tmp_path / "again", export(dataset, tmp_path / "export.csv"))) == 120
 
 

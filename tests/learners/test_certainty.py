@@ -84,7 +84,7 @@ def test_far_outside_its_training_it_says_so(model_folder, general, episodes, so
         answer = asked.roll_out(strange)
         assert not answer.familiar.any()
         assert (answer.probability == 0.25).all()
-        assert (answer.radius[:, -1] > 0.1).all()
+        assert (answer.radius[:, -1] > strange.command[:, 4] + strange.shapes.radius).all()
 
 
 def test_streaming_from_disk_trains_the_same_model(dataset, episodes, model_folder, monkeypatch):

@@ -10,10 +10,10 @@ from affordlab.learners.devices import one_thread
 from affordlab.learners.imagination import short_schedule, tasmon, warm_start
 from affordlab.learners.imagination.descent import make_training_step
 from affordlab.learners.imagination.monet import with_coordinates
-from affordlab.learners.imagination.muon import Muon
 from affordlab.learners.imagination.network import Replayable
 from affordlab.learners.imagination.storage import new_network
 from affordlab.learners.imagination.symmetries import slid, turned
+from affordlab.learners.muon import Muon
 
 
 @pytest.fixture(autouse=True)

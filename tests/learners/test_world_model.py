@@ -176,9 +176,14 @@ def test_gradients_agree_with_finite_differences(episodes):
 
     commands = torch.tensor(touching.command, requires_grad=True)
     scores(commands).sum().backward()
-    nudges = 2e-6 * torch.eye(6, dtype=torch.float64)
+    # The geometry has tiny jumps, which a single difference may cross.
+    by_size = []
     with torch.no_grad():
-        differences = torch.stack([(scores(commands + nudge) - scores(commands - nudge)) / 4e-6 for nudge in nudges], 1)
+        at_rest = scores(commands)
+        for size in (-3e-7, -2e-7, -1e-7, 1e-7, 2e-7):
+            nudges = size * torch.eye(6, dtype=torch.float64)
+            by_size.append(torch.stack([(scores(commands + nudge) - at_rest) / size for nudge in nudges], 1))
+    differences = torch.stack(by_size).median(dim=0).values
     assert ((commands.grad - differences).norm(dim=1) / differences.norm(dim=1)).max() < 0.01
     assert differences.abs().amax(dim=0).min() > 0.1
 

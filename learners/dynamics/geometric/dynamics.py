@@ -30,7 +30,9 @@ class GeometricDynamics(Dynamics):
         self.scales = normalisation["scales"]
         size = normalisation["ensemble"]
         self.members = [
-            GeometricNetwork(size["hidden"], size["layers"], len(self.scales["objects"]), self.scales["motion"])
+            GeometricNetwork(
+                size["hidden"], size["layers"], len(self.scales["objects"]), self.scales["motion"], self.scales["bends"]
+            )
             for _ in range(size["members"])
         ]
         self.networks: dict[str, nn.Module] = {f"rollout_{i}": member for i, member in enumerate(self.members)}

@@ -22,6 +22,7 @@ from .steps import MOMENTS, POSE
 
 _CODE_VECTORS = 3
 _CODE_NUMBERS = 4
+_SHARP_BEND = 0.5  # the cosine between two steps' headings
 _ABSURD = 1e9  # metres, or the length of a quaternion
 _INPUTS = steps.INPUTS.stop - steps.INPUTS.start
 
@@ -74,16 +75,18 @@ class GeometricNetwork(nn.Module):
 
     motion_scale: Tensor  # (1,)
 
-    def __init__(self, cells: int, layers: int, objects: int, motion_scale: float) -> None:
+    def __init__(self, cells: int, layers: int, objects: int, motion_scale: float, knows_bends: bool) -> None:
         """
         Args:
             cells: Of the LSTM. The layers before and after it are twice as wide.
             layers: Of the LSTM.
             objects: How many get a code of their own, which stands for what their shapes do not show.
             motion_scale: The metres that the object moves in a step, for an output of 1.
+            knows_bends: Whether its training had any. If not, it takes each leg of a path for a push of its own.
         """
         super().__init__()
         self.register_buffer("motion_scale", torch.tensor([motion_scale]), persistent=False)
+        self._knows_bends = knows_bends
         width = 2 * cells
         # A code's vectors lie in the object's frame, and so turn with it. At first they are that frame's axes.
         self.code_vectors = nn.Parameter(torch.eye(3, _CODE_VECTORS).repeat(objects, 1, 1))
@@ -144,10 +147,18 @@ class GeometricNetwork(nn.Module):
         twist = pose.new_zeros(len(pose), 1, MOTION)
         at_rest = pose.new_zeros(len(pose), self.lstm.hidden_size)
         states = [(at_rest, at_rest)] * self.lstm.num_layers
+        headings = batch.steps[..., steps.HEADING]
+        goes_on = headings.diff(dim=1, prepend=headings[:, :1]).cos() > _SHARP_BEND
+        goes_on |= batch.step_sizes[..., 0] == 0
+        has_bends = not self._knows_bends and not goes_on.all()
         poses = [pose]
         records = []
         for number, step in enumerate(batch.steps.split(1, dim=1)):
             now = slice(number, number + 1)
+            if has_bends:
+                keeps = goes_on[:, number, None]
+                states = [(keeps * hidden, keeps * cell) for hidden, cell in states]
+                twist = keeps[..., None] * twist
             situation = torch.cat([pose, step[..., steps.PUSHER]], dim=2)[:, 0]
             sensed = with_numerical_gradient(sense, situation)[:, None]
             encoded = self.encoder(self._inputs(sensed, twist, told[:, now], code_vectors))

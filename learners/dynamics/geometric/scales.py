@@ -57,6 +57,7 @@ def measure_scales(episodes: Episodes, rollout_steps: int) -> Scales:
         carried=is_carried,
         delay=_delay(episodes, opening) if is_carried and not episodes.are_endpoints else 0.0,
         turning=is_turning,
+        bends=is_log and not episodes.are_endpoints,
         tip_height=_only_tip_height(opening) if is_log else None,
         place=_usual_place(episodes) if is_log else None,
         objects=_known_objects(episodes),

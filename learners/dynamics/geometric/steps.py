@@ -77,7 +77,7 @@ class Approach(NamedTuple):
         way = travel + Body.of(None).radius[0] * turned
         first_point = np.zeros((len(opening), 1))
         clearance = np.zeros(len(opening))
-        if opening.shapes is not None and travel.any():
+        if opening.shapes is not None and (opening.command is not None or opening.tip is not None):
             contact = first_contact(opening)
             clearance = contact.least_clearance
             travel_before = contact.travel[:, None] - near
