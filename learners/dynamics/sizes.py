@@ -6,7 +6,8 @@ from .config import LearnerConfig
 from .normalisation import Ensemble
 from .schedule import Schedule
 
-_FEW = 1000  # episodes
+_VERY_FEW = 250  # episodes
+_FEW = 1000
 _SOME = 2000
 _NARROW = 64  # cells; with fewer, a network bears a higher learning rate
 _LARGEST_BATCH = 256
@@ -26,7 +27,7 @@ def rollout_schedule(learner: LearnerConfig, episodes: int, cells: int) -> Sched
     doublings = round(0.6 * math.log2(max(episodes / _SOME, 1)))
     usual = Schedule(
         epochs=72 if cells < _NARROW else 80,
-        batch_size=min(32 * 2**doublings, _LARGEST_BATCH),
+        batch_size=16 if episodes <= _VERY_FEW else min(32 * 2**doublings, _LARGEST_BATCH),
         learning_rate=0.012 if cells < _NARROW else 0.006,
         weight_decay=0.15 if cells < _NARROW else 0.05,
         uses_muon=True,
