@@ -40,7 +40,7 @@ class LateRigid:
     """A stronger baseline: the object moves rigidly with the pusher, after the delay that the network measures too."""
 
     def fit(self, episodes: Episodes) -> None:
-        self._delay = measure_scales(episodes, rollout_steps=1)["delay"]
+        self._delay = measure_scales(episodes, rollout_steps=1, near=0)["delay"]
 
     def roll_out(self, opening: Episodes) -> np.ndarray:
         return rigid_with_pusher(delayed(opening, self._delay)).pose

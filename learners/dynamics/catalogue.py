@@ -12,7 +12,7 @@ from .next_frame import NextFramePredictor
 from .normalisation import Normalisation
 from .own_predictor import OwnDynamics
 from .paper import PaperDynamics
-from .sizes import ensemble_for, rollout_steps_for
+from .sizes import ensemble_for, near_for, rollout_steps_for
 from .trivial import TrivialDynamics
 
 
@@ -32,7 +32,9 @@ def measure_normalisation(episodes: Episodes, count: int, learner: LearnerConfig
             size = ensemble_for(learner, count)
             has_next = not episodes.are_endpoints
             normalisation["next"] = NextFramePredictor.measure(episodes, learner.features, size) if has_next else None
-            normalisation["scales"] = measure_scales(episodes, rollout_steps_for(learner, count))
+            normalisation["scales"] = measure_scales(
+                episodes, rollout_steps_for(learner, count), near_for(size["hidden"])
+            )
             normalisation["ensemble"] = size
     return normalisation
 

@@ -23,6 +23,14 @@ def rollout_steps_for(learner: LearnerConfig, episodes: int) -> int:
     return learner.rollout_steps or (6 if episodes <= _FEW else 12)
 
 
+def near_for(cells: int) -> float:
+    """The gap in metres beyond which a push is a miss. The noise rarely closes 4 mm.
+
+    A narrow network is meant for few pushes, which hold too few grazes to learn that most of those miss too.
+    """
+    return 0.002 if cells < _NARROW else 0.004
+
+
 def rollout_schedule(learner: LearnerConfig, episodes: int, cells: int) -> Schedule:
     doublings = round(0.6 * math.log2(max(episodes / _SOME, 1)))
     usual = Schedule(

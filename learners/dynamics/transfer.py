@@ -15,6 +15,7 @@ from .model import MOST_MEASURED, Model
 from .normalisation import Ensemble, Scales
 from .paper import paper_size
 from .signature import differences, refuse_any
+from .sizes import near_for
 
 _INPUT_WEIGHT = "encoder.0.weight"  # of the network of the next frame
 _OUTPUT_LAYER = ("head.2.weight", "head.2.bias")
@@ -69,7 +70,7 @@ def _default_network(model: Model, fresh: Model, episodes: Episodes, learner: Le
         normalisation["ensemble"] = _same_size(old["ensemble"], learner)
         if learner.rollout_steps not in (None, steps := old["scales"]["rollout_steps"]):
             raise AffordlabError(f"--rollout-steps is {learner.rollout_steps}, but --init has {steps}. Leave it out.")
-        normalisation["scales"] = measure_scales(episodes, steps)
+        normalisation["scales"] = measure_scales(episodes, steps, near_for(old["ensemble"]["hidden"]))
         keeps_outputs = not model.misfit(episodes) and old["scales"]["carried"] == normalisation["scales"]["carried"]
         if keeps_outputs:
             normalisation["scales"] = _inherited_scales(old["scales"], normalisation["scales"])

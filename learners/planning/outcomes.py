@@ -5,6 +5,7 @@ import numpy as np
 from ...core.episodes import Prediction
 from ...core.outcome import OUTCOMES
 from ...core.pushing.state import SceneState
+from ..dynamics.contact import first_contact
 from ..dynamics.model import Model
 
 _FINALISTS = 8
@@ -12,6 +13,7 @@ _FINALISTS = 8
 _NUDGE_SIZES = np.diag([0.006, 0.006, 0.006, 0.07, 0, 0])[:4]
 _NUDGES = np.vstack([-_NUDGE_SIZES, _NUDGE_SIZES])
 _ROLLOUT_BONUS = 0.5  # added to the probability, where the rollout itself has the outcome
+_FIRM_TOUCH = 0.002  # m, by which the finger's line passes into the object
 _FINALIST_WEIGHT = 0.5  # of a finalist's score, beside the mean score of its neighbours
 
 
@@ -41,4 +43,7 @@ def towards_outcome(model: Model, state: SceneState, candidates: np.ndarray, out
 def _scores(predicted: Prediction, outcome: str) -> np.ndarray:
     probability = 0 if predicted.probability is None else predicted.probability[:, OUTCOMES.index(outcome)]
     # The rollout counts too, since probabilities say little after few pushes, or out of distribution.
-    return probability + _ROLLOUT_BONUS * (predicted.outcome == outcome)
+    scores = probability + _ROLLOUT_BONUS * (predicted.outcome == outcome)
+    if outcome == "slide":  # a graze is sure not to tip it, but a little noise makes it a miss
+        scores = scores * (first_contact(predicted).least_clearance < -_FIRM_TOUCH)
+    return scores

@@ -13,7 +13,6 @@ from ..baselines import rigid_with_pusher
 from ..normalisation import Scales
 from .steps import Approach, delayed
 
-_NEAR = 0.004  # metres; the noise on a push rarely closes a wider gap
 _SHARE_BY_TIME = 1 / 3  # of a long push's steps; the others are for its way
 _LONG = 0.9  # as a quantile
 _LEAST_LENGTH = 1e-4  # metres, of a step and of a motion
@@ -24,8 +23,8 @@ _FEWEST_GROUPS_FOR_PLACE = 200  # with fewer, the place would only tell them apa
 _FEWEST_EPISODES_FOR_CODE = 8
 
 
-def measure_scales(episodes: Episodes, rollout_steps: int) -> Scales:
-    """For a sample of the training episodes, so that a long one takes so many steps."""
+def measure_scales(episodes: Episodes, rollout_steps: int, near: float) -> Scales:
+    """For a sample of the training episodes, so that a long one takes so many steps. `near` is in metres."""
     is_log = episodes.command is None
     moved = pose_error(episodes.shapes, episodes.pose[:, -1:], episodes.pose[:, :1])[:, 0]
     is_turning = is_log and episodes.tip_yaw is not None
@@ -33,7 +32,6 @@ def measure_scales(episodes: Episodes, rollout_steps: int) -> Scales:
         is_turning = bool(np.quantile(np.ptp(np.asarray(episodes.tip_yaw), axis=1), _LONG) > _LEAST_TURN)
     opening = episodes.opening() if is_turning else replace(episodes.opening(), tip_yaw=None)
 
-    near = _NEAR
     approach = Approach.of(opening, near)
     if is_log and (moved > SLIDE_DISTANCE).any():  # its finger may be thicker than is known
         near += max(float(np.quantile(approach.clearance[moved > SLIDE_DISTANCE], 0.98)), 0)
