@@ -77,7 +77,7 @@ def prediction_sections(
     if any(curves):
         text = (
             "A pair of lines for each network trained. Validation episodes come from the training data, "
-            "and the weights with the lowest validation loss are kept."
+            "and the last weights are kept unless earlier ones do clearly better there."
         )
         sections.append(Section("Learning curves", text, plots=[("learning_curves", plots.learning_curves(curves))]))
     return sections

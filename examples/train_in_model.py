@@ -64,7 +64,7 @@ def imagined_successes(envs: gym.vector.VectorEnv, agent: PPO) -> int:
     return int(count)
 
 
-def main(goal: str = "flip", object: str = "random", pushes: int = 50_000, trials: int = 200, seed: int = 0) -> None:
+def main(goal: str = "flip", object: str = "random", pushes: int = 30_000, trials: int = 200, seed: int = 0) -> None:
     scene = {"object": object, "start": "fixed"}
     envs = ForStableBaselines(gym.make_vec(IMAGINED, ENVIRONMENTS, goal=goal, **scene), seed)
     agent = PPO("MlpPolicy", envs, learning_rate=1e-3, n_steps=4, batch_size=256, seed=seed, device="cpu").learn(pushes)

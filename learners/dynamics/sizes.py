@@ -34,7 +34,7 @@ def near_for(cells: int) -> float:
 def rollout_schedule(learner: LearnerConfig, episodes: int, cells: int) -> Schedule:
     doublings = round(0.6 * math.log2(max(episodes / _SOME, 1)))
     usual = Schedule(
-        epochs=72 if cells < _NARROW else 80,
+        epochs=76 if cells < _NARROW else 80,
         batch_size=16 if episodes <= _VERY_FEW else min(32 * 2**doublings, _LARGEST_BATCH),
         learning_rate=0.012 if cells < _NARROW else 0.006,
         weight_decay=0.15 if cells < _NARROW else 0.05,

@@ -22,6 +22,7 @@ _MOST_VALIDATIONS = 50  # in one training
 _VALIDATION_ROWS = 512  # at a time, over the whole stack
 _MOST_ROWS_FOR_FIRST_LOSS = 2000
 _BATCHES_SORTED_TOGETHER = 8
+_CLEARLY = 1.15  # the ratio of two validation losses
 _BLOWN_UP = 10
 
 
@@ -67,7 +68,16 @@ class LossRecord(NamedTuple):
 
 
 def best_record(curve: Sequence[LossRecord]) -> LossRecord:
-    """The first point with the lowest validation loss, whose weights are the ones kept."""
+    """The point of a finished training whose weights are kept: the last, unless another validates clearly better.
+
+    A few validation episodes rank close points by chance, and the last has had the smallest steps.
+    """
+    lowest = _lowest(curve)
+    to_beat = min(_CLEARLY * lowest.validation_loss, curve[0].validation_loss)
+    return curve[-1] if curve[-1].validation_loss < to_beat else lowest
+
+
+def _lowest(curve: Sequence[LossRecord]) -> LossRecord:
     return min(curve, key=lambda point: point.validation_loss)
 
 
@@ -84,7 +94,7 @@ def one_for_each_episode(examples_of: Callable[[Episodes], list[np.ndarray]], da
 
 
 def train_together(trainees: Mapping[Label, Trainee], checkpoints: Path | None) -> dict[Label, list[LossRecord]]:
-    """Train the networks in place, leave each with the weights that validate best, and return their learning curves.
+    """Train the networks in place, leave each with the weights of its `best_record`, and return their learning curves.
 
     The weights that they come with compete too. One with nothing to train on stays as it is, and has no curve.
 
@@ -181,7 +191,8 @@ class _StackTraining:
         _require_finite(validation_losses, epoch)
         for number, curve in enumerate(self._status["curves"]):
             curve.append(LossRecord(epoch, training_losses[number], validation_losses[number]))
-            if best_record(curve) is curve[-1]:
+            kept = best_record(curve) if epoch == self._epochs else _lowest(curve)
+            if kept is curve[-1]:
                 for name, tensor in self._weights.items():
                     self._best[name][number] = tensor[number]
 

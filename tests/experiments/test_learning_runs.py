@@ -13,6 +13,7 @@ from affordlab.cli.main import main
 from affordlab.core.objects.polyflap import STANDARD_POLYFLAP
 from affordlab.core.pose import corner_distance
 from affordlab.datasets.features import frame_features
+from affordlab.learners.dynamics.training import best_record
 
 pytestmark = pytest.mark.usefixtures("blank_reports")
 
@@ -91,7 +92,7 @@ def test_workers_do_not_change_a_model(dataset, model_folder, tmp_path):
 
 def test_init_starts_where_the_other_model_ended(dataset, model_folder, tmp_path):
     continued = train(dataset, tmp_path, LearnerConfig(epochs=1), init=model_folder, workers=1)
-    ended = min(point.validation_loss for point in load_model(model_folder).curves["next"])
+    ended = best_record(load_model(model_folder).curves["next"]).validation_loss
     assert continued.curves["next"][0].validation_loss == pytest.approx(ended, rel=1e-3)
 
 
