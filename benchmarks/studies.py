@@ -38,7 +38,7 @@ def speed(out: Path) -> None:
     before = afresh(out / "before", "crossval", out / "pushes", version=release)
     error_before = metrics_of(out / "before")["rollout"]["model"]["final_error_mm"]
     print(f"  version 0.1: {before}, {spread(error_before)} mm. This processor has bfloat16: {has_bfloat16()}")
-    for flag, floor in [("--bfloat16", 2.5), ("--no-bfloat16", 1.7)][: 1 + has_bfloat16()]:
+    for flag, floor in [("--no-bfloat16", 1.7), ("--bfloat16", 2.5)][: 1 + has_bfloat16()]:
         cost = afresh(out / "now", "crossval", out / "pushes", flag)
         error = metrics_of(out / "now")["rollout"]["model"]["final_error_mm"]
         check(f"{flag}, {cost}: times as fast", before.seconds / cost.seconds, at_least=floor)

@@ -1,6 +1,7 @@
 """`demo`: collect, cross-validate and film a prediction; predict a new object; imagine a tool and use it."""
 
 import json
+import operator
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,8 @@ from ..analysis.metrics import error_mm
 from ..core.pushing.config import SceneConfig
 from ..datasets.folder import Metrics, write_atomically
 from ..datasets.push_dataset import PushDataset
-from ..learners.devices import choose_device
+from ..learners.devices import choose_device, workers_on
+from ..learners.dynamics.config import LearnerConfig
 from ..learners.dynamics.storage import load_model
 from .collection import collect
 from .configs.data import DemoJob
@@ -18,10 +20,12 @@ from .cross_validation import crossval, fold_folder
 from .evaluation import evaluate
 from .replaying import replay
 from .runtime.jobs import takes_fields_of
+from .runtime.workers import count_workers, run_jobs
 from .tools.demonstration import demonstrate_tools
 
 EPISODES = 500
 FOLDS = 4
+_LEARNER = LearnerConfig(members=2)  # which spares a third of the wait
 _DUCK_PUSHES = 50
 _DUCK_SCALE = 0.07  # which makes it 12 cm long
 
@@ -32,10 +36,13 @@ def demo(job: DemoJob) -> Metrics:
     choose_device(job.device)
     out = Path(job.out)
     dataset = collect(out / "pushes", EPISODES, seed=job.seed, workers=job.workers)
-    metrics = crossval(dataset, out / "crossval", FOLDS, seed=job.seed, workers=job.workers, device=job.device)
-    _film_typical(dataset, fold_folder(out / "crossval", 0), ["flip"], out / "push.gif")
-    _push_new_object(out / "duck", job)
-    demonstrate_tools(out, job.seed, job.device)
+    metrics = crossval(dataset, out / "crossval", FOLDS, _LEARNER, job.seed, job.workers, job.device)
+    acts = [
+        (_push_new_object, out / "duck", job),
+        (demonstrate_tools, out, job.seed, job.device),
+        (_film_typical, dataset, fold_folder(out / "crossval", 0), ["flip"], out / "push.gif"),
+    ]
+    list(run_jobs(operator.call, acts, count_workers(workers_on(job.device, job.workers)), "Filming"))
     return metrics
 
 

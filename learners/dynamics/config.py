@@ -36,7 +36,7 @@ class LearnerConfig:
     layers: int | None = None
     """Of each LSTM; 1 unless given."""
     members: int | None = None
-    """How many networks make the ensemble; 2 of ours, or 1 of the paper's, unless given."""
+    """How many networks make the ensemble. By default 3 of ours, or 2 past 1,000 episodes; and 1 of the paper's."""
     learning_rate: float | None = None
     """At its peak."""
     batch_size: int | None = None

@@ -15,7 +15,8 @@ _LARGEST_BATCH = 256
 
 def ensemble_for(learner: LearnerConfig, episodes: int) -> Ensemble:
     hidden = 40 if episodes <= _FEW else 64 if episodes <= _SOME else 96
-    return Ensemble(hidden=learner.hidden or hidden, layers=learner.layers or 1, members=learner.members or 2)
+    members = 3 if episodes <= _FEW else 2
+    return Ensemble(hidden=learner.hidden or hidden, layers=learner.layers or 1, members=learner.members or members)
 
 
 def rollout_steps_for(learner: LearnerConfig, episodes: int) -> int:
@@ -34,7 +35,7 @@ def near_for(cells: int) -> float:
 def rollout_schedule(learner: LearnerConfig, episodes: int, cells: int) -> Schedule:
     doublings = round(0.6 * math.log2(max(episodes / _SOME, 1)))
     usual = Schedule(
-        epochs=76 if cells < _NARROW else 80,
+        epochs=72 if cells < _NARROW else 80,
         batch_size=16 if episodes <= _VERY_FEW else min(32 * 2**doublings, _LARGEST_BATCH),
         learning_rate=0.012 if cells < _NARROW else 0.006,
         weight_decay=0.15 if cells < _NARROW else 0.05,
