@@ -114,7 +114,7 @@ def model_folder(dataset, built_once):
 @pytest.fixture(scope="session")
 def skilled_model_folder(dataset, built_once):
     """A model that is trained long enough to plan with."""
-    learner = affordlab.LearnerConfig(epochs=100)
+    learner = affordlab.LearnerConfig(epochs=100, members=2)
     return built_once("skilled", lambda out: affordlab.train(dataset, out, learner, workers=1, device="cpu"))
 
 

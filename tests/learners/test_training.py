@@ -19,7 +19,7 @@ from affordlab.learners.dynamics.optimiser import Optimiser
 from affordlab.learners.dynamics.schedule import Schedule
 from affordlab.learners.dynamics.stack import Stack
 
-SMALL = LearnerConfig(epochs=3, hidden=8, layers=2, batch_size=16)
+SMALL = LearnerConfig(epochs=3, hidden=8, layers=2, members=2, batch_size=16)
 
 
 def test_a_stack_rolls_out_as_each_of_its_networks_does(episodes):
