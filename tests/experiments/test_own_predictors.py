@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from affordlab import AffordlabError, LearnerConfig, crossval, report, train
+from affordlab import AffordlabError, LearnerConfig, crossval, load_model, report, train
 from affordlab.analysis.run_tables import run_tables
 from affordlab.learners.dynamics.optimiser import Optimiser
 
@@ -86,5 +86,5 @@ def test_a_stopped_training_keeps_its_finished_networks(dataset, model_folder, t
     with pytest.raises(KeyboardInterrupt):
         train(dataset, tmp_path, LearnerConfig(epochs=4), workers=1)
     train(dataset, tmp_path, LearnerConfig(epochs=4), workers=1)
-    assert len(begun) == 3 + 1
+    assert len(begun) == len(load_model(tmp_path).networks) + 1
     assert (tmp_path / "model.safetensors").read_bytes() == (model_folder / "model.safetensors").read_bytes()
