@@ -12,7 +12,6 @@ from ..core.pushing.config import SceneConfig
 from ..datasets.folder import Metrics, write_atomically
 from ..datasets.push_dataset import PushDataset
 from ..learners.devices import choose_device, workers_on
-from ..learners.dynamics.config import LearnerConfig
 from ..learners.dynamics.storage import load_model
 from .collection import collect
 from .configs.data import DemoJob
@@ -25,7 +24,6 @@ from .tools.demonstration import demonstrate_tools
 
 EPISODES = 500
 FOLDS = 4
-_LEARNER = LearnerConfig(members=2)  # which spares a third of the wait
 _DUCK_PUSHES = 50
 _DUCK_SCALE = 0.07  # which makes it 12 cm long
 
@@ -36,7 +34,7 @@ def demo(job: DemoJob) -> Metrics:
     choose_device(job.device)
     out = Path(job.out)
     dataset = collect(out / "pushes", EPISODES, seed=job.seed, workers=job.workers)
-    metrics = crossval(dataset, out / "crossval", FOLDS, _LEARNER, job.seed, job.workers, job.device)
+    metrics = crossval(dataset, out / "crossval", FOLDS, seed=job.seed, workers=job.workers, device=job.device)
     acts = [
         (_push_new_object, out / "duck", job),
         (demonstrate_tools, out, job.seed, job.device),
