@@ -76,7 +76,7 @@ def summarise_folds(
         source: The N test episodes of all folds.
         fold_of: (N,).
         evaluations: Of those folds.
-        predictions: Each fold's file.
+        predictions: The files that hold them.
     """
     first = next(iter(evaluations.values()))
     scores = scores_of(evaluations, fold_of)
@@ -108,7 +108,7 @@ def summarise_folds(
     def episode_at(row: int) -> tuple[Episodes, Episodes]:
         truth = next(source[np.arange(len(source)) == row].chunks())
         outcome = np.array(OUTCOMES)[judged["predicted_outcome"][[row]]] if "predicted_outcome" in judged else None
-        pose = predicted_poses(predictions[fold_of[row]], truth.ids[0])[None]
+        pose = predicted_poses(out / PREDICTIONS, truth.ids[0])[None]
         return truth, replace(truth, pose=pose, outcome=outcome, tip=None, joint_pos=None, joint_vel=None)
 
     return metrics, prediction_sections(metrics, judged, episode_at, curves)

@@ -59,7 +59,7 @@ class PredictionWriter:
 
 
 def merge_predictions(parts: Sequence[Path], modes: Sequence[str], ids: np.ndarray, out: Path) -> None:
-    """Join the folds' files, mode by mode and in the order of the episodes' numbers `ids` (N,)."""
+    """Join the files, mode by mode and in the order of the episodes' numbers `ids` (N,)."""
     ids = np.sort(ids)
     with PredictionWriter(out) as writer:
         for mode in modes:

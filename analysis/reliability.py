@@ -17,22 +17,29 @@ _NOMINAL_COVERAGE = 90  # %
 
 def reliability(truth: Episodes, predicted: Prediction) -> ReliabilityMetrics:
     """The calibration of a rollout's radius, and of its outcomes' probabilities."""
-    errors_mm = error_mm(truth, predicted)
-    judged = {"final_error_mm": errors_mm[:, -1], **judged_certainty(errors_mm, predicted)}
+    return reliability_of(judge(truth, predicted, error_mm(truth, predicted)))
+
+
+def judge(truth: Episodes, rollout: Prediction, errors_mm: np.ndarray) -> dict[str, np.ndarray]:
+    """What is kept of N rollouts with these errors (N, F). Outcomes are their numbers among OUTCOMES."""
+    judged = {"final_error_mm": errors_mm[:, -1].copy()}
     if truth.outcome is not None:
         judged["outcome"] = one_hot(truth.outcome).argmax(axis=1)
-    return reliability_of(judged)
-
-
-def judged_certainty(errors_mm: np.ndarray, predicted: Prediction) -> dict[str, np.ndarray]:
-    """What `reliability_of` needs of N rollouts with these errors (N, F)."""
-    radii_mm = 1000 * np.asarray(predicted.radius)
-    judged = {"radius_mm": radii_mm[:, -1].copy(), "is_inside": errors_mm <= radii_mm, "familiar": predicted.familiar}
-    return judged if predicted.probability is None else judged | {"probability": predicted.probability}
+    if rollout.outcome is not None:
+        judged["predicted_outcome"] = one_hot(rollout.outcome).argmax(axis=1)
+    if rollout.radius is None:
+        return judged
+    radii_mm = 1000 * rollout.radius
+    judged["radius_mm"] = radii_mm[:, -1].copy()
+    judged["is_inside"] = errors_mm <= radii_mm
+    judged["familiar"] = np.asarray(rollout.familiar)
+    if rollout.probability is not None:
+        judged["probability"] = rollout.probability
+    return judged
 
 
 def reliability_of(judged: dict[str, np.ndarray]) -> ReliabilityMetrics:
-    """From `judged_certainty`, each `final_error_mm`, and any true `outcome` as its number.
+    """From what `judge` gives of rollouts that have a radius.
 
     The radius is judged on the pushes that touch, since misses are many and easy.
     """

@@ -1,6 +1,7 @@
 """Scoring any world model beside the trivial predictors, on one fold's test episodes."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -9,8 +10,7 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 import torch
 
-from ..core.episodes import Episodes, Prediction
-from ..core.outcome import one_hot
+from ..core.episodes import Episodes
 from ..datasets.sources import Source, sample
 from ..learners.dynamics.baselines import BASELINES
 from ..learners.dynamics.checkpoints import Label
@@ -19,7 +19,7 @@ from ..learners.dynamics.training import LossRecord
 from ..learners.weights import read_tensors, write_tensors
 from .metrics import error_mm, score_episodes
 from .predictions import PredictionWriter
-from .reliability import judged_certainty
+from .reliability import judge
 
 _SAMPLES = 16  # of each push, for the energy score
 _TO_TELL_THE_KIND = 200  # episodes
@@ -40,16 +40,23 @@ class FoldEvaluation(NamedTuple):
     description: str
 
     @staticmethod
-    def of(model: Model, test: Source, fold: int = 0, predictions: Path | BinaryIO | None = None) -> "FoldEvaluation":
-        """In every mode that the model has and the episodes allow, a chunk at a time.
+    def of(
+        model: Model,
+        test: Source,
+        fold: int = 0,
+        predictions: Path | BinaryIO | None = None,
+        modes: Sequence[str] | None = None,
+    ) -> "FoldEvaluation":
+        """A chunk at a time.
 
         Args:
             model: Which fits the episodes.
             test: The episodes.
             fold: Its number, for the `predictions`.
             predictions: Where those are written as Parquet.
+            modes: By default, all that the model has and the episodes allow.
         """
-        modes = _modes(model, test)
+        modes = modes or modes_of(model, sample_of(test))
         scores: dict[str, dict[str, list[Arrays]]] = {mode: defaultdict(list) for mode in modes}
         summed: ByPredictor = {mode: defaultdict(lambda: np.zeros(())) for mode in modes}
         judged = []
@@ -59,7 +66,6 @@ class FoldEvaluation(NamedTuple):
                 own = {"rollout": model.rollouts_of(chunk, _SAMPLES, number, [-1])}
                 if "next" in modes:
                     own["next"] = model.next_frames_of(chunk)
-                judged.append(_judged(chunk, own["rollout"]))
                 for mode, prediction in own.items():
                     has_joints = prediction.joint_pos is not None
                     truth = chunk if has_joints else replace(chunk, joint_pos=None, joint_vel=None)
@@ -70,6 +76,8 @@ class FoldEvaluation(NamedTuple):
                             score_episodes(truth, predicted, mode, model.frame_normaliser, errors)
                         )
                         summed[mode][name] = summed[mode][name] + errors.sum(axis=0)
+                        if (mode, name) == ("rollout", "model"):
+                            judged.append(judge(truth, prediction, errors))
                     if writer is not None:
                         writer.add(mode, prediction, fold)
         return FoldEvaluation(
@@ -81,6 +89,19 @@ class FoldEvaluation(NamedTuple):
             schedules={kind: schedule._asdict() for kind, schedule in model.schedules.items()},
             description=model.description,
         )
+
+    @staticmethod
+    def concatenate(parts: Sequence["FoldEvaluation"]) -> "FoldEvaluation":
+        """Of one model, on the episodes of all parts in order."""
+        first = parts[0]
+        scores: dict[str, ByPredictor] = {}
+        summed: ByPredictor = {}
+        for mode, by_predictor in first.scores.items():
+            scores[mode] = {name: joined([part.scores[mode][name] for part in parts]) for name in by_predictor}
+            summed[mode] = {
+                name: np.sum([part.summed_error_mm[mode][name] for part in parts], axis=0) for name in by_predictor
+            }
+        return first._replace(scores=scores, summed_error_mm=summed, judged=joined([part.judged for part in parts]))
 
     def save(self, path: Path) -> None:
         """Each array is stored under the path of its keys."""
@@ -119,12 +140,10 @@ def curves_of(evaluations: Evaluations, setting: str | None = None) -> dict[Labe
     }
 
 
-def _modes(model: Model, test: Source) -> list[str]:
-    """Next frames need data like the model's own."""
-    if not model.dynamics.predicts_next:
-        return ["rollout"]
-    some = sample_of(test)
-    return ["rollout"] if some.are_endpoints or model.misfit(some, "next") else ["rollout", "next"]
+def modes_of(model: Model, some: Episodes) -> list[str]:
+    """For a sample of the test episodes. Next frames need data like the model's own."""
+    scores_next = model.dynamics.predicts_next and not some.are_endpoints and not model.misfit(some, "next")
+    return ["rollout", "next"] if scores_next else ["rollout"]
 
 
 def sample_of(test: Source) -> Episodes:
@@ -134,14 +153,3 @@ def sample_of(test: Source) -> Episodes:
 
 def joined(parts: list[Arrays]) -> Arrays:
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-
-
-def _judged(truth: Episodes, rollout: Prediction) -> Arrays:
-    """Outcomes are their numbers among OUTCOMES."""
-    errors = error_mm(truth, rollout)
-    arrays = {"final_error_mm": errors[:, -1].copy()}
-    if truth.outcome is not None:
-        arrays["outcome"] = one_hot(truth.outcome).argmax(axis=1)
-    if rollout.outcome is not None:
-        arrays["predicted_outcome"] = one_hot(rollout.outcome).argmax(axis=1)
-    return arrays if rollout.radius is None else arrays | judged_certainty(errors, rollout)

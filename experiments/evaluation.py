@@ -6,9 +6,11 @@ import numpy as np
 
 from ..analysis.fold_summary import summarise_folds
 from ..analysis.predictions import PREDICTIONS
-from ..analysis.scoring import FoldEvaluation, sample_of
+from ..analysis.scoring import FoldEvaluation, modes_of, sample_of
+from ..core.episodes import Episodes
 from ..datasets.folder import RUN, Metrics
 from ..datasets.sources import Source, identity_of, name_of, open_source, settings_of
+from ..learners.devices import workers_on
 from ..learners.dynamics.model import Model
 from ..learners.dynamics.signature import in_words
 from ..learners.dynamics.storage import load_model, model_fingerprint
@@ -16,6 +18,9 @@ from .configs.pushing import EvaluateJob
 from .learners import learner_in_words
 from .runtime.jobs import takes_fields_of
 from .runtime.run_folder import RunFolder
+from .runtime.workers import count_workers, run_jobs
+
+_PART = 4000  # episodes, which one worker scores
 
 
 @takes_fields_of(EvaluateJob)
@@ -24,35 +29,44 @@ def evaluate(job: EvaluateJob) -> Metrics:
 
     Pushes and groups that the model was trained on are left out, unless there are no others.
     """
+    workers = count_workers(workers_on(job.device, job.workers))
     model = load_model(job.model, job.device)
     source = open_source(job.data)
-    model.require_fit(sample_of(source))
+    some = sample_of(source)
+    model.require_fit(some)
     seen = model.memory.has_seen(source)
     tested = source if seen.all() else source[~seen]
     with RunFolder.of(job, RUN, model=model_fingerprint(job.model), data=identity_of(source)) as run:
         run.describe(source=settings_of(job.data), architecture=model.architecture)
-        unsorted = run.path / f".{PREDICTIONS}"
-        evaluations = {0: [FoldEvaluation.of(model, tested, predictions=unsorted)]}
-        summary = _summary(model, tested, seen)
-        metrics, sections = summarise_folds(
-            run.path, summary, tested, np.zeros(len(tested), int), evaluations, [unsorted]
-        )
-        unsorted.unlink()
+        part_of = np.arange(len(tested)) // _PART
+        files = [run.path / f".{part}-{PREDICTIONS}" for part in range(part_of[-1] + 1)]
+        modes = modes_of(model, some)
+        parts = [(part, model, tested[part_of == part], file, modes) for part, file in enumerate(files)]
+        scored = dict(run_jobs(_score, parts, workers, "Evaluating" if len(parts) > 1 else None))
+        evaluations = {0: [FoldEvaluation.concatenate([scored[part] for part in range(len(parts))])]}
+        summary = _summary(model, some, seen)
+        metrics, sections = summarise_folds(run.path, summary, tested, np.zeros(len(tested), int), evaluations, files)
+        for file in files:
+            file.unlink()
         return run.finish(f"{Path(job.model).resolve().name} on {name_of(job.data)}", metrics, sections)
 
 
-def _summary(model: Model, tested: Source, seen: np.ndarray) -> str:
+def _score(part: int, model: Model, test: Source, predictions: Path, modes: list[str]) -> tuple[int, FoldEvaluation]:
+    return part, FoldEvaluation.of(model, test, predictions=predictions, modes=modes)
+
+
+def _summary(model: Model, some: Episodes, seen: np.ndarray) -> str:
     summary = f"{learner_in_words(model.learner)}, "
     if seen.all():
-        summary += f"on {len(tested):,} episodes whose pushes or groups it was trained on: these are training errors."
+        summary += f"on {len(seen):,} episodes whose pushes or groups it was trained on: these are training errors."
     else:
-        summary += f"on {len(tested):,} episodes that it never saw."
+        summary += f"on {(~seen).sum():,} episodes that it never saw."
         if seen.any():
             summary += f" Left out are {seen.sum():,} whose pushes or groups it was trained on."
     if model.network is not None:
         summary += f" It runs {model.architecture}."
-    if model.dynamics.predicts_next and (misfit := model.misfit(sample_of(tested), "next")):
+    if model.dynamics.predicts_next and (misfit := model.misfit(some, "next")):
         summary += f" Its next frames are not scored, since they need data like its own ({in_words(misfit)})."
-    if model.origin and tested.origin and not model.origin.has_arm_of(tested.origin):
-        summary += f" It learned with the arm {model.origin.arm}, and is tested with {tested.origin.arm}."
+    if model.origin and some.origin and not model.origin.has_arm_of(some.origin):
+        summary += f" It learned with the arm {model.origin.arm}, and is tested with {some.origin.arm}."
     return summary

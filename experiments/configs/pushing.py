@@ -126,6 +126,7 @@ class EvaluateJob(Job):
     data: PushData
     out: NewRun
     device: DeviceChoice = "auto"
+    workers: Workers = None
 
 
 @dataclass(frozen=True)

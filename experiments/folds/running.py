@@ -60,15 +60,15 @@ def run_tasks(
     with Watcher(run.path, "Training folds", sum(len(task.stack) for task in waiting), tensorboard) as watcher:
         for number, results in run_jobs(carry_out, arguments, pool, has_own_bar=True):
             task = waiting[number]
-            for place, (fold, folder) in enumerate(zip(task.stack, task.folders, strict=True)):
-                if isinstance(results, DivergenceError):
-                    watcher.finish(task.label(fold), {})
-                    continue
-                if not is_finished(task, folder):
-                    _keep(results[place], folder, run.identity | {"fold": fold, "seed": task.seed}, source)
-                watcher.finish(task.label(fold), results[place].evaluation.curves)
             if isinstance(results, DivergenceError):
+                for fold in task.stack:
+                    watcher.finish(task.label(fold), {})
                 yield task, results
+            else:
+                for fold, folder, result in zip(task.stack, task.folders, results, strict=True):
+                    if not is_finished(task, folder):
+                        _keep(result, folder, run.identity | {"fold": fold, "seed": task.seed}, source)
+                    watcher.finish(task.label(fold), result.evaluation.curves)
             shutil.rmtree(scratches[number], ignore_errors=True)
     shutil.rmtree(run.path / CHECKPOINTS, ignore_errors=True)
 

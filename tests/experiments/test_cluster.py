@@ -16,7 +16,7 @@ import dask
 import pandas as pd
 import pytest
 
-from affordlab import AffordlabError, ExploreConfig, LearnerConfig, collect, crossval, explore, generate_tools
+from affordlab import AffordlabError, ExploreConfig, LearnerConfig, collect, crossval, explore, generate_tools, sweep
 from affordlab.experiments.runtime.cluster import connect
 from affordlab.experiments.runtime.paused_workers import PausedWorkerWatch
 
@@ -82,6 +82,15 @@ def test_folds_are_those_of_a_local_run(address, dataset):
         crossval(data, str(not a), 2, LearnerConfig(epochs=1), workers=1, scheduler=a) for a in (address, None)
     )
     assert there == here
+
+
+def test_a_sweep_is_that_of_a_local_run(address, dataset):
+    data = shutil.copytree(dataset.path, "data")
+    settings = {"learner": LearnerConfig(epochs=1, members=1), "folds": 2, "workers": 1}
+    there = sweep(data, "there", {"hidden": [4, 6]}, scheduler=address, **settings)
+    here = sweep(data, "here", {"hidden": [4, 6]}, **settings)
+    assert there == here
+    assert Path("there/comparison.csv").read_text() == Path("here/comparison.csv").read_text()
 
 
 def test_an_exploration_takes_a_users_drive_along(address):
