@@ -46,6 +46,7 @@ class FoldEvaluation(NamedTuple):
         fold: int = 0,
         predictions: Path | BinaryIO | None = None,
         modes: Sequence[str] | None = None,
+        in_turn: bool = False,
     ) -> "FoldEvaluation":
         """A chunk at a time.
 
@@ -55,6 +56,7 @@ class FoldEvaluation(NamedTuple):
             fold: Its number, for the `predictions`.
             predictions: Where those are written as Parquet.
             modes: By default, all that the model has and the episodes allow.
+            in_turn: Whether a model with a memory reads, for each episode, the earlier ones of its object.
         """
         modes = modes or modes_of(model, sample_of(test))
         scores: dict[str, dict[str, list[Arrays]]] = {mode: defaultdict(list) for mode in modes}
@@ -62,7 +64,7 @@ class FoldEvaluation(NamedTuple):
         judged = []
         with ExitStack() as stack:
             writer = None if predictions is None else stack.enter_context(PredictionWriter(predictions))
-            for number, chunk in enumerate(test.chunks()):
+            for number, chunk in enumerate(model.in_turn(test) if in_turn else test.chunks()):
                 own = {"rollout": model.rollouts_of(chunk, _SAMPLES, number, [-1])}
                 if "next" in modes:
                     own["next"] = model.next_frames_of(chunk)

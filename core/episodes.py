@@ -76,6 +76,8 @@ class Episodes:
     finger_radius: np.ndarray | None = field(
         default=None, metadata=stored(per_frame=False, units=LENGTH, if_absent=BALL_RADIUS)
     )
+    # (N, members, ...), what a model has drawn from earlier pushes of each one's object. It is never stored.
+    evidence: np.ndarray | None = field(default=None, repr=False)
 
     @staticmethod
     def planned(
@@ -201,6 +203,7 @@ class Episodes:
             origin=self.origin,
             object=self.object,
             finger_radius=self.finger_radius,
+            evidence=self.evidence,
         )
 
     def _layout(self) -> tuple[dict[str, tuple[int, ...]], bool]:
@@ -227,7 +230,7 @@ class Prediction(Episodes):
     @classmethod
     def of(cls, episodes: Episodes, **certainty: Any) -> Self:
         """The poses of `episodes` as a prediction, with the fields above that are given."""
-        return cls(**vars(episodes) | certainty)
+        return cls(**vars(episodes) | {"evidence": None} | certainty)
 
 
 def _first_frame_held(values: np.ndarray) -> np.ndarray:

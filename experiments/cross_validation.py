@@ -104,5 +104,7 @@ def _summary(job: CrossvalJob, evaluations: list[FoldEvaluation], folds: Folds, 
     if isinstance(job.learner, LearnerConfig):
         if job.learner.train_size is not None:
             sentences.append(f"Each fold trains on {job.learner.train_size:,} episodes.")
+        if job.learner.context:
+            sentences.append("A test episode's context is the earlier ones of its object in its own fold.")
         sentences += dict.fromkeys(fold.description for fold in evaluations)
     return " ".join(sentences)

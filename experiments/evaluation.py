@@ -11,6 +11,7 @@ from ..core.episodes import Episodes
 from ..datasets.folder import RUN, Metrics
 from ..datasets.sources import Source, identity_of, name_of, open_source, settings_of
 from ..learners.devices import workers_on
+from ..learners.dynamics.context import shown_and_scored
 from ..learners.dynamics.model import Model
 from ..learners.dynamics.signature import in_words
 from ..learners.dynamics.storage import load_model, model_fingerprint
@@ -36,6 +37,12 @@ def evaluate(job: EvaluateJob) -> Metrics:
     model.require_fit(some)
     seen = model.memory.has_seen(source)
     tested = source if seen.all() else source[~seen]
+    model.opening_of(some)  # refuses an oracle where the physics is unknown
+    if job.context:
+        is_shown, is_scored = shown_and_scored(tested, job.context)
+        model = model.remembering_all(tested[is_shown]) if model.context else model
+        tested = tested[is_scored]
+    summary = _summary(model, some, seen, tested, job.context)
     with RunFolder.of(job, RUN, model=model_fingerprint(job.model), data=identity_of(source)) as run:
         run.describe(source=settings_of(job.data), architecture=model.architecture)
         part_of = np.arange(len(tested)) // _PART
@@ -44,7 +51,6 @@ def evaluate(job: EvaluateJob) -> Metrics:
         parts = [(part, model, tested[part_of == part], file, modes) for part, file in enumerate(files)]
         scored = dict(run_jobs(_score, parts, workers, "Evaluating" if len(parts) > 1 else None))
         evaluations = {0: [FoldEvaluation.concatenate([scored[part] for part in range(len(parts))])]}
-        summary = _summary(model, some, seen)
         metrics, sections = summarise_folds(run.path, summary, tested, np.zeros(len(tested), int), evaluations, files)
         for file in files:
             file.unlink()
@@ -55,14 +61,15 @@ def _score(part: int, model: Model, test: Source, predictions: Path, modes: list
     return part, FoldEvaluation.of(model, test, predictions=predictions, modes=modes)
 
 
-def _summary(model: Model, some: Episodes, seen: np.ndarray) -> str:
+def _summary(model: Model, some: Episodes, seen: np.ndarray, tested: Source, context: int | None) -> str:
     summary = f"{learner_in_words(model.learner)}, "
     if seen.all():
-        summary += f"on {len(seen):,} episodes whose pushes or groups it was trained on: these are training errors."
+        summary += f"on {len(tested):,} episodes whose pushes or groups it was trained on: these are training errors."
     else:
-        summary += f"on {(~seen).sum():,} episodes that it never saw."
+        summary += f"on {len(tested):,} episodes that it never saw."
         if seen.any():
             summary += f" Left out are {seen.sum():,} whose pushes or groups it was trained on."
+    summary += _context_in_words(model, context)
     if model.network is not None:
         summary += f" It runs {model.architecture}."
     if model.dynamics.predicts_next and (misfit := model.misfit(some, "next")):
@@ -70,3 +77,12 @@ def _summary(model: Model, some: Episodes, seen: np.ndarray) -> str:
     if model.origin and some.origin and not model.origin.has_arm_of(some.origin):
         summary += f" It learned with the arm {model.origin.arm}, and is tested with {some.origin.arm}."
     return summary
+
+
+def _context_in_words(model: Model, context: int | None) -> str:
+    if not context:
+        return " It was shown no earlier pushes; --context does that." * bool(model.context)
+    first = "The first episode of each object is" if context == 1 else f"The first {context} of each object are"
+    if not model.context:
+        return f" {first} left out. It has no memory to read those with."
+    return f" {first} shown to it, and not scored." + f" It reads {model.context}." * (model.context < context)

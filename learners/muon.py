@@ -45,8 +45,9 @@ class Muon(torch.optim.Optimizer):
                 if not self.state[weights]:
                     names = ["momentum"] if self._is_matrix(weights) else ["momentum", "squares"]
                     self.state[weights] = {name: torch.zeros_like(weights) for name in names}
-            matrices = [weights for weights in group["params"] if self._is_matrix(weights)]
-            others = [weights for weights in group["params"] if not self._is_matrix(weights)]
+            in_use = [weights for weights in group["params"] if weights.grad is not None]
+            matrices = [weights for weights in in_use if self._is_matrix(weights)]
+            others = [weights for weights in in_use if not self._is_matrix(weights)]
             updates = [self._orthogonal_update(weights, group["weight_decay"]) for weights in matrices]
             updates += self._adam_updates(others)
             torch._foreach_mul_(updates, group["lr"])

@@ -9,7 +9,7 @@ from ...core.arguments import check_fields
 from ...core.errors import require_range
 from ...core.goals import Goal
 from ...core.pushing.config import SceneConfig
-from ...learners.dynamics.config import LearnerConfig
+from ...learners.dynamics.config import MOST_CONTEXT, LearnerConfig
 from .data import OwnRobot
 from .grids import as_typed
 from .options import DeviceChoice, Job, NewModel, NewRun, Option, PushData, PushModel, Scheduler, Seed, Workers, local
@@ -127,6 +127,10 @@ class EvaluateJob(Job):
     out: NewRun
     device: DeviceChoice = "auto"
     workers: Workers = None
+    context: Annotated[
+        int | None,
+        Option("Each object's first K episodes are shown to the model, and not scored.", "K", within=(0, MOST_CONTEXT)),
+    ] = None
 
 
 @dataclass(frozen=True)

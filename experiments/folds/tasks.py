@@ -91,6 +91,6 @@ def _scored(task: Task, fitting: Fitting, folds: Folds, scratch: Path | None) ->
     sink = None
     if task.keeps_predictions:
         sink = io.BytesIO() if scratch is None else scratch / f"{fold}.parquet"
-    evaluation = FoldEvaluation.of(model, folds.test(fold), fold, sink)
+    evaluation = FoldEvaluation.of(model, folds.test(fold), fold, sink, in_turn=True)
     predictions = sink.getvalue() if isinstance(sink, io.BytesIO) else sink
     return FoldResult(evaluation, model.to("cpu") if task.keeps_models else None, predictions)

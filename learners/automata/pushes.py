@@ -87,7 +87,7 @@ def _sensed(episodes: Episodes, frames: np.ndarray) -> _Reading:
 def _predicted(episodes: Episodes, model: Model, frames: np.ndarray) -> _Reading:
     """The states are the hidden states of all the ensemble's networks."""
     with one_thread():
-        rollout = model.dynamics.roll_out(episodes.opening())
+        rollout = model.dynamics.roll_out(model.opening_of(episodes))
     motion = Body.of(episodes.shapes).motion(episodes.pose[:, :1], rollout.pose, push_axes(episodes))
     plain_view = rollout.states(frames)[0]
     return _Reading(plain_view, _motion_sizes(motion)[:, frames])

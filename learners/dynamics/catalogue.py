@@ -35,6 +35,8 @@ def measure_normalisation(episodes: Episodes, count: int, learner: LearnerConfig
             normalisation["scales"] = measure_scales(
                 episodes, rollout_steps_for(learner, count), near_for(size["hidden"])
             )
+            if learner.context:  # it is to tell objects apart by their pushes, as it must with new ones
+                normalisation["scales"]["objects"] = []
             normalisation["ensemble"] = size
     return normalisation
 

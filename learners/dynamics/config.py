@@ -6,6 +6,7 @@ from typing import Literal
 from ...core.arguments import check_fields
 from ...core.errors import AffordlabError, require_range
 
+MOST_CONTEXT = 100  # pushes
 _MOST_EPOCHS = 100_000
 # The least and the most of each hyperparameter of a network.
 _LIMITS = {
@@ -17,8 +18,9 @@ _LIMITS = {
     "weight_decay": (0, 100),
     "rollout_steps": (1, 100),
     "next_epochs": (1, _MOST_EPOCHS),
+    "context": (1, MOST_CONTEXT),
 }
-_ONLY_OURS = ("rollout_steps", "next_epochs")
+_ONLY_OURS = ("rollout_steps", "next_epochs", "context")
 
 
 @dataclass(frozen=True)
@@ -51,11 +53,19 @@ class LearnerConfig:
     """Train on only so many episodes, validation included. Test folds stay whole."""
     bfloat16: bool = True
     """Train in that type where the processor has it, which is faster."""
+    context: int | None = None
+    """Our network reads up to so many earlier pushes of the same object, and so learns its hidden physics."""
+    oracle: bool = False
+    """The control for --context: our network is told each object's true mass, frictions and centre."""
 
     def __post_init__(self) -> None:
         check_fields(self)
         if self.epochs is not None:
             require_range("--epochs", self.epochs, 1, _MOST_EPOCHS)
+        if self.context == 0:
+            object.__setattr__(self, "context", None)
+        if self.oracle and (self.context or self.network != "default"):
+            raise AffordlabError("--oracle is a control of the default network. Leave --context and --network out.")
         if self.train_size is not None:
             require_range("--train-size", self.train_size, 2)
         for name, limits in _LIMITS.items():

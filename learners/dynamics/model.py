@@ -1,7 +1,8 @@
 """A world model of pushing: whatever predicts, with what it was trained on and how sure it can be."""
 
+import copy
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
@@ -25,15 +26,17 @@ from ...core.validation import checked_commands, checked_episodes, checked_poses
 from ...datasets.features import FeatureSet, Normaliser
 from ...datasets.folds import held_out_of
 from ...datasets.repeats import Pushes, first_of_each
-from ...datasets.sources import Source, fingerprints_of, sample
+from ...datasets.sources import Source, chunks_with_rows, fingerprints_of, pushes_of, sample
 from ..config import Device
 from ..devices import choose_device, one_thread, seeded_weights
 from .calibration import Calibration, CalibrationSet, Spread, calibrate, probability_of, radius_of
 from .catalogue import features_of, measure_normalisation, new_dynamics
 from .checkpoints import Label
 from .config import LearnerConfig
+from .context import Context, object_keys, objects_of, push_keys
 from .dynamics import Dynamics, Rollouts
 from .familiarity import is_familiar, widened
+from .geometric.belief import LATENT, true_evidence
 from .geometric.dynamics import GeometricDynamics
 from .geometric.steps import at_known_height
 from .memory import Memory
@@ -77,12 +80,17 @@ class Model:
         with seeded_weights(seed):
             self.dynamics = self._new_dynamics()
         self.networks = nn.ModuleDict(self.dynamics.networks)
+        self._context: Context | None = None  # see `remembering`
         self._foreseen: list[CalibrationSet] = []  # of each call of `partial_fit`, before it learned
 
     @staticmethod
     def untrained(source: Source, learner: LearnerConfig | Predictor = LearnerConfig(), seed: int = 0) -> "Model":
         """A model whose normalisation is that of these training episodes."""
+        if isinstance(learner, LearnerConfig) and learner.context:
+            objects_of(source)  # refuses data without any context
         episodes = sample(source, MOST_MEASURED)
+        if isinstance(learner, LearnerConfig) and learner.oracle:
+            true_evidence(episodes)  # refuses data without its physics
         normalisation = measure_normalisation(episodes, len(source), learner)
         return Model(learner, signature_of(episodes, features_of(learner)), normalisation, seed)
 
@@ -139,6 +147,7 @@ class Model:
         never_learned = self.memory.never_learned(source, self._held_out(source, seed))
         if never_learned.any():
             episodes = sample(source, _MOST_CALIBRATING, never_learned)
+            episodes = Episodes.concatenate(list(self.in_turn(episodes)))
             self.calibration = calibrate(self._calibration_set(episodes), first_of_each(Pushes.of(episodes)))
         elif self.dynamics.is_calibrated:  # an earlier training has learned them all, so nothing can judge a radius
             self.calibration = calibrate(CalibrationSet(*np.empty((4, 0))))
@@ -177,7 +186,7 @@ class Model:
         parts = []
         for chunk in episodes.chunks(_PUSHES_PER_CHUNK):
             with one_thread():
-                rollouts = self.dynamics.roll_out(chunk.opening())
+                rollouts = self.dynamics.roll_out(self.opening_of(chunk))
                 spread = Spread.of(rollouts)
             parts.append(
                 CalibrationSet(
@@ -247,6 +256,75 @@ class Model:
             return at_known_height(episodes, self.dynamics.scales)
         return episodes
 
+    # Earlier pushes of the same object
+
+    @property
+    def context(self) -> int:
+        """How many earlier pushes of an object it can read; 0 if it has no memory."""
+        return (self.learner.context or 0) if isinstance(self.learner, LearnerConfig) else 0
+
+    def require_memory(self) -> GeometricDynamics:
+        """Raise an AffordlabError unless it can read earlier pushes."""
+        if not self.context or not isinstance(self.dynamics, GeometricDynamics):
+            raise AffordlabError(
+                "This model has no memory of earlier pushes. Use adaptive, or train one with --context."
+            )
+        return self.dynamics
+
+    @checked
+    def remembering(self, earlier: Episodes) -> "Model":
+        """The same model, which now reads these pushes too whenever it predicts another push of their objects.
+
+        An object is known by its name and its shape. Of each, the latest `context` pushes that came near are read.
+        Nothing is trained, and this model stays as it is.
+        """
+        earlier = checked_episodes(earlier)
+        self.require_fit(earlier)
+        return self.remembering_all(earlier)
+
+    def remembering_all(self, earlier: Source) -> "Model":
+        """`remembering`, for episodes that are known to fit."""
+        self.require_memory()
+        informed = copy.copy(self)
+        informed._context = copy.deepcopy(self._context) or Context(self.context)
+        for chunk in earlier.chunks():
+            for entry in zip(object_keys(chunk), push_keys(chunk), self.evidence_of(chunk), strict=True):
+                informed._context.add(*entry)
+        return informed
+
+    def evidence_of(self, episodes: Episodes) -> np.ndarray:
+        """(N, members, ...), what each of these pushes says of its object. `geometric/belief.py` explains it."""
+        with one_thread():
+            return self.require_memory().evidence_of(episodes)
+
+    def in_turn(self, source: Source) -> Iterator[Episodes]:
+        """Its chunks, in which each episode has the evidence of those before it, if the model has a memory."""
+        if not self.context:
+            yield from source.chunks()
+            return
+        context = Context(self.context)
+        for chunk, pushes in chunks_with_rows(source, first_of_each(pushes_of(source))):
+            own_evidence = self.evidence_of(chunk)
+            evidence = np.zeros_like(own_evidence)
+            for row, (key, push) in enumerate(zip(object_keys(chunk), pushes.tolist(), strict=True)):
+                evidence[row] = context.evidence_for(key, push)
+                context.add(key, push, own_evidence[row])
+            yield replace(chunk, evidence=evidence)
+
+    def opening_of(self, episodes: Episodes) -> Episodes:
+        """All that its rollouts are given: the openings, with what it remembers or, for an oracle, the physics."""
+        opening = episodes.opening()
+        if isinstance(self.learner, LearnerConfig) and self.learner.oracle:
+            return replace(opening, evidence=true_evidence(episodes)[:, None])
+        if self._context is None or opening.evidence is not None:
+            return opening
+        keys = object_keys(opening)
+        named = {key: self._context.named(key) for key in set(keys)}
+        evidence = np.zeros((len(opening), len(self.require_memory().members), LATENT, LATENT + 1))
+        for row, (key, push) in enumerate(zip(keys, push_keys(opening), strict=True)):
+            evidence[row] = self._context.evidence_for(named[key], push)
+        return replace(opening, evidence=evidence)
+
     # Predicting
 
     @checked
@@ -286,7 +364,7 @@ class Model:
         parts = []
         for chunk in episodes.chunks(chunk_size):
             with one_thread():
-                rollouts = self.dynamics.roll_out(chunk.opening())
+                rollouts = self.dynamics.roll_out(self.opening_of(chunk))
                 predicted = self._with_certainty(rollouts)
                 parts.append(replace(predicted, samples=_samples(rollouts, samples, frames, rng) if samples else None))
         return parts[0] if len(parts) == 1 else Episodes.concatenate(parts)
@@ -294,7 +372,7 @@ class Model:
     def draw_future(self, opening: Episodes, rng: np.random.Generator) -> np.ndarray:
         """One future (N, F, 7) of each push, for episodes that are known to fit. It spares the work of a radius."""
         with one_thread():
-            return _samples(self.dynamics.roll_out(opening), 1, np.arange(opening.frames), rng)[:, 0]
+            return _samples(self.dynamics.roll_out(self.opening_of(opening)), 1, np.arange(opening.frames), rng)[:, 0]
 
     def predict_next(self, episodes: Episodes) -> Prediction:
         """The episodes, with every frame but the first predicted from the true frames before it."""
@@ -382,7 +460,7 @@ class Model:
             )
         commands = torch.atleast_2d(commands)
         planned = self.planned(commands.detach().cpu().numpy(), pose, shape, finger_radius, name)
-        return self.dynamics.differentiable_poses(planned, commands)
+        return self.dynamics.differentiable_poses(self.opening_of(planned), commands)
 
     def _with_certainty(self, rollouts: Rollouts) -> Prediction:
         """Out of distribution, or with too few pushes held out, it knows only how far the object can get."""

@@ -13,6 +13,7 @@ from ...core.episodes import Episodes
 from ...core.errors import DivergenceError
 from ...datasets.sources import Source
 from .checkpoints import Checkpoint, Label, Status
+from .context import TrainingContext, read_context
 from .examples import Examples, read_batch
 from .optimiser import Loss, Optimiser
 from .schedule import Schedule
@@ -45,6 +46,7 @@ class Trainee(NamedTuple):
     examples: Examples
     held_out: np.ndarray  # for each example, whether it only validates
     lengths: np.ndarray | None = None  # of each example, where they differ. A batch then gets like ones.
+    context: TrainingContext | None = None  # for a network that reads other pushes of an example's object
 
     @property
     def training_rows(self) -> np.ndarray:
@@ -153,7 +155,7 @@ class _StackTraining:
             if batches is None or number == 0:
                 batches = np.stack([self._batches(trainee, epoch) for trainee in self._trainees], axis=1)
             rng = np.random.default_rng([*self._trainees[0].seed, epoch, 1 + number])
-            self._summed_loss += self._optimiser.step(step, read_batch(self._examples, batches[number]), rng)
+            self._summed_loss += self._optimiser.step(step, self._read(batches[number], rng), rng)
             if number == self._batch_count - 1:
                 self._end_epoch(epoch + 1)
             status["steps_taken"] = step + 1
@@ -164,6 +166,11 @@ class _StackTraining:
             checkpoint.report(status)
         self._stack.write_back(self._best)
         return status["curves"]
+
+    def _read(self, rows: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
+        """The arrays of the examples `rows` (G, B), and then those of any context."""
+        contexts = [trainee.context for trainee in self._trainees if trainee.context is not None]
+        return read_batch(self._examples, rows) + (read_context(contexts, rows, rng) if contexts else [])
 
     def _batches(self, trainee: Trainee, epoch: int) -> np.ndarray:
         """(batches, B). Where examples differ in length, a few batches at a time share theirs out by length."""
@@ -207,7 +214,8 @@ class _StackTraining:
         parts = []
         for part in np.array_split(table, min(math.ceil(table.size / _VALIDATION_ROWS), longest), axis=1):
             # Always the same draws, so that validations can be compared.
-            parts.append(self._optimiser.losses(read_batch(self._examples, part), np.random.default_rng(0)))
+            rng = np.random.default_rng(0)
+            parts.append(self._optimiser.losses(self._read(part, rng), rng))
         self._stack.network.train()
         return [losses[: len(own)].mean().item() for losses, own in zip(torch.cat(parts, dim=1), rows, strict=True)]
 

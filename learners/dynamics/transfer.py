@@ -129,7 +129,7 @@ def _transplant_rollouts(old_model: Model, new_model: Model, name: str, keeps_ou
                 # A new object starts as the stranger that it was, but for a trace that lets the gradients differ.
                 weights *= 0.1
                 weights[: len(old[key])] = old[key]
-        elif keeps_outputs or not key.startswith("output"):
+        elif key in old and (keeps_outputs or not key.startswith("output")):
             weights.copy_(old[key])
 
 

@@ -8,10 +8,10 @@ import torch
 from torch import Tensor, nn
 
 from .futures import Deviations
+from .glimpses import HANDS
 from .network import Batch, GeometricNetwork
 from .quaternions import rotated
 
-HANDS = (1, -1)
 _PUSHES_AT_ONCE = 96  # of like length, so that few of their steps are void
 _MEDIAN_ITERATIONS = 4
 _MEDIAN_SOFTNESS = 0.001  # metres
@@ -27,14 +27,17 @@ class Views(NamedTuple):
 
 
 def roll_out_views(members: Sequence[GeometricNetwork], pushes: Batch, step_counts: np.ndarray) -> Views:
-    """For N `pushes`, whose handedness is ignored, with their `step_counts` (N,)."""
+    """For N `pushes` with their `step_counts` (N,). Their handedness is ignored, and their belief is by member."""
     order = step_counts.argsort(kind="stable")
     total_steps = pushes.steps.shape[1]
     groups = []
     for rows in np.array_split(order, -(-len(order) // _PUSHES_AT_ONCE)):
         steps = max(int(step_counts[rows].max()), 1)
         batch = _in_both_hands(pushes, rows, steps)
-        by_member = [_of_member(member, batch, total_steps - steps) for member in members]
+        by_member = [
+            _of_member(member, batch._replace(belief=belief), total_steps - steps)
+            for member, belief in zip(members, batch.belief.unbind(dim=1), strict=True)
+        ]
         by_view = [[array.unflatten(0, (-1, len(HANDS))) for array in arrays] for arrays in by_member]
         groups.append([torch.cat(arrays, dim=1) for arrays in zip(*by_view, strict=True)])
     return Views(*(torch.cat(arrays)[order.argsort()] for arrays in zip(*groups, strict=True)))
@@ -80,6 +83,7 @@ def _in_both_hands(pushes: Batch, rows: np.ndarray, steps: int) -> Batch:
         steps=pushes.steps[twice, :steps],
         first_quaternion=pushes.first_quaternion[twice],
         code=pushes.code[twice],
+        belief=pushes.belief[twice],
         handedness=pushes.steps.new_tensor(HANDS).repeat(len(rows)),
         bodies=pushes.bodies[twice],
         shapes=pushes.shapes,

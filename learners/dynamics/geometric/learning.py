@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from ....core.episodes import Episodes
 from ....core.outcome import vertical_of
@@ -12,6 +12,7 @@ from ...devices import in_bfloat16
 from ..normalisation import Scales
 from ..optimiser import Circumstances
 from . import steps
+from .belief import LATENT, belief_of, true_evidence
 from .futures import NOISE, energy_score
 from .network import Batch, GeometricNetwork
 from .quaternions import turn_between
@@ -36,7 +37,7 @@ class NearPushes(NamedTuple):
     step_counts: np.ndarray  # for each example
 
 
-def examples_of(episodes: Episodes, scales: Scales) -> NearPushes:
+def examples_of(episodes: Episodes, scales: Scales, is_oracle: bool) -> NearPushes:
     """A plain miss teaches nothing, and makes no example."""
     opening = episodes.opening()
     pushes = steps_of(opening, scales)
@@ -51,6 +52,7 @@ def examples_of(episodes: Episodes, scales: Scales) -> NearPushes:
             codes_of(opening, scales["objects"]),
             np.full(len(episodes), 1 if episodes.are_endpoints else _FINAL_WEIGHT),
             round_axis * has_fallen[:, None],
+            true_evidence(episodes)[..., LATENT] if is_oracle else np.zeros((len(episodes), LATENT)),
         ]
     )
     near = pushes.counts > 0
@@ -64,9 +66,9 @@ def loss(network: GeometricNetwork, arrays: list[Tensor], circumstances: Circums
     A distance is the norm of a twist. Unlike its square, it picks one of two possible outcomes and does not blend
     them. Half the pushes are seen in a mirror, which is as true.
     """
-    own_steps, first_quaternion, bodies, true_poses, facts, shapes = arrays
+    own_steps, first_quaternion, bodies, true_poses, facts, shapes, *context = arrays
     count = len(facts)
-    step_counts, code, final_weight, spin_axis = facts.split([1, 1, 1, 3], dim=1)
+    step_counts, code, final_weight, spin_axis, physics = facts.split([1, 1, 1, 3, LATENT], dim=1)
     rng = circumstances.rng
     own_steps = own_steps[:, : int(step_counts.max())].clone()
     is_known = facts.new_tensor(rng.random((2, count)) >= _STRANGER_SHARE * network.training)
@@ -75,6 +77,7 @@ def loss(network: GeometricNetwork, arrays: list[Tensor], circumstances: Circums
         steps=own_steps,
         first_quaternion=first_quaternion,
         code=(code[:, 0] * is_known[1]).long(),
+        belief=_belief_from(network, count, *context) if context else nn.functional.pad(physics, (0, 1)),
         handedness=facts.new_tensor(rng.choice([-1, 1], count)),
         bodies=bodies.double().cpu().numpy(),
         shapes=shapes.double().cpu().numpy(),
@@ -107,3 +110,10 @@ def loss(network: GeometricNetwork, arrays: list[Tensor], circumstances: Circums
     futures = mixtures @ paths.transpose(1, 2).flatten(2)
     true_deviation = error[:, MOMENTS - 1 :: MOMENTS].detach() * step_weights
     return distance + _ENERGY_WEIGHT * energy_score(futures, true_deviation.flatten(1))
+
+
+def _belief_from(network: GeometricNetwork, count: int, glimpses: Tensor, is_read: Tensor, owners: Tensor) -> Tensor:
+    """(count, BELIEF), from what `read_context` gives."""
+    assert network.reader is not None
+    evidence = network.reader(glimpses) * is_read[:, None, None]
+    return belief_of(evidence.new_zeros(count, *evidence.shape[1:]).index_add(0, owners.long(), evidence))

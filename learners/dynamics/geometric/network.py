@@ -15,13 +15,14 @@ from ..layers import matrices_of
 from ..motion import MOTION
 from ..stack import LSTM, network_of_rows
 from . import sensing, steps
+from .belief import BELIEF, PushReader
 from .futures import FuturesHead
 from .numerical import with_numerical_gradient
 from .quaternions import product_matrix
 from .steps import MOMENTS, POSE
 
 _CODE_VECTORS = 3
-_CODE_NUMBERS = 4
+_CODE_NUMBERS = BELIEF - 3
 _SHARP_BEND = 0.5  # the cosine between two steps' headings
 _ABSURD = 1e9  # metres, or the length of a quaternion
 _INPUTS = steps.INPUTS.stop - steps.INPUTS.start
@@ -33,6 +34,7 @@ class Batch(NamedTuple):
     steps: Tensor  # (B, T, steps.STEP)
     first_quaternion: Tensor  # (B, 4)
     code: Tensor  # (B,), the number of the object among those that it knows, or 0
+    belief: Tensor  # (B, BELIEF), about its hidden physics; zero where nothing is known
     handedness: Tensor  # (B,), 1, or −1 for a mirrored view
     bodies: np.ndarray  # (B, sensing.BODY)
     shapes: np.ndarray  # (U, L), packed
@@ -75,7 +77,9 @@ class GeometricNetwork(nn.Module):
 
     motion_scale: Tensor  # (1,)
 
-    def __init__(self, cells: int, layers: int, objects: int, motion_scale: float, knows_bends: bool) -> None:
+    def __init__(
+        self, cells: int, layers: int, objects: int, motion_scale: float, knows_bends: bool, reads_context: bool
+    ) -> None:
         """
         Args:
             cells: Of the LSTM. The layers before and after it are twice as wide.
@@ -83,6 +87,7 @@ class GeometricNetwork(nn.Module):
             objects: How many get a code of their own, which stands for what their shapes do not show.
             motion_scale: The metres that the object moves in a step, for an output of 1.
             knows_bends: Whether its training had any. If not, it takes each leg of a path for a push of its own.
+            reads_context: Whether it has a reader of earlier pushes.
         """
         super().__init__()
         self.register_buffer("motion_scale", torch.tensor([motion_scale]), persistent=False)
@@ -99,10 +104,12 @@ class GeometricNetwork(nn.Module):
         nn.init.zeros_(self.output.weight)
         nn.init.zeros_(self.output.bias)
         self.futures = FuturesHead(width)
+        self.reader = PushReader(width) if reads_context else None
 
     def inner_matrices(self) -> list[nn.Parameter]:
         """Those that Muon trains."""
-        return matrices_of(self.encoder, self.lstm, self.head)
+        of_reader = [] if self.reader is None else self.reader.inner_matrices()
+        return matrices_of(self.encoder, self.lstm, self.head) + of_reader
 
     def motion_scales(self, rows: Tensor) -> Tensor:
         """(B,), for each of B `rows`. In a stack, each network has its own."""
@@ -175,14 +182,16 @@ class GeometricNetwork(nn.Module):
         return Rollout(torch.cat(poses, dim=1), all_hidden, all_twists), all_sensed
 
     def _told(self, batch: Batch) -> Tensor:
-        """(B, T, columns): the steps' own inputs in the view, and the object's code numbers."""
+        """(B, T, columns): the steps' own inputs in the view, and the numbers of the object's code and belief."""
         signs = batch.steps.new_ones(len(batch.steps), 1, _INPUTS)
         signs[..., steps.ODD_INPUTS] = batch.handedness[:, None, None]
-        numbers = _of_objects(self.code_numbers[..., None], batch.code).mT
+        numbers = _of_objects(self.code_numbers[..., None], batch.code).mT + batch.belief[:, None, 3:]
         return torch.cat([signs * batch.steps[..., steps.INPUTS], numbers.expand(-1, batch.steps.shape[1], -1)], dim=2)
 
     def _code_vectors(self, batch: Batch) -> Tensor:
-        return _of_objects(self.code_vectors, batch.code)
+        """(B, 3, _CODE_VECTORS). The belief's vector adds to the first."""
+        believed = nn.functional.pad(batch.belief[:, :3, None], (0, _CODE_VECTORS - 1))
+        return _of_objects(self.code_vectors, batch.code) + believed
 
     @staticmethod
     def _inputs(sensed: Tensor, last_twists: Tensor, told: Tensor, code_vectors: Tensor) -> Tensor:

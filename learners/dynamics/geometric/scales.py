@@ -1,6 +1,5 @@
 """What the default network measures on its training data: the size of a step, and the objects that it will know."""
 
-import hashlib
 from collections import defaultdict
 from dataclasses import replace
 
@@ -10,6 +9,7 @@ from ....core.episodes import Episodes
 from ....core.objects.batches import pose_error
 from ....core.outcome import SLIDE_DISTANCE
 from ..baselines import rigid_with_pusher
+from ..context import object_keys
 from ..normalisation import Scales
 from .steps import Approach, delayed
 
@@ -73,13 +73,13 @@ def codes_of(opening: Episodes, objects: list[list[str]]) -> np.ndarray:
     by_shape: dict[str, int] = {}
     for (digest, _), number in by_name.items():
         by_shape[digest] = by_name.get((digest, ""), 0) if digest in by_shape else number
-    return np.array([by_name.get(key, by_shape.get(key[0], 0)) for key in _keys(opening)])
+    return np.array([by_name.get(key, by_shape.get(key[0], 0)) for key in object_keys(opening)])
 
 
 def _known_objects(episodes: Episodes) -> list[list[str]]:
     """The named objects that recur in several groups; and the shapes that do so under passing names, or none."""
     groups_of: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for key, group in zip(_keys(episodes), episodes.group.tolist(), strict=True):
+    for key, group in zip(object_keys(episodes), episodes.group.tolist(), strict=True):
         groups_of[key].append(group)
     if len(groups_of) == 1:
         return [list(key) for key in groups_of]
@@ -91,15 +91,6 @@ def _known_objects(episodes: Episodes) -> list[list[str]]:
     for (digest, name), groups in groups_of.items():
         pooled[digest, name if recurs(groups) else ""] += groups
     return sorted(list(key) for key, groups in pooled.items() if recurs(groups))
-
-
-def _keys(episodes: Episodes) -> list[tuple[str, str]]:
-    names = np.full(len(episodes), "") if episodes.object is None else episodes.object
-    digests = np.full(len(episodes), "")
-    if episodes.shapes is not None:
-        each = [hashlib.sha256(shape.to_json().encode()).hexdigest()[:16] for shape in episodes.shapes.rows_of_each]
-        digests = np.array(each)[episodes.shapes.shape_of]
-    return list(zip(digests.tolist(), names.tolist(), strict=True))
 
 
 def _long(values: np.ndarray) -> float:
