@@ -129,8 +129,8 @@ class TrialRecord(TypedDict):
     pushes: list[int]  # after which the learner was tested
     error_mm: list[float]  # on the test set, at each of those
     state: dict[str, Any]  # whatever Drive.describe gave
-    polyflap: str  # the JSON of the shape, of whatever kind
+    polyflap: str | None  # the JSON of the shape, of whatever kind, if there was only one
     # For each push:
     outcome: list[str]
     in_noise: list[bool]
-    touched: list[Spot]
+    touched: list[Spot]  # empty without one shape

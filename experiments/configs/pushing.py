@@ -138,7 +138,7 @@ class ExploreConfig:
     """The loop, which is the same for every drive."""
 
     pushes: int = 500
-    """How many pushes each drive may make."""
+    """How many pushes each drive may make. More extend a finished run."""
     playground: Literal["plain", "noisy"] = "plain"
     """In the noisy one, pushes from a quarter of the ring also kick the object at random."""
     steps: int = 200
@@ -165,7 +165,7 @@ class ExploreJob(Job):
     drives: Annotated[
         "Sequence[str | type[Drive] | Drive]",
         Option(
-            "Any of random, progress, curiosity, mastery, novelty, surprise and interactive; your own as "
+            "Any of random, progress, curiosity, mastery, novelty, surprise, interactive, rnd and lcmd; your own as "
             "module:Class; and touching, a control that is told which pushes touch.",
             "NAME...",
             flag="drive",

@@ -30,6 +30,7 @@ class Journal:
         self._version = version
         self.episodes: Episodes | None = None
         self.rewards: list[float] = []
+        self.setups: list[int] = []  # of each push, in a varied scene
         self.drive_has_changed = False
         if (self._pushes / PUSH_DATASET.file).exists():
             dataset = PushDataset(self._pushes)
@@ -39,16 +40,18 @@ class Journal:
                 unbroken = min(int((stored.ids == np.arange(len(stored))).sum()), len(dataset))
                 self.episodes = stored[:unbroken]
                 self.rewards = dataset.manifest["rewards"][:unbroken]
+                self.setups = dataset.manifest.get("setups", [])[:unbroken]
         else:
             self._describe()
 
     def __len__(self) -> int:
         return len(self.rewards)
 
-    def add(self, episodes: Episodes, rewards: list[float]) -> None:
+    def add(self, episodes: Episodes, rewards: list[float], setups: list[int]) -> None:
         first = len(self) // SHARD_EPISODES * SHARD_EPISODES
         self.episodes = episodes if self.episodes is None else Episodes.concatenate([self.episodes, episodes])
         self.rewards += rewards
+        self.setups += setups
         for shard in self.episodes[first:].chunks(SHARD_EPISODES):
             PushDataset(self._pushes).write(shard)
         self._describe()
@@ -71,6 +74,5 @@ class Journal:
         shutil.rmtree(self._checkpoints)
 
     def _describe(self) -> None:
-        describe_pushes(
-            self._pushes, self._config, self._scene, len(self), drive_version=self._version, rewards=self.rewards
-        )
+        facts = {"drive_version": self._version, "rewards": self.rewards, "setups": self.setups}
+        describe_pushes(self._pushes, self._config, self._scene, len(self), **facts)

@@ -9,7 +9,6 @@ from ...core.episodes import Episodes
 from ...core.errors import AffordlabError
 from ...core.predictor import Predictor
 from ...core.progress import watching
-from ...core.pushing.config import SceneConfig
 from ...core.robot import Robot
 from ...datasets.folder import PUSH_DATASET, RUN, Identity, Metrics, read_json
 from ...datasets.push_dataset import PushDataset
@@ -23,9 +22,8 @@ from ...learners.dynamics.model import Model
 from ...learners.dynamics.released.model import ReleasedModel
 from ...learners.dynamics.storage import is_saved, load_model, model_fingerprint
 from ...sim.backends.real_arm import RealArm, backend_for, identity_of
-from ...sim.playground import Playground
+from ...sim.playground import TEST_OBJECT_IN, Playground
 from ...sim.pushing.building import build_scene
-from ...sim.pushing.scene import Scene
 from ..collection import describe_pushes
 from ..configs.pushing import ExploreConfig, ExploreJob
 from ..learners import identity_of_learner
@@ -51,7 +49,7 @@ def explore(job: ExploreJob) -> Metrics:
     teacher_version = None if job.teacher is None else version_of_function(job.teacher)
     settings = scene_of(job.init, job.scene, job.robot)
     playground = Playground(build_scene(settings), job.config.playground == "noisy")
-    _require_playground(playground.scene, job.config, job.robot)
+    _require_playground(job.config, job.robot)
     start = None if job.init is None else load_model(job.init)
     if start is not None and job.robot is None:
         _require_fit(start, playground.test_pushes(range(1)))
@@ -63,9 +61,11 @@ def explore(job: ExploreJob) -> Metrics:
         scene=identity_of(playground.scene, job.robot, job.scheduler),
         init=None if job.init is None else model_fingerprint(job.init),
     )
+    run.keep_stored("pushes")
     with worker_pool(workers if job.robot is None else 1, job.scheduler) as pool, run:
+        run.identity["pushes"] = max(run.identity["pushes"], job.config.pushes)
         run.describe()
-        if job.robot is not None:
+        if job.robot is not None and not playground.is_varied:
             as_it_lies = RealArm(job.robot, playground.scene, run.path).first_sight()
             playground = Playground(replace(playground.scene, seen=as_it_lies), noisy=False)
         _collect_test_set(run.path / "test", run.identity, playground, pool, start, job.robot)
@@ -96,17 +96,30 @@ def explore(job: ExploreJob) -> Metrics:
         _carry_out([trial for trial in unfinished if trial not in repeated], pool)
 
         metrics, sections = write_curves(run.path, gather([run.path]))
-        summary = _summary(job, settings, load_model(trials[0].folder / "model"))
+        summary = _summary(job, playground, load_model(trials[0].folder / "model"))
         return run.finish(f"Exploration {run.name}", {"summary": summary, **metrics}, sections)
 
 
-def _summary(job: ExploreJob, scene: SceneConfig, learner: Model) -> str:
+def _summary(job: ExploreJob, playground: Playground, learner: Model) -> str:
     loop = job.config
     return (
-        f"{loop.pushes:,} {scene.actions} pushes for each drive and seed, in the {loop.playground} playground"
+        f"{loop.pushes:,} {playground.scene.config.actions} pushes for each drive and seed, "
+        f"in the {loop.playground} playground"
         f"{'' if job.init is None else ', from a trained model'}, scored on {loop.test_pushes:,} test pushes. "
+        f"{_variety_in_words(playground) if job.robot is None else ''}"
         f"The learner runs {learner.architecture}."
     )
+
+
+def _variety_in_words(playground: Playground) -> str:
+    objects = len(playground.scene.objects)
+    if not playground.is_varied:
+        return ""
+    if objects == 0:
+        return "A drive chooses the object too, and the test's objects are new. "
+    if objects >= TEST_OBJECT_IN:
+        return f"A drive chooses the object too. Of the {objects}, {objects // TEST_OBJECT_IN} are kept for the test. "
+    return "A drive chooses the object and its start too. The test has the same objects, in new pushes. "
 
 
 def _require_teacher(drives: list[NamedDrive], teacher: Teacher | None) -> None:
@@ -127,12 +140,7 @@ def _distinct(drives: Sequence[str | type[Drive] | Drive]) -> list[NamedDrive]:
     return list(named.values())
 
 
-def _require_playground(scene: Scene, config: ExploreConfig, robot: Robot | None) -> None:
-    if len(scene.objects) != 1 or scene.config.start == "random" or len(scene.config.finger_radius) > 1:
-        raise AffordlabError(
-            "Exploring needs one object in one place, and one finger. Give --start fixed, one --finger-radius, and an "
-            "--object or --polyflap that is neither random nor a folder."
-        )
+def _require_playground(config: ExploreConfig, robot: Robot | None) -> None:
     if robot is not None and config.playground == "noisy":
         raise AffordlabError("Only the simulator can kick the object. With a robot, use the plain playground.")
 
@@ -146,6 +154,11 @@ def _learner_of(job: ExploreJob, start: Model | None) -> LearnerConfig | Predict
         )
     if isinstance(job.learner, LearnerConfig) and job.learner.train_size is not None:
         raise AffordlabError("An exploration trains on all its --pushes. Leave --train-size out.")
+    if isinstance(job.learner, LearnerConfig) and (job.learner.context or job.learner.oracle):
+        raise AffordlabError(
+            "An exploration learns what objects have in common. Leave --context and --oracle out; probe finds out "
+            "about one object."
+        )
     if isinstance(job.learner, LearnerConfig) and job.learner.network == "paper":
         return replace(job.learner, features="object")  # a push that is only planned has no joints
     return job.learner
@@ -153,6 +166,7 @@ def _learner_of(job: ExploreJob, start: Model | None) -> LearnerConfig | Predict
 
 def _require_fit(start: Model, pushes: Episodes) -> None:
     start.require_fit(pushes)
+    start.opening_of(replace(pushes, mass=None))  # refuses an oracle
     if not start.predicts_commands:
         raise AffordlabError(
             "The --init model cannot judge a push beforehand. A paper network needs --features object."
@@ -205,7 +219,7 @@ def _is_finished(trial: Trial) -> bool:
     if record["teacher_version"] != trial.teacher_version:
         raise AffordlabError(f"{trial.folder} was taught by another teacher. Choose another folder.")
     is_whole = is_saved(trial.folder / "model") and not PushDataset(trial.folder / "pushes").missing()
-    return is_whole and record["drive_version"] == trial.drive.version
+    return is_whole and record["pushes"][-1] >= trial.config.pushes and record["drive_version"] == trial.drive.version
 
 
 def _pushes_made(folder: Path) -> int:

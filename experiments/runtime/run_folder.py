@@ -73,6 +73,11 @@ class RunFolder:
             raise AffordlabError(f"{path} is a run of {identity.get('command')}, but one of {command} is needed here.")
         return cls(path, RUN, identity, description.get(ARGUMENTS))
 
+    def keep_stored(self, name: str) -> None:
+        """Let a setting that the job may extend be, for now, what the folder already has."""
+        if self.is_begun:
+            self.identity[name] = identify(self.path)[1]["config"].get(name, self.identity[name])
+
     def __enter__(self) -> Self:
         self._claim.enter_context(claim(self.path, self.kind, self.identity))
         return self

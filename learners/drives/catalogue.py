@@ -10,6 +10,7 @@ from ...core.errors import AffordlabError
 from .curiosity import Curiosity
 from .drive import Drive
 from .progress import Progress
+from .published import LargestCluster, RandomNetworkDistillation
 from .simple import Interactive, Mastery, Novelty, Random, Surprise
 from .versions import version_of_object
 
@@ -23,6 +24,8 @@ BUILT_IN: dict[str, type[Drive]] = {
     "novelty": Novelty,
     "surprise": Surprise,
     "interactive": Interactive,
+    "rnd": RandomNetworkDistillation,
+    "lcmd": LargestCluster,
     CONTROL: Random,
 }
 

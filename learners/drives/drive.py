@@ -31,7 +31,7 @@ class Forecast(NamedTuple):
         return np.linalg.norm(self.opinions - self.motion, axis=-1).mean(axis=0)
 
 
-Forecaster = Callable[[np.ndarray], Forecast]  # from commands (N, 6)
+Forecaster = Callable[[np.ndarray], Forecast]  # from rows like the candidates
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +41,7 @@ class History:
     Errors are in metres, and are those of the learner before it trained on the push.
     """
 
-    commands: np.ndarray  # (N, 6), the fields of Command
+    commands: np.ndarray  # (N, 6 or 12), as the candidates
     motion: np.ndarray  # (N, frames, 6), from the first frame
     error: np.ndarray  # (N,), of the predicted final motion
     unexplained: np.ndarray  # (N,), the mean error over the frames of whichever member came nearest
@@ -60,9 +60,9 @@ class History:
         return History(**{name: np.concatenate([getattr(self, name), getattr(later, name)]) for name in names})
 
     @staticmethod
-    def empty(frames: int = FRAMES) -> "History":
+    def empty(frames: int = FRAMES, columns: int = 6) -> "History":
         return History(
-            commands=np.empty((0, 6)),
+            commands=np.empty((0, columns)),
             motion=np.empty((0, frames, 6)),
             error=np.empty(0),
             unexplained=np.empty(0),
@@ -83,10 +83,11 @@ class Drive(ABC):
         """The indices of the candidates to push next.
 
         Args:
-            candidates: commands (C, 6), with the fields of Command.
+            candidates: commands (C, 6), with the fields of Command. Where objects or starts vary, six more columns
+                describe each one's setup, as `core/pushing/candidates.py` says.
             count: the most that it may choose. If it chooses fewer, it is asked again after those.
             history: the pushes so far.
-            forecast: gives the learner's Forecast of any commands (N, 6).
+            forecast: gives the learner's Forecast of any such rows.
             rng: the only source of randomness with which a trial can be repeated and resumed.
         """
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ...core.pushing.candidates import COMMAND, as_the_object_meets
 from .drive import Drive, Forecaster, History
 from .expert import Expert
 from .neighbourhood import CommandSpace
@@ -25,12 +26,12 @@ class Progress(Drive):
     ) -> np.ndarray:
         if self._space is None:
             self._space = CommandSpace(candidates)
-            self.root.expert = Expert(CommandSpace.dimensions, seed=int(rng.integers(2**32)))
+            self.root.expert = Expert(self._space.dimensions, seed=int(rng.integers(2**32)))
         self._update_regions(history, rng)
 
         indices = np.arange(len(candidates))
         progress = np.empty(len(candidates))
-        for region, rows in self.root.assign_to_leaves(candidates, indices):
+        for region, rows in self.root.assign_to_leaves(_fields(candidates), indices):
             progress[rows] = region.progress
 
         tie_breaks = rng.random(len(candidates))
@@ -47,12 +48,18 @@ class Progress(Drive):
         """Each expert is tested on its new pushes, and only then learns from them."""
         assert self._space is not None
         points = self._space.points(history.commands)
+        commands = _fields(history.commands)
         new_rows = np.arange(self._pushes_seen, len(history))
         # As a list, since the loop splits leaves.
-        for region, rows in list(self.root.assign_to_leaves(history.commands, new_rows)):
+        for region, rows in list(self.root.assign_to_leaves(commands, new_rows)):
             assert region.expert is not None
             region.errors += region.expert.errors(points[rows], history.motion[rows]).tolist()
             region.pushes += rows.tolist()
             region.expert.learn(points[region.pushes], history.motion[region.pushes], rng)
-            region.split_if_full(history.commands, history.motion[:, -1])
+            region.split_if_full(commands, history.motion[:, -1])
         self._pushes_seen = len(history)
+
+
+def _fields(candidates: np.ndarray) -> np.ndarray:
+    """(N, 6), along which regions are cut."""
+    return as_the_object_meets(candidates)[:, COMMAND]

@@ -1,12 +1,14 @@
 """The learner of an exploration: any world model, trained a little after each batch of pushes."""
 
 import copy
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from ...core.episodes import Episodes
 from ...core.predictor import Predictor
+from ...core.pushing.candidates import have_setups
 from ..config import Device
 from ..drives.drive import Forecast, History
 from .baselines import rigid_with_pusher
@@ -23,28 +25,33 @@ _LAST_FRAME = np.array([-1])
 
 
 class OnlineLearner:
-    """Learns how one object moves from one start. M counts its ensemble's predictions, mirror images included."""
+    """M counts its ensemble's predictions, mirror images included."""
 
     def __init__(
-        self, offered: Episodes, learner: LearnerConfig | Predictor, init: Model | None, seed: int, device: Device
+        self,
+        planned: Callable[[np.ndarray], Episodes],
+        offers: np.ndarray,
+        learner: LearnerConfig | Predictor,
+        init: Model | None,
+        seed: int,
+        device: Device,
     ) -> None:
         """Start from nothing, or from a copy of a trained model.
 
         Args:
-            offered: Planned pushes. They set the normalisation, so that it is the same for every drive.
+            planned: Gives the openings of candidates.
+            offers: The first candidates. They set the normalisation, so that it is the same for every drive.
             learner: What learns, unless there is an `init`.
             init: A trained model, or None.
             seed: Of the first weights, and of the training in `finished`.
             device: Where the networks compute.
         """
-        assert offered.shapes is not None
-        self._offer = offered[0]
-        self._body = Body.of(offered.shapes[:1])
+        self._planned = planned
         self._seed = seed
         self._device: Device = device
         self._unlearned: list[Episodes] = []
 
-        carried = rigid_with_pusher(offered)
+        carried = rigid_with_pusher(planned(offers))
         if init is None:
             model = Model.untrained(carried, learner, seed)
         elif isinstance(init, ReleasedModel):  # which can only be read, and so teaches a new one
@@ -54,22 +61,24 @@ class OnlineLearner:
         self._model = model.to(device)
         self.networks = self._model.networks
         if init is not None and init.networks:
-            self._rehearse(init, np.asarray(offered.command))
+            self._rehearse(init, offers)
+        final_motions, embedding = self.forecast(offers[:1])
+        self._no_forecast = Forecast(final_motions[:, :0], embedding[:, :0])
 
     def _rehearse(self, init: Model, offers: np.ndarray) -> None:
         """It practises what it learned offline, as it now predicts it, lest a few new pushes overwrite that."""
-        commands = init.memory.commands[:_MOST_REHEARSED] if init.only_shape else offers[:_REHEARSED_OFFERS]
+        commands = init.memory.commands[:_MOST_REHEARSED]
+        if not init.only_shape or have_setups(offers):
+            commands = offers[:: max(len(offers) // _REHEARSED_OFFERS, 1)]
         for planned in self._planned(commands).chunks():
             imagined = replace(planned, pose=init.dynamics.roll_out(planned).pose)
             self._model.dynamics.partial_fit(imagined, 0, np.random.default_rng(self._seed))
 
     def forecast(self, commands: np.ndarray) -> Forecast:
-        """The members' final motions and states, for `commands` (N, 6) that have not been carried out."""
-        commands = np.asarray(commands, dtype=float).reshape(-1, 6)
-        if len(commands) == 0:
-            # The networks need a row, so any command stands in to give the other axes their sizes.
-            final_motions, embedding = self.forecast(np.ones(6))
-            return Forecast(final_motions[:, :0], embedding[:, :0])
+        """The members' final motions and states, for N `commands`, which are rows like the candidates."""
+        commands = np.asarray(commands, dtype=float)
+        if commands.size == 0:
+            return self._no_forecast
 
         final_motions = []
         embeddings = []
@@ -83,16 +92,16 @@ class OnlineLearner:
         """(N, 7), as a rollout predicts them."""
         return np.concatenate([self._roll_out(chunk.opening()).pose[:, -1] for chunk in episodes.chunks(512)])
 
-    def experience(self, episodes: Episodes, reward: np.ndarray) -> History:
-        """Remember N new pushes, and say how well they were foreseen. Their `reward` (N,) is only passed on."""
+    def experience(self, episodes: Episodes, commands: np.ndarray, reward: np.ndarray) -> History:
+        """Remember N new pushes, and say how well they were foreseen. The other arguments are only passed on."""
         self._unlearned.append(episodes)
         rollouts = self._roll_out(episodes.opening())
-        true_motion = self._body.motion(episodes.pose[:, :1], episodes.pose, push_axes(episodes))
+        true_motion = Body.of(episodes.shapes).motion(episodes.pose[:, :1], episodes.pose, push_axes(episodes))
         motions = self._member_motions(rollouts, np.arange(episodes.frames))
         forecast = Forecast(motions[:, :, -1], np.empty(0))
         member_errors = np.linalg.norm(motions - true_motion, axis=-1).mean(axis=-1)  # (M, N)
         return History(
-            commands=np.array(episodes.command),
+            commands=commands,
             motion=true_motion,
             error=np.linalg.norm(forecast.motion - true_motion[:, -1], axis=-1),
             unexplained=member_errors.min(axis=0),
@@ -134,12 +143,5 @@ class OnlineLearner:
         """(M, N, K, 6), at some `frames` (K,)."""
         start = rollouts.opening.pose[:, :1]
         axes = push_axes(rollouts.opening)[:, :1]
-        return np.array([self._body.motion(start, pose, axes) for pose in rollouts.member_poses(frames)])
-
-    def _planned(self, commands: np.ndarray) -> Episodes:
-        offer = self._offer
-        assert offer.shapes is not None and offer.object is not None
-        radius = float(np.mean(offer.ball_radius))
-        return Episodes.planned(
-            commands, offer.pose[0, 0], offer.shapes.each[0], offer.time[0], radius, offer.object[0]
-        )
+        body = Body.of(rollouts.opening.shapes)
+        return np.array([body.motion(start, pose, axes) for pose in rollouts.member_poses(frames)])

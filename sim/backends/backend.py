@@ -26,6 +26,7 @@ class Request(NamedTuple):
     noise: np.random.Generator  # for the simulator's noise
     continues: bool = False  # from where the last push left the object
     kicked: bool = False  # whether the simulator kicks the object half way
+    was_seen: bool = False  # whether a real table has already been reset for it, to see its `state`
 
     @staticmethod
     def single(state: SceneState, command: Command, noise: np.random.Generator) -> "Request":

@@ -69,7 +69,14 @@ class RealArm(Backend):
     def first_sight(self) -> SceneState:
         """How the object lay when the experiment began."""
         path = self._folder / "setup.json"
-        if not path.exists():
+        return self._sight(path, is_over=path.exists())
+
+    def sight_before(self, name: str) -> SceneState:
+        """How the object lies, after a reset, for the push of that name; or how it lay, if that has been made."""
+        return self._sight(self._folder / f"{name}.json", is_over=(self._folder / f"{name}.parquet").exists())
+
+    def _sight(self, path: Path, is_over: bool) -> SceneState:
+        if not is_over:
             state = self._with_retries(lambda: self._look(reset=True))
             write_json(path, {"polyflap": state.shape.to_json(), "pose": state.pose.tolist()})
         stored = read_json(path)
@@ -89,7 +96,7 @@ class RealArm(Backend):
 
         def attempt() -> Episodes:
             # After a failure the object may lie elsewhere, so the push is chosen again, from the same random numbers.
-            state = self._look(reset=not request.continues)
+            state = self._look(reset=not (request.continues or request.was_seen))
             commands = request.choose(state, copy.deepcopy(rng))
             return self.first_reachable(commands, lambda command: self._execute(state, command, request.episode))
 
