@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from ..datasets.folder import Metrics
 from .comparison.tables import comparison_table
-from .tables import Table, category_tables, exploration_table, map_table, planning_table, prediction_tables
+from .tables import Table, category_tables, exploration_tables, map_table, planning_table, prediction_tables
 from .tools.tables import evaluation_tables, imagined_table, practice_table
 
 
@@ -14,7 +14,7 @@ def run_tables(metrics: Metrics) -> list[Table]:
 
 
 def _report_tables(metrics: Metrics) -> list[Table]:
-    tables = [exploration_table(metrics)] if "drives" in metrics else []
+    tables = exploration_tables(metrics) if "drives" in metrics else []
     if "comparison" in metrics:
         tables.append(comparison_table(metrics["comparison"]))
     for name, run_metrics in metrics.get("runs", {}).items():
@@ -30,7 +30,7 @@ TABLES_OF: dict[str, Callable[[Metrics], list[Table]]] = {
     "crossval": prediction_tables,
     "evaluate": prediction_tables,
     "sweep": _sweep_tables,
-    "explore": lambda metrics: [exploration_table(metrics)],
+    "explore": exploration_tables,
     "categorise": lambda metrics: category_tables(metrics["categories"]),
     "map": lambda metrics: [map_table(metrics["map"])],
     "plan": lambda metrics: [planning_table(metrics)],

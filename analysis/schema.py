@@ -17,7 +17,7 @@ PredictorScores = dict[str, dict[str, Summary]]  # by predictor, and then by met
 
 
 class Difference(TypedDict):
-    """In the final error, in mm, from the first setting's."""
+    """Between two errors, in mm. For a setting, its final error less the first setting's."""
 
     mean: float
     interval: list[float]  # at 95%, for all the comparisons together
@@ -93,6 +93,7 @@ class CategoryMetrics(TypedDict):
 class OverSeeds(TypedDict):
     mean: float
     deviation: float | None  # None with a single seed
+    interval: NotRequired[list[float] | None]  # of the mean, at 95%; version 0.1 gave none
     by_seed: list[float]
 
 
@@ -110,9 +111,20 @@ class DriveMetrics(TypedDict):
     pushes: int
     first_error_mm: OverSeeds
     final_error_mm: OverSeeds
+    area_mm: NotRequired[OverSeeds]  # under the curve, over the pushes: its mean height. Version 0.1 gave none.
+    area_pushes: NotRequired[int]  # up to which that is taken, which all the drives of its test set have made
     outcome_shares: dict[str, float]
     to_match_random: NotRequired[MatchToRandom]
     share_in_noise: NotRequired[OverSeeds]
+
+
+class DrivePair(TypedDict):
+    """The area under one drive's curve less that under another's, paired by seed."""
+
+    drive: str
+    against: str
+    seeds: int
+    difference: Difference
 
 
 # Where a push meets the object's Unfolding: x and y in metres, and the sheet's number. None is a miss.

@@ -117,6 +117,35 @@ def exploration_table(metrics: Metrics) -> Table:
     return Table("Means ± standard deviations over seeds", header, rows)
 
 
+def exploration_tables(metrics: Metrics) -> list[Table]:
+    """With the areas under the curves and their paired tests, which version 0.1 did not store."""
+    drives: dict[str, DriveMetrics] = metrics["drives"]
+    tables = [exploration_table(metrics)]
+    rows = []
+    for label, drive in drives.items():
+        if "area_mm" in drive and "area_pushes" in drive:
+            area = drive["area_mm"]
+            intervals = [_interval_cell(values.get("interval")) for values in (area, drive["final_error_mm"])]
+            rows.append([label, str(drive["area_pushes"]), f"{area['mean']:.2f}", *intervals])
+    if rows:
+        header = ["drive", "up to push", "area, mm", "95% interval", "that of the final error"]
+        tables.append(Table("The area under each curve, as its mean height", header, rows))
+
+    rows = []
+    for pair in metrics.get("paired_areas", []):
+        difference = pair["difference"]
+        cells = [f"{difference['mean']:+.2f}", _interval_cell(difference["interval"]), f"{difference['p_value']:.2g}"]
+        rows.append([pair["drive"], pair["against"], str(pair["seeds"]), *cells])
+    if rows:
+        header = ["drive", "less", "seeds", "area, mm", "95% interval", "p"]
+        tables.append(Table("Differences, paired by seed and corrected for their number", header, rows))
+    return tables
+
+
+def _interval_cell(interval: Sequence[float] | None) -> str:
+    return "too few seeds" if interval is None else f"{interval[0]:.2f} to {interval[1]:.2f}"
+
+
 def _seeds_cell(values: OverSeeds, scale: float = 1) -> str:
     return with_spread(scale * values["mean"], scale * (values["deviation"] or 0))
 

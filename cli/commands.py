@@ -51,7 +51,7 @@ def _inspect(**arguments: Any) -> None:
 def _demo(out: Path, **arguments: Any) -> None:
     from ..datasets.folder import read_metrics
 
-    output.say(f"Pushing, training, imagining and filming into {out}. This takes a few minutes.")
+    output.say(f"Pushing, training, imagining and filming into {out}. This takes about a minute.")
     output.show_run(affordlab.demo(out, **arguments), out / "crossval")
     output.say(f"Film: {out / 'push.gif'}\n")
     output.say("The shipped model general, on a duck:")

@@ -2,6 +2,7 @@
 
 import json
 import operator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +10,10 @@ import pybullet_data
 
 from ..analysis.metrics import error_mm
 from ..core.pushing.config import SceneConfig
-from ..datasets.folder import Metrics, write_atomically
+from ..datasets.folder import RUN, Metrics, read_description, write_atomically
 from ..datasets.push_dataset import PushDataset
 from ..learners.devices import choose_device, workers_on
+from ..learners.dynamics.config import LearnerConfig
 from ..learners.dynamics.storage import load_model
 from .collection import collect
 from .configs.data import DemoJob
@@ -24,6 +26,7 @@ from .tools.demonstration import demonstrate_tools
 
 EPISODES = 500
 FOLDS = 4
+_HURRIED = LearnerConfig(members=2, epochs=30, next_epochs=8)
 _DUCK_PUSHES = 50
 _DUCK_SCALE = 0.07  # which makes it 12 cm long
 
@@ -34,25 +37,36 @@ def demo(job: DemoJob) -> Metrics:
     choose_device(job.device)
     out = Path(job.out)
     dataset = collect(out / "pushes", EPISODES, seed=job.seed, workers=job.workers)
-    metrics = crossval(dataset, out / "crossval", FOLDS, seed=job.seed, workers=job.workers, device=job.device)
+    learner = _learner_for(out / "crossval")
+    metrics = crossval(dataset, out / "crossval", FOLDS, learner, job.seed, job.workers, job.device)
+    duck = _push_duck(out / "duck", job.seed)
     acts = [
-        (_push_new_object, out / "duck", job),
+        (partial(evaluate, device=job.device), "general", duck, out / "duck/evaluation"),
         (demonstrate_tools, out, job.seed, job.device),
+        (_film_typical, duck, "general", ["slide", "tilt", "flip"], out / "duck/push.gif"),
         (_film_typical, dataset, fold_folder(out / "crossval", 0), ["flip"], out / "push.gif"),
     ]
     list(run_jobs(operator.call, acts, count_workers(workers_on(job.device, job.workers)), "Filming"))
     return metrics
 
 
-def _push_new_object(out: Path, job: DemoJob) -> None:
+def _learner_for(run: Path) -> LearnerConfig:
+    """A run that was begun keeps its settings."""
+    if not (run / RUN.file).is_file():
+        return _HURRIED
+    stored = read_description(run, RUN)["config"]
+    return LearnerConfig(
+        members=stored.get("members"), epochs=stored.get("epochs"), next_epochs=stored.get("next_epochs")
+    )
+
+
+def _push_duck(out: Path, seed: int) -> PushDataset:
     """The shipped model has never met a duck."""
     mesh = Path(pybullet_data.getDataPath()) / "duck_vhacd.obj"
     description = f'kind = "mesh"\nfile = {json.dumps(str(mesh), ensure_ascii=False)}\nscale = {_DUCK_SCALE}\n'
     write_atomically(out / "duck.toml", description)
     scene = SceneConfig(object=str(out / "duck.toml"), start="random")
-    dataset = collect(out / "pushes", _DUCK_PUSHES, scene=scene, seed=job.seed, workers=1)
-    evaluate("general", dataset, out / "evaluation", device=job.device)
-    _film_typical(dataset, "general", ["slide", "tilt", "flip"], out / "push.gif")
+    return collect(out / "pushes", _DUCK_PUSHES, scene=scene, seed=seed, workers=1)
 
 
 def _film_typical(dataset: PushDataset, model_folder: str | Path, outcomes: list[str], out: Path) -> None:

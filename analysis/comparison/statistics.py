@@ -32,10 +32,27 @@ def paired_differences(first: Errors, others: Sequence[Errors]) -> list[Differen
 
     The p-values are Holm's, and the intervals Bonferroni's, so that both hold for all the comparisons together.
     """
-    estimates = [_estimate(first, other) for other in others]
+    return _tested_together([_estimate(first, other) for other in others])
+
+
+def paired_means(differences: Sequence[np.ndarray]) -> list[Difference | None]:
+    """As `paired_differences`, for several sets of independent differences, such as one for each seed."""
+    estimates = [
+        (float(own.mean()), float(stats.sem(own)), len(own) - 1) if len(own) > 1 else None for own in differences
+    ]
+    return _tested_together(estimates)
+
+
+def mean_interval(values: np.ndarray) -> list[float] | None:
+    """Student's 95% interval of the mean of independent values; None for a single one."""
+    (difference,) = paired_means([values])
+    return difference and difference["interval"]
+
+
+def _tested_together(estimates: Sequence[tuple[float, float, int] | None]) -> list[Difference | None]:
     testable = {number: estimate for number, estimate in enumerate(estimates) if estimate is not None}
     plain = [_p_value(*estimate) for estimate in testable.values()]
-    differences: list[Difference | None] = [None] * len(others)
+    differences: list[Difference | None] = [None] * len(estimates)
     for (number, (mean, error, freedom)), p_plain, p_value in zip(testable.items(), plain, holm(plain), strict=True):
         margin = error * float(stats.t.isf(LEVEL / 2 / len(testable), freedom))
         differences[number] = Difference(

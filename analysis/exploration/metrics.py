@@ -1,5 +1,6 @@
 """How well, and from how few pushes, each drive learned."""
 
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -7,7 +8,8 @@ import numpy as np
 
 from ...core.outcome import OUTCOMES
 from ...datasets.folder import Identity
-from ..schema import DriveMetrics, MatchToRandom, OverSeeds, TrialRecord
+from ..comparison.statistics import mean_interval, paired_means
+from ..schema import DriveMetrics, DrivePair, MatchToRandom, OverSeeds, TrialRecord
 
 LEARNER_SETTINGS = ("pushes", "steps", "init")  # those that leave the test set as it is
 
@@ -30,23 +32,30 @@ class Series(NamedTuple):
 
     @property
     def pushes(self) -> list[int]:
-        """After how many pushes the learner was tested."""
-        return self.trials[0]["pushes"]
+        """After how many pushes the learner was tested with every seed. Some may have been extended further."""
+        return sorted(set.intersection(*(set(trial["pushes"]) for trial in self.trials)))
 
     @property
     def errors_mm(self) -> np.ndarray:
         """The learning curves (seeds, tests)."""
-        return np.array([trial["error_mm"] for trial in self.trials])
+        pushes = self.pushes
+        return np.array([np.array(trial["error_mm"])[np.isin(trial["pushes"], pushes)] for trial in self.trials])
 
     @property
     def outcomes(self) -> np.ndarray:
         """(seeds, pushes)."""
-        return np.array([trial["outcome"] for trial in self.trials])
+        return np.array([trial["outcome"][: self.pushes[-1]] for trial in self.trials])
 
     @property
     def in_noise(self) -> np.ndarray:
         """Whether each push (seeds, pushes) began in the noisy quarter."""
-        return np.array([trial["in_noise"] for trial in self.trials])
+        return np.array([trial["in_noise"][: self.pushes[-1]] for trial in self.trials])
+
+    def areas_mm(self, up_to: int) -> np.ndarray:
+        """(seeds,), the area under each curve up to so many pushes, over those: its mean height."""
+        pushes = [count for count in self.pushes if count < up_to] + [up_to]
+        heights = np.array([np.interp(pushes, self.pushes, curve) for curve in self.errors_mm])
+        return np.trapezoid(heights, pushes, axis=1) / up_to
 
     @property
     def is_noisy(self) -> bool:
@@ -74,6 +83,7 @@ def bootstrap_interval(series: Series, baseline: Series) -> list[int | None] | N
 
     Drives that ran on the same seeds met the same candidates and noise, so their seeds are drawn in pairs.
     """
+    tested_at = series.pushes
     errors = series.errors_mm
     baseline_finals = baseline.errors_mm[:, -1]
     if min(len(errors), len(baseline_finals)) < 2:
@@ -87,7 +97,7 @@ def bootstrap_interval(series: Series, baseline: Series) -> list[int | None] | N
     matched = []
     for rows, baseline_rows in zip(resamples, baseline_resamples, strict=True):
         target = baseline_finals[baseline_rows].mean() + _ROUNDING
-        pushes = pushes_to_reach(series.pushes, errors[rows].mean(axis=0), target)
+        pushes = pushes_to_reach(tested_at, errors[rows].mean(axis=0), target)
         matched.append(np.inf if pushes is None else pushes)
     ends = np.quantile(matched, [0.025, 0.975], method="nearest")
     return [int(end) if np.isfinite(end) else None for end in ends]
@@ -95,15 +105,40 @@ def bootstrap_interval(series: Series, baseline: Series) -> list[int | None] | N
 
 def exploration_metrics(all_series: Sequence[Series]) -> dict[str, DriveMetrics]:
     """The metrics of each series, by its label."""
-    return {series.label: _drive_metrics(series, baseline_of(series, all_series)) for series in all_series}
+    return {series.label: _drive_metrics(series, all_series) for series in all_series}
 
 
-def _drive_metrics(series: Series, baseline: Series | None) -> DriveMetrics:
+def paired_areas(all_series: Sequence[Series]) -> list[DrivePair]:
+    """Every two series of one test set that share two seeds or more, tested all together."""
+    pairs = []
+    differences = []
+    for first, second in itertools.combinations(all_series, 2):
+        seeds, of_first, of_second = np.intersect1d(first.seeds, second.seeds, return_indices=True)
+        if first.test == second.test and len(seeds) > 1:
+            up_to = _shared_pushes(first, all_series)
+            pairs.append((first.label, second.label, len(seeds)))
+            differences.append(first.areas_mm(up_to)[of_first] - second.areas_mm(up_to)[of_second])
+    return [
+        DrivePair(drive=drive, against=against, seeds=seeds, difference=difference)
+        for (drive, against, seeds), difference in zip(pairs, paired_means(differences), strict=True)
+        if difference is not None
+    ]
+
+
+def _shared_pushes(series: Series, all_series: Sequence[Series]) -> int:
+    return min(other.pushes[-1] for other in all_series if other.test == series.test)
+
+
+def _drive_metrics(series: Series, all_series: Sequence[Series]) -> DriveMetrics:
+    baseline = baseline_of(series, all_series)
+    up_to = _shared_pushes(series, all_series)
     metrics = DriveMetrics(
         seeds=series.seeds,
         pushes=series.pushes[-1],
         first_error_mm=_over_seeds(series.errors_mm[:, 0]),
         final_error_mm=_over_seeds(series.errors_mm[:, -1]),
+        area_mm=_over_seeds(series.areas_mm(up_to)),
+        area_pushes=up_to,
         outcome_shares={name: float((series.outcomes == name).mean()) for name in OUTCOMES},
     )
     if baseline is not None:
@@ -127,4 +162,6 @@ def _match(series: Series, baseline: Series) -> MatchToRandom:
 
 def _over_seeds(values: np.ndarray) -> OverSeeds:
     deviation = float(values.std(ddof=1)) if len(values) > 1 else None
-    return OverSeeds(mean=float(values.mean()), deviation=deviation, by_seed=values.tolist())
+    return OverSeeds(
+        mean=float(values.mean()), deviation=deviation, interval=mean_interval(values), by_seed=values.tolist()
+    )

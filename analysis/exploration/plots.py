@@ -74,8 +74,13 @@ def touched_spots(all_series: Sequence[Series]) -> Figure:
     return with_outcome_legend(figure)
 
 
+def has_one_shape(series: Series) -> bool:
+    shapes = {trial["polyflap"] for trial in series.trials}
+    return len(shapes) == 1 and None not in shapes
+
+
 def unfolding_of(series: Series) -> Unfolding:
-    return unfold(shape_from_json(series.trials[0]["polyflap"]))
+    return unfold(shape_from_json(str(series.trials[0]["polyflap"])))
 
 
 def _plot_spots(panel: Axes, series: Series, first: int, end: int) -> None:

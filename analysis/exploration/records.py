@@ -11,7 +11,7 @@ from ...datasets.folder import RUN, Identity, Metrics, read_description, read_js
 from ...datasets.spreadsheets import as_text
 from ..report import Section
 from ..schema import TrialRecord
-from .metrics import LEARNER_SETTINGS, Series, exploration_metrics
+from .metrics import LEARNER_SETTINGS, Series, exploration_metrics, paired_areas
 from .report import exploration_sections
 
 RECORD = "trial.json"
@@ -60,6 +60,11 @@ def gather(runs: Sequence[Path]) -> list[Series]:
         _add_trial(series, record, run)
     for series in by_label.values():
         series.trials.sort(key=lambda trial: trial["seed"])
+        if len(series.pushes) < 2:
+            raise AffordlabError(
+                f"The seeds of {series.label} were tested after different numbers of pushes. Repeat the exploration "
+                "with all its --seeds, and the most --pushes that any has."
+            )
     return sorted(by_label.values(), key=lambda series: (series.test, series.label))
 
 
@@ -72,7 +77,7 @@ def write_curves(out: Path, all_series: Sequence[Series]) -> tuple[Metrics, list
                 rows.append((as_text(series.label), trial["seed"], pushes, error))
     curves = pd.DataFrame(rows, columns=["drive", "seed", "pushes", "error_mm"])
     write_atomically(out / "curves.csv", curves.to_csv(index=False))
-    metrics = {"drives": exploration_metrics(all_series)}
+    metrics = {"drives": exploration_metrics(all_series), "paired_areas": paired_areas(all_series)}
     return metrics, exploration_sections(all_series, metrics)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ...datasets.folder import Metrics
 from ..report import Section
-from ..tables import exploration_table
+from ..tables import exploration_tables
 from . import plots
 from .metrics import Series
 
@@ -29,17 +29,11 @@ def exploration_sections(all_series: Sequence[Series], metrics: Metrics) -> list
     if any(series.is_noisy for series in all_series):
         outcomes_text += " The black line is the share in the noisy quarter."
     sections = [
-        Section("The drives", comparison, tables=[exploration_table(metrics)]),
+        Section("The drives", comparison, tables=exploration_tables(metrics)),
         Section(
             "Learning curves",
             curves_text,
             plots=[("exploration_curves", plots.learning_curves(all_series))],
-        ),
-        Section(
-            "Where it pushed",
-            f"{plots.unfolding_of(all_series[0]).caption} Each dot is where a commanded line first "
-            "meets it, with all seeds together.",
-            plots=[("touched_spots", plots.touched_spots(all_series))],
         ),
         Section(
             "Outcomes over time",
@@ -47,6 +41,14 @@ def exploration_sections(all_series: Sequence[Series], metrics: Metrics) -> list
             plots=[("outcome_mix", plots.outcome_mix(all_series))],
         ),
     ]
+    if of_one_shape := [series for series in all_series if plots.has_one_shape(series)]:
+        text = (
+            f"{plots.unfolding_of(of_one_shape[0]).caption} Each dot is where a commanded line first meets it, with "
+            "all seeds together."
+        )
+        sections.insert(
+            2, Section("Where it pushed", text, plots=[("touched_spots", plots.touched_spots(of_one_shape))])
+        )
     with_regions = [series for series in all_series if series.drive == "progress"]
     for number, series in enumerate(with_regions):
         trial = series.trials[0]
