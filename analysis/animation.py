@@ -50,11 +50,15 @@ def sketch(truth: Episodes, ghost: Episodes | None, size: tuple[int, int], ghost
         size: the width and height in pixels.
         ghost_is: the ghost's label.
     """
-    shown = [truth] if ghost is None else [truth, ghost]
+    camera = side_camera([truth] if ghost is None else [truth, ghost], size)
+    return film(sketched_frames(truth, camera), camera, truth, ghost, ghost_is)
+
+
+def side_camera(shown: Sequence[Episodes], size: tuple[int, int]) -> Camera:
+    """An oversampled one, which sees these episodes whole and the first one's finger."""
     corners = [place(episode.pose[0], _Body(episode).vertices).reshape(-1, 3) for episode in shown]
-    direction = _FROM_ABOVE if truth.shapes is None else _FROM_THE_SIDE
-    camera = Camera.framing(np.concatenate([*corners, _tip_path(truth)]), direction, size).enlarged(OVERSAMPLING)
-    return film(_sketched_frames(truth, camera), camera, truth, ghost, ghost_is)
+    direction = _FROM_ABOVE if shown[0].shapes is None else _FROM_THE_SIDE
+    return Camera.framing(np.concatenate([*corners, _tip_path(shown[0])]), direction, size).enlarged(OVERSAMPLING)
 
 
 def film(
@@ -113,7 +117,7 @@ class _Body:
         return [] if self.shape is None else [place(pose, part.vertices) for part in self.shape.parts]
 
 
-def _sketched_frames(truth: Episodes, camera: Camera) -> Iterator[Image.Image]:
+def sketched_frames(truth: Episodes, camera: Camera) -> Iterator[Image.Image]:
     """By the painter's algorithm: the object, the finger, and again those parts of the object that hide the finger."""
     body = _Body(truth)
     path = _tip_path(truth)

@@ -4,7 +4,15 @@ from collections.abc import Callable
 
 from ..datasets.folder import Metrics
 from .comparison.tables import comparison_table
-from .tables import Table, category_tables, exploration_tables, map_table, planning_table, prediction_tables
+from .tables import (
+    Table,
+    category_tables,
+    exploration_tables,
+    map_table,
+    planning_table,
+    prediction_tables,
+    probing_tables,
+)
 from .tools.tables import evaluation_tables, imagined_table, practice_table
 
 
@@ -34,6 +42,7 @@ TABLES_OF: dict[str, Callable[[Metrics], list[Table]]] = {
     "categorise": lambda metrics: category_tables(metrics["categories"]),
     "map": lambda metrics: [map_table(metrics["map"])],
     "plan": lambda metrics: [planning_table(metrics)],
+    "probe": probing_tables,
     "tools evaluate": evaluation_tables,
     "tools imagine": lambda metrics: [imagined_table(metrics["tools"])],
     "tools practise": lambda metrics: [practice_table(metrics["practice"])],

@@ -127,6 +127,22 @@ class DrivePair(TypedDict):
     difference: Difference
 
 
+class ProbingPoint(TypedDict):
+    """Means over the objects, after some number of probing pushes."""
+
+    error_mm: float
+    standard_error: float | None  # None for a single object
+    radius_mm: NotRequired[float]
+    centre_error_mm: NotRequired[float]  # of what is read from the belief
+    friction_error: NotRequired[float]
+
+
+class ProbingMetrics(TypedDict):
+    curves: dict[str, list[ProbingPoint]]  # by method, from 0 probes on
+    chosen_less_random: list[Difference | None]  # from 1 probe on
+    no_motion_mm: float
+
+
 # Where a push meets the object's Unfolding: x and y in metres, and the sheet's number. None is a miss.
 Spot = list[float] | None
 

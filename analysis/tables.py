@@ -12,6 +12,7 @@ from .schema import (
     MethodMetrics,
     OverSeeds,
     PredictorScores,
+    ProbingPoint,
     ReliabilityMetrics,
     Summary,
 )
@@ -168,6 +169,30 @@ def _match_cells(drive: DriveMetrics) -> list[str]:
 def _pushes_range(ends: Sequence[int | None], budget: int) -> str:
     texts = [f"over {budget}" if pushes is None else str(pushes) for pushes in ends]
     return " to ".join(dict.fromkeys(texts))  # equal ends are given once
+
+
+def probing_tables(metrics: Metrics) -> list[Table]:
+    """The error by the number of probes; and that of the physics that is read, where the truth is known."""
+    curves: dict[str, list[ProbingPoint]] = metrics["curves"]
+    errors = []
+    physics = []
+    for probes, difference in enumerate([None, *metrics["chosen_less_random"]]):
+        points = [curve[probes] for curve in curves.values()]
+        errors.append([str(probes), *(with_spread(own["error_mm"], own["standard_error"] or 0) for own in points)])
+        if difference is None:
+            errors[-1] += ["", ""]
+        else:
+            errors[-1] += [_interval_cell(difference["interval"]), f"{difference['p_value']:.2g}"]
+        centres = [f"{own['centre_error_mm']:.1f}" for own in points if "centre_error_mm" in own]
+        frictions = [f"{own['friction_error']:.3f}" for own in points if "friction_error" in own]
+        if centres:
+            physics.append([str(probes), *centres, *frictions])
+    title = f"Final corner error ± standard error, mm. No motion scores {metrics['no_motion_mm']:.1f}"
+    tables = [Table(title, ["probes", *curves, "chosen less random, 95% interval", "p"], errors)]
+    if physics:
+        header = ["probes", *(f"centre, {method}, mm" for method in curves), *(f"friction, {own}" for own in curves)]
+        tables.append(Table("Mean error of the physics that is read from its belief", header, physics))
+    return tables
 
 
 def planning_table(metrics: Metrics) -> Table:

@@ -37,6 +37,7 @@ from .experiments.moving_data import import_logs as import_logs
 from .experiments.moving_data import merge as merge
 from .experiments.pictures import DatasetCamera as DatasetCamera
 from .experiments.planning.run import plan as plan
+from .experiments.probing.run import probe as probe
 from .experiments.replaying import replay as replay
 from .experiments.reporting import report as report
 from .experiments.sweeping import sweep as sweep

@@ -131,6 +131,7 @@ COMMANDS = {
         Command(pushing.CategoriseJob, _showing_run("categorise")),
         Command(pushing.MapJob, _showing_run("map_outcomes")),
         Command(pushing.PlanJob, _showing_run("plan")),
+        Command(pushing.ProbeJob, _showing_run("probe")),
         Command(data.ReportJob, _showing_run("report")),
         Command(tools.GenerateToolsJob, _inspecting("generate_tools")),
         Command(tools.TrainToolsJob, _inspecting("train_tools")),

@@ -6,6 +6,8 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+import numpy as np
+
 from ..core.errors import AffordlabError
 from ..core.objects.descriptions import shape_from_json
 from ..core.objects.finger import BALL_RADIUS
@@ -19,6 +21,7 @@ from ..learners.dynamics.signature import VARIOUS
 from ..learners.dynamics.storage import load_model, model_description
 from ..sim.pushing.scene import Scene
 
+_OBJECTS_TRIED = 3
 _SIMULATED = ("mass", "friction", "finger_friction", "off_centre", "pushes_per_object")  # settings of a scene
 
 
@@ -66,9 +69,19 @@ def note_on_arm(model: Model, scene: Scene) -> str:
     return f" The arm is {acting.arm}, and the model learned with {learned_with}."
 
 
+def require_predictable(model: Model, scene: Scene) -> None:
+    """Try the model on a few of the scene's objects, so that it refuses them before anything is written."""
+    rng = np.random.default_rng(0)
+    for _ in range(1 if scene.is_fixed else _OBJECTS_TRIED):
+        state = scene.draw_lying(rng)
+        model.predict_from(state, np.array([scene.draw_command(state.ring, rng)]))
+
+
 def load_for_commands(path: str | Path, device: Device = "cpu") -> Model:
     """A model that can say what a command will do to an object."""
     model = load_model(path, device)
+    if model.is_oracle:
+        raise AffordlabError(f"{path} is an --oracle, which only scores simulated pushes that have been carried out.")
     if not model.predicts_commands:
         raise AffordlabError(
             f"{path} cannot judge a push beforehand: it was trained without a shape or a pusher, or it needs a logged "

@@ -4,7 +4,7 @@ from pathlib import Path
 
 _HERE = Path(__file__).parent
 SHIPPED = {
-    "general": _HERE / "dynamics/shipped/general",
+    **{name: _HERE / "dynamics/shipped" / name for name in ("general", "adaptive")},
     **{name: _HERE / "imagination/shipped" / name for name in ("default", "practised", "tasmon")},
 }
 

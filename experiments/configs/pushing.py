@@ -266,3 +266,23 @@ class PlanJob(Job):
     workers: Workers = None
     device: DeviceChoice = "auto"
     robot: OwnRobot = None
+
+
+@dataclass(frozen=True)
+class ProbeJob(Job):
+    """Pick the few pushes that tell most about a new object, and make them. Repeat the command to resume or extend.
+
+    Example: affordlab probe adaptive --out runs/probes --trials 20
+    """
+
+    command = "probe"
+    model: PushModel
+    out: NewRun
+    probes: Annotated[int, Option("How many pushes it may learn an object from.", within=(1, MOST_CONTEXT))] = 3
+    trials: Annotated[int, Option("How many new objects to probe.", within=(1, 100_000), identifies=False)] = 200
+    tests: Annotated[int, Option("Further pushes of each object, which it predicts.", within=(1, 1000))] = 6
+    scene: ModelsScene = None
+    seed: Seed = 0
+    workers: Workers = None
+    device: DeviceChoice = "auto"
+    robot: OwnRobot = None

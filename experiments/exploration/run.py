@@ -166,7 +166,8 @@ def _learner_of(job: ExploreJob, start: Model | None) -> LearnerConfig | Predict
 
 def _require_fit(start: Model, pushes: Episodes) -> None:
     start.require_fit(pushes)
-    start.opening_of(replace(pushes, mass=None))  # refuses an oracle
+    if start.is_oracle:
+        raise AffordlabError("The --init model is an --oracle, which cannot judge a push beforehand.")
     if not start.predicts_commands:
         raise AffordlabError(
             "The --init model cannot judge a push beforehand. A paper network needs --features object."

@@ -2,19 +2,14 @@
 
 import math
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from ...analysis.planning import planning_metrics, planning_sections
 from ...core.errors import AffordlabError, UnreachableError
 from ...core.goals import FARTHEST, MOST_PUSHES, Goal, anchor_at, pose_on_table
-from ...datasets.columns import from_table, to_table
-from ...datasets.folder import RUN, Metrics, read_json, write_atomically, write_json
-from ...datasets.shards import read_shard, shard_path, write_shard
+from ...datasets.folder import RUN, Metrics, write_atomically
 from ...learners.devices import workers_on
-from ...learners.dynamics.model import Model
 from ...learners.dynamics.storage import model_fingerprint
 from ...learners.shipped import model_folder
 from ...robots.line_following import solve
@@ -25,18 +20,10 @@ from ..collection import describe_pushes
 from ..configs.pushing import PlanJob
 from ..runtime.jobs import takes_fields_of
 from ..runtime.run_folder import RunFolder
+from ..runtime.trial_files import TrialFiles
 from ..runtime.workers import count_workers, run_jobs
-from ..scenes import load_for_commands, note_on_arm, scene_of
+from ..scenes import load_for_commands, note_on_arm, require_predictable, scene_of
 from .trials import Trials
-
-_OBJECTS_TRIED = 3
-
-
-class _Part(NamedTuple):
-    """The files of one trial."""
-
-    pushes: Path
-    rows: Path
 
 
 @takes_fields_of(PlanJob)
@@ -50,39 +37,33 @@ def plan(job: PlanJob) -> Metrics:
     scene = build_scene(scene_of(job.model, job.scene, job.robot))
     _require_goal(job.goal, job.pose, job.model, scene, is_simulated=job.robot is None)
     if job.robot is None:
-        _require_predictable(model, scene)
+        require_predictable(model, scene)
     trials = Trials(model_folder(job.model).resolve(), scene, job.goal, job.pose, job.seed, job.device)
     with RunFolder.of(job, RUN, model=model_fingerprint(job.model), scene=identity_of(scene, job.robot)) as run:
         run.describe()
-        parts = _parts_of(run.path / "parts", job.trials)
+        files = TrialFiles(run.path, job.trials)
         backend = backend_for(scene, job.robot, run.path)
-        missing = [(trial, backend) for trial, part in enumerate(parts) if not all(path.exists() for path in part)]
-        for trial, rows, pushes in run_jobs(trials.carry_out, missing, workers, "Planning and pushing"):
-            write_shard(parts[trial].pushes, to_table(pushes))
-            write_json(parts[trial].rows, {"rows": rows})
+        missing = [(trial, backend) for trial in files.missing()]
+        for finished in run_jobs(trials.carry_out, missing, workers, "Planning and pushing"):
+            files.keep(*finished)
 
-        table = pd.DataFrame([row for part in parts for row in read_json(part.rows)["rows"]])
+        table = files.table()
         table["first_episode"] = table["pushes"].cumsum() - table["pushes"]
         write_atomically(run.path / "trials.csv", table.round(3).to_csv(index=False))
         dataset = describe_pushes(run.path / "pushes", run.identity, scene, int(table["pushes"].sum()))
-        dataset.write_all(from_table(read_shard(part.pushes), scene.config.frames) for part in parts)
+        dataset.write_all(files.pushes(scene.config.frames))
 
         how = f"in at most {MOST_PUSHES} pushes" if job.goal == "pose" else "with one push"
         start = "a random position and heading" if job.robot is None else "where the robot found the object"
-        summary = f"{len(parts):,} trial{'s' * (len(parts) > 1)} of the goal {job.goal}, {how}, each from {start}."
+        summary = f"{len(files):,} trial{'s' * (len(files) > 1)} of the goal {job.goal}, {how}, each from {start}."
         if job.robot is None:
             summary += note_on_arm(model, scene)
+        if model.context and job.goal == "pose":
+            summary += " The model remembers its own pushes of each trial."
         if unfamiliar := (~table["familiar"]).sum():
             summary += f" In {unfamiliar:,} of them the model met a shape or a push far outside its training."
         metrics = {"summary": summary, **planning_metrics(table)}
         return run.finish(f"Plan {run.name}", metrics, planning_sections(metrics, table, dataset, trials.goal_from))
-
-
-def _parts_of(folder: Path, trials: int) -> list[_Part]:
-    """Asking for fewer trials than the folder holds drops none."""
-    trials = max([trials, *(int(path.stem) + 1 for path in folder.glob("[0-9]*.json"))])
-    shards = [shard_path(folder, trial) for trial in range(trials)]
-    return [_Part(shard, shard.with_suffix(".json")) for shard in shards]
 
 
 def _require_goal(
@@ -100,14 +81,6 @@ def _require_goal(
             "--goal pose needs pushes of any length, from any side and resting pose. Train the model, and plan, "
             "with --start random --actions continuous."
         )
-
-
-def _require_predictable(model: Model, scene: Scene) -> None:
-    """Try the model on a few of the scene's objects, so that it refuses them before anything is written."""
-    rng = np.random.default_rng(0)
-    for _ in range(1 if scene.is_fixed else _OBJECTS_TRIED):
-        state = scene.draw_lying(rng)
-        model.predict_from(state, np.array([scene.draw_command(state.ring, rng)]))
 
 
 def _require_in_reach(pose: tuple[float, float, float], scene: Scene) -> None:

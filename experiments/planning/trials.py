@@ -107,6 +107,8 @@ class _Attempt:
                 if not self.pushes:
                     raise
                 break  # it has been pushed out of reach
+            if self._method == "model" and self._model.context:
+                self._model = self._model.remembering(replace(episode, object=np.array([state.object.name])))
             self.pushes.append(replace(episode, group=np.array([self._method])))
             success = (
                 is_near(state.shape, state.pose, self._goal_pose(state))

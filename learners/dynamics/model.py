@@ -263,6 +263,10 @@ class Model:
         """How many earlier pushes of an object it can read; 0 if it has no memory."""
         return (self.learner.context or 0) if isinstance(self.learner, LearnerConfig) else 0
 
+    @property
+    def is_oracle(self) -> bool:
+        return isinstance(self.learner, LearnerConfig) and self.learner.oracle
+
     def require_memory(self) -> GeometricDynamics:
         """Raise an AffordlabError unless it can read earlier pushes."""
         if not self.context or not isinstance(self.dynamics, GeometricDynamics):
@@ -311,19 +315,22 @@ class Model:
                 context.add(key, push, own_evidence[row])
             yield replace(chunk, evidence=evidence)
 
+    def evidence_for(self, episodes: Episodes) -> np.ndarray:
+        """(N, members, ...), all that it remembers of each one's object, but for that push itself."""
+        evidence = np.zeros((len(episodes), len(self.require_memory().members), LATENT, LATENT + 1))
+        if self._context is not None:
+            keys = object_keys(episodes)
+            named = {key: self._context.named(key) for key in set(keys)}
+            for row, (key, push) in enumerate(zip(keys, push_keys(episodes), strict=True)):
+                evidence[row] = self._context.evidence_for(named[key], push)
+        return evidence
+
     def opening_of(self, episodes: Episodes) -> Episodes:
         """All that its rollouts are given: the openings, with what it remembers or, for an oracle, the physics."""
         opening = episodes.opening()
-        if isinstance(self.learner, LearnerConfig) and self.learner.oracle:
+        if self.is_oracle:
             return replace(opening, evidence=true_evidence(episodes)[:, None])
-        if self._context is None or opening.evidence is not None:
-            return opening
-        keys = object_keys(opening)
-        named = {key: self._context.named(key) for key in set(keys)}
-        evidence = np.zeros((len(opening), len(self.require_memory().members), LATENT, LATENT + 1))
-        for row, (key, push) in enumerate(zip(keys, push_keys(opening), strict=True)):
-            evidence[row] = self._context.evidence_for(named[key], push)
-        return replace(opening, evidence=evidence)
+        return opening if self._context is None else replace(opening, evidence=self.evidence_for(opening))
 
     # Predicting
 

@@ -76,7 +76,9 @@ def is_saved(folder: Path) -> bool:
 def model_description(path: str | Path) -> dict[str, Any]:
     """The `config.json` of a model of pushing, without reading its weights."""
     if is_shipped(path) and identify(model_folder(path))[0] != MODEL:
-        raise AffordlabError(f"{path} is a shipped tool model. This needs general, or a model that train has written.")
+        raise AffordlabError(
+            f"{path} is a shipped tool model. This needs general, adaptive, or a model that train has written."
+        )
     return read_description(model_folder(path), MODEL)
 
 
@@ -85,7 +87,7 @@ def load_model(path: str | Path, device: Device = "cpu", trust: bool = False) ->
     """Open a trained model of pushing.
 
     Args:
-        path: "general", the folder that `train` wrote, or a model's folder within another run.
+        path: "general", "adaptive", the folder that `train` wrote, or a model's folder within another run.
         device: Where its networks compute.
         trust: Needed once for someone else's own predictor, whose code runs as it opens.
     """

@@ -1,0 +1,1 @@
+"""`probe`: a few pushes that tell how a new object moves."""
