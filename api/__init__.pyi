@@ -56,8 +56,10 @@ from .learners.dynamics.model import Model as Model
 from .learners.dynamics.storage import load_model as load_model
 from .learners.imagination.config import ToolLearnerConfig as ToolLearnerConfig
 from .learners.imagination.storage import load_tool_model as load_tool_model
+from .learners.planning.planar import PlanarPlanner as PlanarPlanner
 from .sim.objects.files import read_object as read_object
 from .sim.own_pushes import SimulatedRobot as SimulatedRobot
 from .sim.own_pushes import push as push
+from .sim.planar import PlanarRobot as PlanarRobot
 
 __version__: str

@@ -29,6 +29,7 @@ COMMANDS = [
     "train {0}/data --out out --epochs 15",
     "explore --out out --drive curiosity random --pushes 75 --steps 20 --test-pushes 50",
     "plan {0}/model --goal flip --out out --trials 4",
+    "probe adaptive --out out --trials 4",
     "tools generate out --instances 208",
     "tools train {0}/reaching --out out --pretraining-steps 60 --steps 60",
 ]

@@ -21,7 +21,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 ROOT = Path(__file__).parents[1]
-PAGES_THAT_RUN = ("api.md", "arms.md", "affordances.md", "exploring.md", "pictures.md", "tools.md")
+PAGES_THAT_RUN = ("api.md", "arms.md", "affordances.md", "exploring.md", "pictures.md", "probing.md", "tools.md")
 # The first two build different fixtures side by side, and only one of them compiles numba's loops.
 # The other long files follow, so that no process ends alone on one.
 FIRST_FILES = (
@@ -125,8 +125,9 @@ def blank_reports(monkeypatch):
     Each kind of report needs one test without this.
     """
     monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)
-    for module in ("categories", "planning", "prediction_report"):
+    for module in ("categories", "planning", "prediction_report", "probing"):
         monkeypatch.setattr(f"affordlab.analysis.{module}.sketch", lambda *_, **__: b"")
+    monkeypatch.setattr("affordlab.analysis.probing.belief_film", lambda *_: b"")
 
 
 @pytest.fixture(scope="session")
@@ -207,6 +208,20 @@ def world():
 @pytest.fixture(scope="session")
 def general():
     return affordlab.load_model("general")
+
+
+@pytest.fixture(scope="session")
+def adaptive():
+    return affordlab.load_model("adaptive")
+
+
+@pytest.fixture(scope="session")
+def hidden_physics(built_once):
+    """Eight pushes of each of 15 boxes, which look alike and differ in their centres and frictions."""
+    scene = affordlab.SceneConfig(
+        object="box", start="random", friction=(0.3, 0.9), off_centre=0.5, pushes_per_object=8
+    )
+    return affordlab.PushDataset(built_once("boxes", lambda out: affordlab.collect(out, 120, scene, workers=1)))
 
 
 @pytest.fixture(scope="session")

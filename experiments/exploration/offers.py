@@ -16,7 +16,7 @@ from ...sim.playground import Playground
 
 BATCH = 25  # pushes between two trainings
 CANDIDATES = 1000
-_SETUPS = 125  # in a batch of a varied scene
+_PER_SETUP = 8  # candidates, in a varied scene
 
 
 class Offers:
@@ -35,11 +35,12 @@ class Offers:
         rng = make_rng(self._seed, "candidates", offer)
         if not self._playground.is_varied:
             return np.array([scene.draw_command(scene.fixed.ring, rng) for _ in range(CANDIDATES)])
-        setups = [offer] if self.per_offer == 1 else range(offer * _SETUPS, (offer + 1) * _SETUPS)
+        count = 1 if self.per_offer == 1 else CANDIDATES // _PER_SETUP
+        setups = range(offer * count, (offer + 1) * count)
         rows = []
         for setup in setups:
             ring = self._state(setup).ring
-            commands = np.array([scene.draw_command(ring, rng) for _ in range(CANDIDATES // len(setups))])
+            commands = np.array([scene.draw_command(ring, rng) for _ in range(CANDIDATES // count)])
             rows.append(in_setup(commands, setup, ring))
         return np.concatenate(rows)
 

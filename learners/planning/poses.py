@@ -1,7 +1,6 @@
 """The push that best begins the way to a pose.
 
 A push does the same wherever the object lies, so one batch of rollouts also tells what later pushes can do.
-A move is a change of x and y, in metres, and of yaw, in radians.
 """
 
 from collections.abc import Callable
@@ -11,12 +10,11 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from ...core.episodes import Prediction
-from ...core.goals import NEAR_ENOUGH, anchor_at
-from ...core.objects.shape import Shape
+from ...core.goals import NEAR_ENOUGH
 from ...core.outcome import OUTCOMES, TILT_LEAN, lean, lean_of, topple, vertical_of
-from ...core.pose import rotation_of, wrapped
 from ...core.pushing.state import SceneState
 from ..dynamics.model import Model
+from .moves import moves_between, remaining_move
 
 # Moves are compared, and costs are counted, in units of the goal's tolerance.
 _TOLERANCES = np.array([NEAR_ENOUGH[0], NEAR_ENOUGH[0], NEAR_ENOUGH[1]])
@@ -88,16 +86,6 @@ def towards_pose(
     return finalists[(cost + risk).argsort()]
 
 
-def moves_between(shape: Shape, start: np.ndarray, ends: np.ndarray) -> np.ndarray:
-    """The moves (..., 3) from a pose (7,) to poses (..., 7), in the table's axes. A round shape's spin is no move."""
-    turn = rotation_of(ends) @ rotation_of(start).T
-    yaw = np.arctan2(turn[..., 1, 0] - turn[..., 0, 1], turn[..., 0, 0] + turn[..., 1, 1])
-    if shape.round_axis is not None and abs(vertical_of(start) @ shape.round_axis) > np.cos(TILT_LEAN):
-        yaw = np.zeros_like(yaw)
-    shift = anchor_at(shape, ends) - anchor_at(shape, start)
-    return np.concatenate([shift[..., :2], yaw[..., None]], axis=-1)
-
-
 def _moves_along(long_pushes: Prediction, candidates: np.ndarray, state: SceneState) -> _Moves:
     """The candidates cut short, at frames where the object has moved on and has not yet tilted.
 
@@ -145,12 +133,12 @@ class _Lookahead:
 
     def cost(self, moves: np.ndarray, radii: np.ndarray) -> np.ndarray:
         """The least cost (K,) of a plan that begins with each of the moves (K, 3), of uncertainty `radii` (K,)."""
-        after_first = _remaining_move(self._wanted, moves)
+        after_first = remaining_move(self._wanted, moves)
         costs = [np.hypot(np.linalg.norm(after_first / _TOLERANCES, axis=-1), _LAST_RADIUS_COST * radii)]
         if self._later_pushes >= 1:
             costs.append(_RADIUS_COST * radii + self._last_push_cost(after_first))
         if self._later_pushes >= 2:
-            after_middle = _remaining_move(after_first[:, None], self._middle_moves)
+            after_middle = remaining_move(after_first[:, None], self._middle_moves)
             by_middle_move = self._last_push_cost(after_middle) + _RADIUS_COST * self._middle_radii
             costs.append(_RADIUS_COST * radii + _PUSH_COST + by_middle_move.min(axis=1))
         return np.min(costs, axis=0)
@@ -159,11 +147,3 @@ class _Lookahead:
         no_uncertainty = np.zeros_like(wanted[..., :1])
         distances, _ = self._last_moves.query(np.concatenate([wanted / _TOLERANCES, no_uncertainty], axis=-1))
         return _PUSH_COST + np.asarray(distances)
-
-
-def _remaining_move(wanted: np.ndarray, moves: np.ndarray) -> np.ndarray:
-    """The move that is still wanted after another, in axes that have turned with the object."""
-    x, y, yaw = np.moveaxis(wanted - moves, -1, 0)
-    cos = np.cos(moves[..., 2])
-    sin = np.sin(moves[..., 2])
-    return np.stack([cos * x + sin * y, cos * y - sin * x, wrapped(yaw)], axis=-1)

@@ -12,7 +12,7 @@ from ...core.pose import place
 from ...core.pushing.actions import Strokes
 from ...core.pushing.state import SceneState
 from ..dynamics.contact import FirstContact, first_contact
-from .poses import moves_between
+from .moves import moves_between
 
 _HEADINGS = np.radians(np.arange(0, 360, 15))
 _HEIGHT_COUNT = 6

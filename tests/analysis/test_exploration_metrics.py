@@ -1,4 +1,8 @@
-from affordlab.analysis.exploration.metrics import Series, exploration_metrics
+import numpy as np
+import pytest
+from scipy import stats
+
+from affordlab.analysis.exploration.metrics import Series, exploration_metrics, paired_areas
 from affordlab.analysis.tables import exploration_table
 
 
@@ -28,3 +32,14 @@ def test_flat_curves_give_a_wide_interval_and_one_seed_none():
     metrics = exploration_metrics([random, flat, series("lone", [50, 9, 8, 7])])
     assert metrics["flata"]["to_match_random"]["interval"] == [25, None]
     assert [row[-2] for row in exploration_table({"drives": metrics}).rows] == ["75", "25 to over 75", "too few seeds"]
+
+
+def test_areas_and_their_paired_test_are_numpys_and_scipys():
+    curves = np.random.default_rng(0).uniform(5, 50, (2, 6, 4))
+    both = [series("random", *curves[0].tolist()), series("curiosity", *curves[1].tolist())]
+    areas = np.trapezoid(curves, [0, 25, 50, 75]) / 75
+    assert exploration_metrics(both)["random"]["area_mm"]["by_seed"] == pytest.approx(areas[0])
+    (pair,) = paired_areas(both)
+    expected = stats.ttest_rel(*areas)
+    assert pair["difference"]["p_value"] == pytest.approx(expected.pvalue)
+    assert pair["difference"]["interval"] == pytest.approx(expected.confidence_interval())

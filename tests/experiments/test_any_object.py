@@ -64,7 +64,7 @@ def solids_model(solids, tmp_path_factory):
 def few_pushes(monkeypatch):
     monkeypatch.setattr("affordlab.analysis.maps._BEARINGS", 4)
     monkeypatch.setattr("affordlab.analysis.maps._HEIGHTS", 2)
-    monkeypatch.setattr("affordlab.sim.playground.CANDIDATES", 50)
+    monkeypatch.setattr("affordlab.experiments.exploration.offers.CANDIDATES", 50)
     monkeypatch.setattr("affordlab.experiments.planning.trials._CANDIDATES", 20)
 
 

@@ -13,6 +13,8 @@ import affordlab
 from affordlab import AffordlabError, Drive, ExploreConfig, PushDataset, explore, load_model, report
 from affordlab.analysis.metrics import error_mm
 from affordlab.cli.main import main
+from affordlab.experiments.exploration.offers import Offers
+from affordlab.sim.backends.simulator import Simulator
 from affordlab.sim.playground import Playground
 
 pytestmark = pytest.mark.usefixtures("blank_reports")
@@ -31,7 +33,7 @@ def commands_of(run, drive, seed=0):
 def few_candidates():
     """Each trial measures and forecasts all of them. Worker processes keep the usual number."""
     with pytest.MonkeyPatch.context() as monkeypatch:
-        monkeypatch.setattr("affordlab.sim.playground.CANDIDATES", CANDIDATES)
+        monkeypatch.setattr("affordlab.experiments.exploration.offers.CANDIDATES", CANDIDATES)
         yield
 
 
@@ -55,7 +57,7 @@ def test_the_curve_is_the_saved_models_error_on_the_test_set(run):
 
 
 def test_every_drive_chose_among_the_same_candidates(run, scene):
-    offered = {tuple(row) for row in Playground(scene, noisy=False).candidates(0, 1)}
+    offered = {tuple(row) for row in Offers(Playground(scene, noisy=False), 0, Simulator(scene)).candidates(1)}
     for drive in ("curiosity", "random", "touching", "progress"):
         assert {tuple(row) for row in commands_of(run, drive)[25:50]} <= offered
 

@@ -49,7 +49,7 @@ def small_searches(monkeypatch):
     monkeypatch.setattr("affordlab.analysis.maps._BEARINGS", 4)
     monkeypatch.setattr("affordlab.analysis.maps._HEIGHTS", 2)
     monkeypatch.setattr("affordlab.experiments.planning.trials._CANDIDATES", 60)
-    monkeypatch.setattr("affordlab.sim.playground.CANDIDATES", 60)
+    monkeypatch.setattr("affordlab.experiments.exploration.offers.CANDIDATES", 60)
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,7 @@ from affordlab import (
     plan,
     train,
 )
+from affordlab.learners.dynamics.contact import first_contact
 
 pytestmark = pytest.mark.usefixtures("blank_reports")
 
@@ -71,7 +72,7 @@ def test_collecting_loses_and_repeats_no_push(tmp_path):
 
 @pytest.fixture
 def few_candidates(monkeypatch):
-    monkeypatch.setattr("affordlab.sim.playground.CANDIDATES", 100)
+    monkeypatch.setattr("affordlab.experiments.exploration.offers.CANDIDATES", 100)
     monkeypatch.setattr("affordlab.experiments.planning.trials._CANDIDATES", 40)
 
 
@@ -119,3 +120,13 @@ def test_a_broken_robot_is_named(tmp_path):
     for robot, cause in causes.items():
         with pytest.raises(AffordlabError, match=cause):
             collect(tmp_path / type(robot).__name__, 2, robot=robot)
+
+
+def test_exploring_from_random_starts_chooses_each_push_for_the_object_as_it_lies(tmp_path, few_candidates):
+    robot = Unreliable(0, stops=[5], start="random")
+    config = ExploreConfig(6, steps=1, test_pushes=2)
+    to_the_end(robot, lambda: explore(tmp_path, ["touching"], config, scene={"start": "random"}, robot=robot))
+    pushes = PushDataset(tmp_path / "drives/touching/seed-0/pushes").load()
+    assert commands_in(tmp_path / "test", tmp_path / "drives/touching/seed-0/pushes") == robot.made
+    assert len(np.unique(pushes.pose[:, 0], axis=0)) == 6
+    assert (first_contact(pushes).least_clearance <= 1e-3).all()
