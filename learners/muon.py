@@ -25,7 +25,12 @@ class Muon(torch.optim.Optimizer):
     """Biases and thin matrices take Adam's step, without its bias correction or any decay. A rate may be a tensor."""
 
     def __init__(
-        self, groups: list[dict[str, Any]], weight_decay: float, in_bfloat16: bool = False, are_stacked: bool = False
+        self,
+        groups: list[dict[str, Any]],
+        weight_decay: float,
+        in_bfloat16: bool = False,
+        are_stacked: bool = False,
+        momentum: float = MOMENTUM,
     ) -> None:
         """
         Args:
@@ -33,10 +38,12 @@ class Muon(torch.optim.Optimizer):
             weight_decay: Of the matrices.
             in_bfloat16: Whether updates are made orthogonal in that type. On a GPU they always are.
             are_stacked: Whether every tensor is (networks, rows, columns), a matrix of each of several networks.
+            momentum: The share of it that a step keeps.
         """
         super().__init__(groups, {"lr": 0.0, "weight_decay": weight_decay})
         self._in_bfloat16 = in_bfloat16
         self._are_stacked = are_stacked
+        self._momentum = momentum
 
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # pyright: ignore[reportIncompatibleMethodOverride]
@@ -57,8 +64,8 @@ class Muon(torch.optim.Optimizer):
         return self._are_stacked or (weights.ndim > 1 and min(weights.flatten(1).shape) >= _NARROWEST)
 
     def _orthogonal_update(self, weights: Any, decay: float) -> Tensor:
-        momentum = self.state[weights]["momentum"].lerp_(weights.grad, 1 - MOMENTUM)
-        ahead = weights.grad.lerp(momentum, MOMENTUM)  # Nesterov's
+        momentum = self.state[weights]["momentum"].lerp_(weights.grad, 1 - self._momentum)
+        ahead = weights.grad.lerp(momentum, self._momentum)  # Nesterov's
         if not self._are_stacked:
             ahead = ahead.flatten(1)[None]
         if self._in_bfloat16:
@@ -72,7 +79,7 @@ class Muon(torch.optim.Optimizer):
         gradients = [weights.grad for weights in others]
         momenta = [self.state[weights]["momentum"] for weights in others]
         squares = [self.state[weights]["squares"] for weights in others]
-        torch._foreach_lerp_(momenta, gradients, 1 - MOMENTUM)
+        torch._foreach_lerp_(momenta, gradients, 1 - self._momentum)
         torch._foreach_lerp_(squares, torch._foreach_mul(gradients, gradients), 1 - _SQUARES_DECAY)
         denominators = torch._foreach_add(torch._foreach_sqrt(squares), _ADAM_EPSILON)
         return list(torch._foreach_div(momenta, denominators))

@@ -141,15 +141,16 @@ class ExploreConfig:
     """How many pushes each drive may make. More extend a finished run."""
     playground: Literal["plain", "noisy"] = "plain"
     """In the noisy one, pushes from a quarter of the ring also kick the object at random."""
-    steps: int = 200
-    """Training steps after each batch of 25 pushes."""
+    steps: int | None = None
+    """Training steps after each batch of 25 pushes. By default 90 for our network, and 200 for any other."""
     test_pushes: int = 1000
     """The size of the test set."""
 
     def __post_init__(self) -> None:
         check_fields(self)
         require_range("--pushes", self.pushes, 2, 20_000)
-        require_range("--steps", self.steps, 1, 100_000)
+        if self.steps is not None:
+            require_range("--steps", self.steps, 1, 100_000)
         require_range("--test-pushes", self.test_pushes, 1, 100_000)
 
 

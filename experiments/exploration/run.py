@@ -35,6 +35,9 @@ from ..scenes import scene_of
 from .remote import carry_out_on
 from .trial import Trial
 
+_OUR_STEPS = 90
+_OTHER_STEPS = 200
+
 
 @takes_fields_of(ExploreJob)
 def explore(job: ExploreJob) -> Metrics:
@@ -62,6 +65,10 @@ def explore(job: ExploreJob) -> Metrics:
         init=None if job.init is None else model_fingerprint(job.init),
     )
     run.keep_stored("pushes")
+    if job.config.steps is None:
+        is_ours = start.network == "default" if start else getattr(learner, "network", None) == "default"
+        run.identity["steps"] = _OUR_STEPS if is_ours else _OTHER_STEPS
+        run.keep_stored("steps")
     with worker_pool(workers if job.robot is None else 1, job.scheduler) as pool, run:
         run.identity["pushes"] = max(run.identity["pushes"], job.config.pushes)
         run.describe()
@@ -73,7 +80,8 @@ def explore(job: ExploreJob) -> Metrics:
             Trial(
                 run=run.path,
                 run_config=run.identity,
-                config=job.config,
+                pushes=job.config.pushes,
+                steps=run.identity["steps"],
                 playground=playground,
                 drive=drive,
                 seed=seed,
@@ -189,7 +197,7 @@ def _carry_out(trials: list[Trial], workers: Pool) -> None:
     alone = [trial for trial in trials if trial.teacher is None]
     if isinstance(workers, Cluster):
         return carry_out_on(workers, alone)
-    total = sum(trial.config.pushes for trial in alone)
+    total = sum(trial.pushes for trial in alone)
     with watching("Exploring", total, lambda: sum(_pushes_made(trial.folder) for trial in alone)):
         list(run_jobs(Trial.carry_out, [(trial,) for trial in alone], workers))
 
@@ -220,7 +228,7 @@ def _is_finished(trial: Trial) -> bool:
     if record["teacher_version"] != trial.teacher_version:
         raise AffordlabError(f"{trial.folder} was taught by another teacher. Choose another folder.")
     is_whole = is_saved(trial.folder / "model") and not PushDataset(trial.folder / "pushes").missing()
-    return is_whole and record["pushes"][-1] >= trial.config.pushes and record["drive_version"] == trial.drive.version
+    return is_whole and record["pushes"][-1] >= trial.pushes and record["drive_version"] == trial.drive.version
 
 
 def _pushes_made(folder: Path) -> int:

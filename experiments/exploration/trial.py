@@ -30,7 +30,6 @@ from ...learners.dynamics.online import OnlineLearner
 from ...learners.dynamics.storage import save_model
 from ...sim.backends.real_arm import backend_for
 from ...sim.playground import Playground
-from ..configs.pushing import ExploreConfig
 from .journal import Journal
 from .offers import BATCH, Offers
 
@@ -39,7 +38,8 @@ from .offers import BATCH, Offers
 class Trial:
     run: Path
     run_config: Identity
-    config: ExploreConfig
+    pushes: int
+    steps: int  # of training, after each batch
     playground: Playground
     drive: NamedDrive
     seed: int
@@ -79,7 +79,7 @@ class Trial:
         history = History.empty(test.frames, SIZE.stop if self.playground.is_varied else COMMAND.stop)
         curve = {0: _error_mm(learner, test)}
         stored = len(journal)
-        budget = max(self.config.pushes, stored)  # asking for fewer drops none
+        budget = max(self.pushes, stored)  # asking for fewer drops none
         for batch, first in enumerate(range(0, budget, BATCH)):
             end = min(first + BATCH, budget)
             for start in range(first, end, offers.per_offer):
@@ -90,7 +90,7 @@ class Trial:
                     history += learner.experience(*self._pushed(chosen, len(history), offers, journal))
             offers.forget_all_but(history.commands)
             is_restored = end <= stored and journal.has_learner(end)
-            learner.practise(0 if is_restored else self.config.steps, make_rng(self.seed, "training", batch))
+            learner.practise(0 if is_restored else self.steps, make_rng(self.seed, "training", batch))
             if is_restored:
                 curve[end] = journal.restore_learner(end, learner.networks)
             else:

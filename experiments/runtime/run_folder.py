@@ -74,7 +74,7 @@ class RunFolder:
         return cls(path, RUN, identity, description.get(ARGUMENTS))
 
     def keep_stored(self, name: str) -> None:
-        """Let a setting that the job may extend be, for now, what the folder already has."""
+        """Let a setting be what the folder already has, as where the job leaves it open or may extend it."""
         if self.is_begun:
             self.identity[name] = identify(self.path)[1]["config"].get(name, self.identity[name])
 

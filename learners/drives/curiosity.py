@@ -7,6 +7,8 @@ from scipy.special import expit
 from .drive import Drive, Forecaster, History
 from .neighbourhood import CommandSpace
 
+_DISAGREEMENT_FLOOR = 0.002  # m
+
 # The ridge regression of the log error on radial basis functions of the command.
 _MIN_PUSHES = 10
 _BASIS_COUNT = 150
@@ -30,34 +32,37 @@ class Curiosity(Drive):
 
     Each pick is the candidate j with the largest
 
-        gain(j) = w(j) Σ_i w(i) max(u(i) − cost(i, j), 0),
+        gain(j) = w(j) Σ_i w(i) √s(i) max(u(i) − d(i, j), 0),
 
-    where w is the learnability, and u(i) is the cost from candidate i to the nearest push so far.
+    where w is the learnability, s the ensemble's disagreement, d the distance, and u(i) that from candidate i to the
+    nearest push so far.
     """
 
     def choose(
         self, candidates: np.ndarray, count: int, history: History, forecast: Forecaster, rng: np.random.Generator
     ) -> np.ndarray:
-        embedding = forecast(candidates).embedding
+        expected = forecast(candidates)
+        embedding = expected.embedding
         may_touch = embedding[0].any(axis=1)  # a plain miss is embedded at zero
         if may_touch.sum() < count:
             return np.argsort(~may_touch, kind="stable")[:count]
 
         embedding = embedding[:, may_touch]
         weights = learnability(candidates[may_touch], history)
-        costs = _covering_costs(embedding, embedding)
+        needs = weights * np.sqrt(expected.disagreement[may_touch] + _DISAGREEMENT_FLOOR)
+        distances = _distances(embedding, embedding)
         if len(history):
-            uncovered = _covering_costs(embedding, forecast(history.commands).embedding).min(axis=1)
+            uncovered = _distances(embedding, forecast(history.commands).embedding).min(axis=1)
         else:
-            uncovered = costs.max(axis=1)
+            uncovered = distances.max(axis=1)
 
         picks: list[int] = []
         for _ in range(count):
-            gain = weights * (weights @ np.maximum(uncovered[:, None] - costs, 0))
+            gain = weights * (needs @ np.maximum(uncovered[:, None] - distances, 0))
             gain[picks] = -1
             pick = int(gain.argmax())
             picks.append(pick)
-            uncovered = np.minimum(uncovered, costs[:, pick])
+            uncovered = np.minimum(uncovered, distances[:, pick])
         return np.flatnonzero(may_touch)[picks]
 
 
@@ -95,10 +100,8 @@ def _fitted_log_error(candidates: np.ndarray, history: History, informative: np.
     return basis_functions(candidates) @ coefficients[: len(centres)]
 
 
-def _covering_costs(pushes: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """The root of the distance (N, M) from each push to each other one or, if nearer, to its mirror image.
-
-    The root favours dense clusters of candidates over lone outliers, as a mean test error does.
+def _distances(pushes: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """The distance (N, M) from each push to each other one or, if nearer, to its mirror image.
 
     Args:
         pushes: embeddings (images, N, D), of which the first image is the push itself.
@@ -108,4 +111,4 @@ def _covering_costs(pushes: np.ndarray, others: np.ndarray) -> np.ndarray:
     # |p − q|² = |p|² + (|q|² − 2 p·q), and only the bracket depends on the image.
     brackets = [np.square(image).sum(axis=1) - 2 * points @ image.T for image in others]
     squared_distances = np.square(points).sum(axis=1)[:, None] + np.min(brackets, axis=0)
-    return np.maximum(squared_distances, 0) ** 0.25
+    return np.sqrt(np.maximum(squared_distances, 0))

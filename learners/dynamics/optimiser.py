@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from ..devices import has_bfloat16
-from ..muon import Muon
+from ..muon import MOMENTUM, Muon
 from .layers import tensors_for
 from .schedule import Schedule
 from .stack import Stack
@@ -31,7 +31,9 @@ Loss = Callable[[Any, list[Tensor], Circumstances], Tensor]
 class Optimiser:
     """Each network's gradient is that of its own mean loss, and is clipped by its own norm."""
 
-    def __init__(self, stack: Stack, loss: Loss, schedule: Schedule, total_steps: int) -> None:
+    def __init__(
+        self, stack: Stack, loss: Loss, schedule: Schedule, total_steps: int, momentum: float = MOMENTUM
+    ) -> None:
         self._stack = stack
         self._weights = list(stack.network.parameters())
         self._loss = loss
@@ -44,7 +46,7 @@ class Optimiser:
         others = [weights for weights in self._weights if not any(weights is matrix for matrix in matrices)]
         in_bfloat16 = schedule.bfloat16 and has_bfloat16()
         self._optimisers = [
-            Muon([{"params": matrices}], schedule.weight_decay, in_bfloat16, are_stacked=True),
+            Muon([{"params": matrices}], schedule.weight_decay, in_bfloat16, are_stacked=True, momentum=momentum),
             torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0, fused=True),
         ]
 

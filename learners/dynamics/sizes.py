@@ -44,6 +44,13 @@ def rollout_schedule(learner: LearnerConfig, episodes: int, cells: int) -> Sched
     return usual.for_data(learner, episodes, epoch_decay=0.3)
 
 
+def online_schedule(learner: LearnerConfig, cells: int) -> Schedule:
+    """Of the rollouts, for a few steps after each few pushes. Its epochs mean nothing."""
+    learning_rate = 0.02 if cells < _NARROW else 0.006
+    usual = Schedule(epochs=1, batch_size=32, learning_rate=learning_rate, weight_decay=0.03, uses_muon=True)
+    return usual.for_data(learner, 0, epoch_decay=0)
+
+
 def next_frame_schedule(learner: LearnerConfig, episodes: int, cells: int) -> Schedule:
     learning_rate = 0.02 if cells < _NARROW else 0.006
     usual = Schedule(epochs=20, batch_size=16, learning_rate=learning_rate, weight_decay=0.05, uses_muon=True)

@@ -25,6 +25,7 @@ _MOST_ROWS_FOR_FIRST_LOSS = 2000
 _BATCHES_SORTED_TOGETHER = 8
 _CLEARLY = 1.15  # the ratio of two validation losses
 _BLOWN_UP = 10
+_BRIEF_MOMENTUM = 0.85  # for the few steps of `practise`
 
 
 class TrainingData(NamedTuple):
@@ -266,7 +267,7 @@ def practise(
     passes = math.ceil(steps * size / count)
     orders = rng.permuted(np.tile(np.arange(count), (len(networks), passes, 1)), axis=2).reshape(len(networks), -1)
     stack = Stack(networks)
-    optimiser = Optimiser(stack, loss, schedule, total_steps=steps)
+    optimiser = Optimiser(stack, loss, schedule, total_steps=steps, momentum=_BRIEF_MOMENTUM)
     for step in range(steps):
         losses = optimiser.step(step, read_batch([examples] * len(networks), orders[:, step * size :][:, :size]), rng)
         if step == steps - 1:

@@ -17,7 +17,7 @@ from ..layers import tensors_for
 from ..next_frame import NextFramePredictor
 from ..normalisation import Normalisation, cells_in_words
 from ..schedule import Schedule
-from ..sizes import next_frame_schedule, rollout_schedule
+from ..sizes import next_frame_schedule, online_schedule, rollout_schedule
 from ..training import Trainee, TrainingData, practise
 from .glimpses import glimpses_of
 from .learning import examples_of, loss
@@ -109,7 +109,8 @@ class GeometricDynamics(Dynamics):
     def partial_fit(self, episodes: Episodes, steps: int, rng: np.random.Generator) -> None:
         for chunk in episodes.chunks():
             self._experience.add(examples_of(chunk, self.scales, self._learner.oracle).arrays)
-        practise(self.members, loss, self._experience, steps, self.schedules(0)["rollout"], rng)
+        schedule = online_schedule(self._learner, self.members[0].lstm.hidden_size)
+        practise(self.members, loss, self._experience, steps, schedule, rng)
 
     def roll_out(self, opening: Episodes) -> Rollouts:
         return GeometricRollouts(self.members, self.scales, opening)
