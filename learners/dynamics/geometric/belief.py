@@ -6,7 +6,8 @@ J = Σ a aᵀ and h = Σ a y, so the evidence of several pushes simply adds, in 
 
     covariance = (I + J)⁻¹,   mean = covariance h
 
-Nothing tells it what z is to mean. It learns that only from the error of the rollouts that are given the belief.
+Nothing tells it what z is to mean. It learns that from the error of the rollouts that are given the belief. That error is
+noisy, so it also learns to explain the glimpses of each push by the belief from the others.
 """
 
 import numpy as np
@@ -15,10 +16,10 @@ from torch import Tensor, nn
 
 from ....core.episodes import Episodes
 from ....core.errors import AffordlabError
-from ..layers import matrices_of
-from ..motion import Body
+from ..layers import matrices_of, mean_distance
+from ..motion import MOTION, Body
 from . import sensing
-from .glimpses import GLIMPSE
+from .glimpses import BEFOREHAND, GLIMPSE, TWIST
 
 LATENT = 6
 BELIEF = LATENT + 1  # the mean, and how much of the prior's variance is gone
@@ -39,10 +40,18 @@ class PushReader(nn.Module):
             nn.Linear(GLIMPSE - sensing.OWN_AXES, width), nn.SiLU(), nn.Linear(width, width), nn.SiLU()
         )
         self.output = nn.Linear(width, _MEASUREMENTS * (LATENT + 1))
+        narrow = width // 2
+        self.explainer = nn.Sequential(
+            nn.Linear(BEFOREHAND.stop - BEFOREHAND.start + BELIEF, narrow),
+            nn.SiLU(),
+            nn.Linear(narrow, narrow),
+            nn.SiLU(),
+            nn.Linear(narrow, MOTION),
+        )
 
     def inner_matrices(self) -> list[nn.Parameter]:
         """Those that Muon trains."""
-        return matrices_of(self.inner)
+        return matrices_of(self.inner, self.explainer[:-1])
 
     def forward(self, glimpses: Tensor) -> Tensor:
         """[J | h] (B, LATENT, LATENT + 1), from `glimpses` (B, K, GLIMPSE) in one hand."""
@@ -50,6 +59,14 @@ class PushReader(nn.Module):
         own_axes = glimpses[..., : sensing.OWN_AXES].unflatten(2, (3, 3))
         rows = torch.cat([in_view[..., :3] @ own_axes, in_view[..., 3:]], dim=3).flatten(1, 2)  # each is [a | y]
         return rows[..., :LATENT].mT @ rows
+
+    def unexplained(self, glimpses: Tensor, belief: Tensor) -> Tensor:
+        """(B,), the mean error of the twists that a `belief` (B, BELIEF) foretells for `glimpses` (B, K, GLIMPSE)."""
+        own_axes = glimpses[..., : sensing.OWN_AXES].unflatten(2, (3, 3))
+        vector_in_view = (own_axes * belief[:, None, None, :3]).sum(dim=3)
+        numbers = belief[:, None, 3:].expand(-1, glimpses.shape[1], -1)
+        foretold = self.explainer(torch.cat([glimpses[..., BEFOREHAND], vector_in_view, numbers], dim=2))
+        return mean_distance(foretold - glimpses[..., TWIST], softness=0.01)
 
 
 def posterior_of(evidence: Tensor) -> tuple[Tensor, Tensor]:

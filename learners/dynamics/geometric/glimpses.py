@@ -1,5 +1,7 @@
 """An earlier push as the network reads it: at a few moments, how the finger met the object, and what followed."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.spatial.transform import Rotation
 
@@ -8,11 +10,15 @@ from ....core.resampling import between_frames, frames_at
 from ..motion import MOTION
 from ..normalisation import Scales
 from . import sensing
-from .steps import MOMENTS, PUSHER, SIZES, centred_poses, packed_shapes, steps_of
+from .steps import HEADING, MOMENTS, at_known_height, centred_poses, delayed, packed_shapes, steps_of
 
 GLIMPSES = 8  # of a push
 HANDS = (1, -1)  # a plain view, and a mirrored one
-GLIMPSE = sensing.OWN_AXES + sensing.FEATURES + 2 * MOTION + 2  # columns
+# The columns of a glimpse, after the view's axes: what was known beforehand; the twist over the pusher's way; and more
+# of what followed.
+BEFOREHAND = slice(sensing.OWN_AXES, sensing.OWN_AXES + sensing.FEATURES + 1)
+TWIST = slice(BEFOREHAND.stop, BEFOREHAND.stop + MOTION)
+GLIMPSE = TWIST.stop + MOTION + 1
 
 _EVEN_SHARE = 0.25  # of the glimpses are spread evenly over the push; the rest go where the object moves
 _STILL = 0.001  # metres
@@ -22,23 +28,26 @@ _USUAL_WAY = 0.01  # metres between two glimpses
 def glimpses_of(episodes: Episodes, scales: Scales) -> tuple[np.ndarray, np.ndarray]:
     """The glimpses (N, 2, GLIMPSES, GLIMPSE) of N pushes in both hands, and whether each (N,) came near at all.
 
-    A glimpse is what `sensing` gives at the true pose, and the twist to the next glimpse, in the same view.
+    A glimpse is of a short stretch: what `sensing` gives in its middle, and the twist over it, in the same view.
     """
     opening = episodes.opening()
     pushes = steps_of(opening, scales)
     radius = pushes.bodies[:, sensing.RADIUS, None, None]
     by_moment = centred_poses(episodes, pushes.frame_of_moment, pushes.first_centre)
     moments = _moments(by_moment, radius, pushes.counts)
-    poses = between_frames(by_moment, moments)
-
-    pushers = pushes.steps[..., PUSHER]
-    tips = _tips(pushes.steps, moments)
-    step_of = np.minimum(moments[:, :-1] // MOMENTS, pushers.shape[1] - 1).astype(int)
-    headings = np.take_along_axis(pushers[..., -1], step_of, axis=1)
-    strides = np.diff(tips, axis=1)
-    situations = np.dstack([poses[:, :-1], tips[:, :-1], strides, headings]).reshape(-1, sensing.SITUATION)
-
+    middles = (moments[:, :-1] + moments[:, 1:]) / 2
     frames = between_frames(pushes.frame_of_moment[..., None], moments)[..., 0]
+    middle_frames = between_frames(pushes.frame_of_moment[..., None], middles)[..., 0]
+    poses = centred_poses(episodes, frames, pushes.first_centre)
+
+    tips = _true_tips(episodes, scales) - pushes.first_centre[:, None]
+    strides = np.diff(between_frames(tips, frames), axis=1)
+    step_of = np.minimum(middles // MOMENTS, pushes.steps.shape[1] - 1).astype(int)
+    headings = np.take_along_axis(pushes.steps[..., HEADING], step_of, axis=1)
+    middle_poses = centred_poses(episodes, middle_frames, pushes.first_centre)
+    situations = np.dstack([middle_poses, between_frames(tips, middle_frames), strides, headings])
+    situations = situations.reshape(-1, sensing.SITUATION)
+
     seconds = np.diff(between_frames(episodes.time[..., None], frames), axis=1)
     way = np.linalg.norm(strides, axis=2, keepdims=True)
     speed = np.zeros_like(way) if episodes.are_endpoints else np.tanh(5 * way / np.maximum(seconds, 1e-6))
@@ -54,7 +63,7 @@ def glimpses_of(episodes: Episodes, scales: Scales) -> tuple[np.ndarray, np.ndar
         # In a mirror, a rotation vector also changes its sign.
         twists = np.dstack([_in_view(shifts, headings, hand), hand * _in_view(turns, headings, hand)])
         size = np.linalg.norm(twists, axis=2, keepdims=True)
-        outcome = [2 * twists / (size + _STILL), np.tanh(twists / (way + _STILL)), np.tanh(size / _USUAL_WAY), speed]
+        outcome = [speed, np.tanh(twists / (way + _STILL)), 2 * twists / (size + _STILL), np.tanh(size / _USUAL_WAY)]
         views.append(np.dstack([sensed.reshape(len(episodes), GLIMPSES, -1), *outcome]))
     return np.stack(views, axis=1), pushes.counts > 0
 
@@ -70,12 +79,10 @@ def _moments(poses: np.ndarray, radius: np.ndarray, step_counts: np.ndarray) -> 
     return frames_at(passed[:, -1:] * np.linspace(0, 1 - 1e-9, GLIMPSES + 1), passed)
 
 
-def _tips(own_steps: np.ndarray, moments: np.ndarray) -> np.ndarray:
-    """(N, K, 3), the tip at fractional `moments` (N, K)."""
-    starts = own_steps[..., PUSHER][..., :3]
-    strides = own_steps[..., PUSHER][..., 3:6]
-    by_moment = (strides[:, :, None] * own_steps[..., SIZES, None] / MOMENTS).reshape(len(own_steps), -1, 3)
-    return between_frames(np.concatenate([starts[:, :1], by_moment], axis=1).cumsum(axis=1), moments)
+def _true_tips(episodes: Episodes, scales: Scales) -> np.ndarray:
+    """(N, F, 3). Of a push that has been made, the logged path is known, with all its noise."""
+    logged = episodes if episodes.tip is None or episodes.are_endpoints else replace(episodes, command=None)
+    return delayed(at_known_height(logged, scales), scales["delay"]).pusher_path()
 
 
 def _turns(quaternions: np.ndarray) -> np.ndarray:

@@ -21,6 +21,7 @@ from .steps import MOMENTS, centred_poses, packed_shapes, steps_of
 
 _FINAL_WEIGHT = 0.4  # of the last pose, beside the mean over the push
 _ENERGY_WEIGHT = 0.5
+_EXPLAINING_WEIGHT = 1.5  # of each push of the context
 _FUTURES = 8
 _SOFTNESS = 0.02  # in units of the motion's scale; it gives the error a gradient at zero
 _FUTURES_GRADIENT = 0.1  # the share of the energy score's gradient that reaches the LSTM
@@ -73,11 +74,14 @@ def loss(network: GeometricNetwork, arrays: list[Tensor], circumstances: Circums
     own_steps = own_steps[:, : int(step_counts.max())].clone()
     is_known = facts.new_tensor(rng.random((2, count)) >= _STRANGER_SHARE * network.training)
     own_steps[..., steps.INPUTS][..., steps.PLACE] *= is_known[0, :, None, None]
+    belief, reader_loss = (
+        _read_context(network, count, *context) if context else (nn.functional.pad(physics, (0, 1)), 0)
+    )
     batch = Batch(
         steps=own_steps,
         first_quaternion=first_quaternion,
         code=(code[:, 0] * is_known[1]).long(),
-        belief=_belief_from(network, count, *context) if context else nn.functional.pad(physics, (0, 1)),
+        belief=belief,
         handedness=facts.new_tensor(rng.choice([-1, 1], count)),
         bodies=bodies.double().cpu().numpy(),
         shapes=shapes.double().cpu().numpy(),
@@ -109,11 +113,16 @@ def loss(network: GeometricNetwork, arrays: list[Tensor], circumstances: Circums
     paths = (deviations.growth.float() @ batch.to_world()).cumsum(dim=1) * step_weights[..., None]
     futures = mixtures @ paths.transpose(1, 2).flatten(2)
     true_deviation = error[:, MOMENTS - 1 :: MOMENTS].detach() * step_weights
-    return distance + _ENERGY_WEIGHT * energy_score(futures, true_deviation.flatten(1))
+    return distance + _ENERGY_WEIGHT * energy_score(futures, true_deviation.flatten(1)) + reader_loss
 
 
-def _belief_from(network: GeometricNetwork, count: int, glimpses: Tensor, is_read: Tensor, owners: Tensor) -> Tensor:
-    """(count, BELIEF), from what `read_context` gives."""
+def _read_context(
+    network: GeometricNetwork, count: int, glimpses: Tensor, is_read: Tensor, owners: Tensor
+) -> tuple[Tensor, Tensor]:
+    """From what `read_context` gives: each example's belief (count, BELIEF), and its reader's own loss (count,)."""
     assert network.reader is not None
+    owners = owners.long()
     evidence = network.reader(glimpses) * is_read[:, None, None]
-    return belief_of(evidence.new_zeros(count, *evidence.shape[1:]).index_add(0, owners.long(), evidence))
+    summed = evidence.new_zeros(count, *evidence.shape[1:]).index_add(0, owners, evidence)
+    unexplained = is_read * network.reader.unexplained(glimpses, belief_of(summed[owners] - evidence))
+    return belief_of(summed), _EXPLAINING_WEIGHT * unexplained.new_zeros(count).index_add(0, owners, unexplained)
