@@ -2,18 +2,20 @@
 
 import tempfile
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 import tyro
-from harness import affordlab, check, metrics_of
+from harness import RELEASE, affordlab, check, checked_out, metrics_of
 
 from affordlab import Episodes, explore
 
-Part = Literal["cost", "plain", "noisy", "baseline", "transfer", "others", "others-noisy"]
+Part = Literal["speed", "plain", "noisy", "objects", "steps", "cost", "baseline", "transfer", "others", "others-noisy"]
 
 FIRST_SEED = 5  # seeds 0 to 4 were for tuning
-OTHERS = ("novelty", "progress", "surprise", "mastery")
+PUBLISHED = ("rnd", "lcmd")
+OTHERS = ("touching", "novelty", "progress", "surprise", "mastery")
+USUAL_STEPS = 90
 
 
 def explored(run: Path, *flags: object, seeds: int = 10) -> None:
@@ -40,14 +42,48 @@ def cost() -> None:
     check("time for each push, test set aside, in 5,000 against 500", long / short, at_most=2)
 
 
-def compared(run: Path, playground: str, most_pushes: int) -> None:
-    explored(run, "--playground", playground)
-    curiosity = metrics_of(run)["drives"]["curiosity"]
+def speed() -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        release = checked_out(RELEASE, Path(scratch, "release"))
+        seconds = []
+        errors = []
+        for name, version in (("before", release), ("now", None)):
+            flags = ["--out", Path(scratch, name), "--drive", "random", "--seed", FIRST_SEED]
+            seconds.append(affordlab("explore", *flags, cores=1, version=version).seconds)
+            errors.append(metrics_of(Path(scratch, name))["drives"]["random"]["final_error_mm"]["mean"])
     check(
-        f"pushes to match random, {playground}", curiosity["to_match_random"]["pushes"] or np.inf, at_most=most_pushes
+        f"{seconds[1]:.0f} s against version 0.1's {seconds[0]:.0f}: times as fast", seconds[0] / seconds[1], at_least=2
     )
-    if playground == "noisy":
-        check("share in the noise", curiosity["share_in_noise"]["mean"], at_most=0.28)
+    check("random's final error, mm", errors[1], at_most=errors[0])
+
+
+def pushes_to_match(run: Path, drive: str) -> float:
+    return metrics_of(run)["drives"][drive]["to_match_random"]["pushes"] or np.inf
+
+
+def compared(run: Path, flags: list[str], seeds: int, pushes: int, most_pushes: int) -> None:
+    explored(run, *flags, "--pushes", pushes, "--drive", "random", "curiosity", *PUBLISHED, seeds=seeds)
+    needed = pushes_to_match(run, "curiosity")
+    check(f"{run.name}: pushes to match random", needed, at_most=most_pushes)
+    for drive in PUBLISHED:
+        check(f"  against {drive}", needed, at_most=pushes_to_match(run, drive))
+
+
+def objects(run: Path) -> None:
+    compared(run, ["--object", "random"], seeds=5, pushes=2000, most_pushes=1000)
+    explored(run, "--object", "random", "--pushes", 2000, "--drive", "touching", seeds=5)
+    check(
+        "  over what touching needs", pushes_to_match(run, "curiosity") / pushes_to_match(run, "touching"), at_most=0.8
+    )
+
+
+def steps(out: Path) -> None:
+    """Whether the ranking survives a third and three times the training."""
+    for count in (USUAL_STEPS // 3, USUAL_STEPS * 3):
+        run = out / f"steps-{count}"
+        explored(run, "--steps", count, "--pushes", 200, "--drive", "random", "curiosity", *PUBLISHED, seeds=3)
+        areas = {name: round(drive["area_mm"]["mean"], 2) for name, drive in metrics_of(run)["drives"].items()}
+        print(f"  {count} steps, by the area under the curve: {sorted(areas.items(), key=lambda item: item[1])}")
 
 
 def baseline(out: Path) -> None:
@@ -77,7 +113,7 @@ def likes_flips(push: Episodes) -> float:
 
 
 def main(
-    parts: tuple[Part, ...] = ("cost", "plain", "noisy", "baseline", "transfer", "others", "others-noisy"),
+    parts: tuple[Part, ...] = get_args(Part),
     out: Path = Path("runs/benchmarks/exploration"),
 ) -> None:
     """`affordlab inspect` prints the table of each run in --out. `baseline` and `transfer` need `plain` first."""
@@ -86,7 +122,13 @@ def main(
             case "cost":
                 cost()
             case "plain" | "noisy":
-                compared(out / part, part, 300 if part == "plain" else 375)
+                compared(out / part, ["--playground", part], 10, 500, most_pushes=190 if part == "plain" else 140)
+            case "speed":
+                speed()
+            case "objects":
+                objects(out / part)
+            case "steps":
+                steps(out)
             case "baseline":
                 baseline(out)
             case "transfer":

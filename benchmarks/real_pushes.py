@@ -46,11 +46,15 @@ class LateRigid:
         return rigid_with_pusher(delayed(opening, self._delay)).pose
 
 
-def on_mit_pushes(folder: Path, start: Start, out: Path) -> None:
-    """Trains on train.csv and scores test.csv. The angle counts for the circle too, as it does in Zhou's figure."""
+def import_mit_pushes(folder: Path, out: Path) -> None:
     flags = ["--endpoints", "--objects", folder / "objects", "--finger-radius", ROD_RADIUS]
     for split in ("train", "test"):
         affordlab("import", out / f"mit-{split}", folder / f"{split}.csv", *flags)
+
+
+def on_mit_pushes(folder: Path, start: Start, out: Path) -> None:
+    """Trains on train.csv and scores test.csv. The angle counts for the circle too, as it does in Zhou's figure."""
+    import_mit_pushes(folder, out)
     model = out / f"mit-model-from-{start}"
     print(f"  training: {affordlab('train', out / 'mit-train', '--out', model, *flags_of(start))}")
     affordlab("evaluate", model, out / "mit-test", "--out", out / f"mit-from-{start}")

@@ -12,11 +12,10 @@ from ..learners.devices import workers_on
 from ..learners.dynamics.config import LearnerConfig
 from ..learners.dynamics.history import write_history
 from ..learners.dynamics.storage import is_saved, load_model, model_description, model_fingerprint
-from ..learners.dynamics.transfer import warm_start
 from .configs.pushing import CrossvalJob
 from .folds.running import SCORES, is_finished, run_tasks
 from .folds.splitting import Folds
-from .folds.tasks import Setting, Task
+from .folds.tasks import Setting, Task, require_trainable
 from .learners import facts_of_learner, identity_of_learner, learner_in_words
 from .runtime.jobs import takes_fields_of
 from .runtime.run_folder import RunFolder
@@ -36,9 +35,7 @@ def crossval(job: CrossvalJob) -> Metrics:
     start = None if job.init is None else load_model(job.init)
     folds = Folds.of(job.data, job.folds, job.seed, start, job.init, must_travel=job.scheduler is not None)
     setting = Setting.of(job.learner)
-    folds.require_enough_for(setting.train_size)
-    if start is not None:
-        warm_start(start, folds.source, job.learner, 0)  # refuses what does not fit, before anything is written
+    require_trainable([setting], folds, start)
     run = RunFolder.of(
         job,
         RUN,

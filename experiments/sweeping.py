@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypedDict
 
 from ..analysis.comparison.report import Entry, compare
-from ..analysis.comparison.statistics import Errors
+from ..analysis.comparison.statistics import Errors, compared_metric
 from ..analysis.fold_summary import ERRORS, error_table, scores_of, summaries_of
 from ..analysis.report import Section
 from ..analysis.schema import ComparedSetting
@@ -25,12 +25,11 @@ from ..learners.dynamics.history import HISTORY, history_lines
 from ..learners.dynamics.own_predictor import predictor_in_words
 from ..learners.dynamics.storage import load_model, model_fingerprint
 from ..learners.dynamics.training import has_blown_up
-from ..learners.dynamics.transfer import warm_start
 from .configs.grids import learners_of, values_by_flag
 from .configs.pushing import SweepJob
 from .folds.running import SCORES, run_tasks
 from .folds.splitting import Folds
-from .folds.tasks import Setting, Task
+from .folds.tasks import Setting, Task, require_trainable
 from .learners import identity_of_learner
 from .runtime.jobs import takes_fields_of
 from .runtime.run_folder import RunFolder
@@ -69,10 +68,7 @@ def sweep(job: SweepJob) -> Metrics:
     asked = _settings_of(job, grid)
     start = None if job.init is None else load_model(job.init)
     folds = Folds.of(job.data, job.folds, job.seed, start, job.init, must_travel=job.scheduler is not None)
-    for setting, _ in asked:
-        folds.require_enough_for(setting.train_size)
-        if start is not None:
-            warm_start(start, folds.source, setting.learner, 0)  # refuses what does not fit
+    require_trainable([setting for setting, _ in asked], folds, start)
     init = None if job.init is None else model_fingerprint(job.init)
     run = RunFolder.of(job, RUN, data=identity_of(folds.source), folds=folds.total, init=init)
 
@@ -214,7 +210,7 @@ def _result_of(setting: ComparedSetting, evaluations: Evaluations, folds: Folds,
     setting["scores"] = {mode: by_predictor["model"] for mode, by_predictor in summaries.items()}
     setting["seeds"] = len(evaluations)
     setting["diverged"] = any(map(has_blown_up, curves_of(evaluations).values()))
-    metric = "final_error_mm" if "final_error_mm" in scores["rollout"]["model"] else "final_position_mm"
+    metric = compared_metric(scores["rollout"]["model"])
     errors = Errors(scores["rollout"]["model"][metric].mean(axis=0), folds.fold_of, folds.source.group)
     trivial = {name: summary_cell(own[metric], metric) for name, own in summaries["rollout"].items() if name != "model"}
     descriptions = dict.fromkeys(fold.description for fold in next(iter(evaluations.values())))

@@ -13,6 +13,7 @@ from ..datasets.folds import thinned
 from ..datasets.sources import Source, identity_of, open_source, settings_of
 from ..learners.config import Device
 from ..learners.devices import workers_on
+from ..learners.dynamics.catalogue import require_suitable
 from ..learners.dynamics.checkpoints import Label
 from ..learners.dynamics.config import LearnerConfig
 from ..learners.dynamics.model import Model
@@ -39,6 +40,7 @@ def train(job: TrainJob) -> Model:
     source = _thinned(given, job.learner, job.seed)
     if len(source) < 2:
         raise AffordlabError("Training needs at least 2 episodes, one of them to choose the checkpoint.")
+    require_suitable(source, [job.learner])
     if job.init is None:
         model = Model.untrained(source, job.learner, job.seed)
     else:

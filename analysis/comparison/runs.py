@@ -11,7 +11,7 @@ from ...learners.dynamics.config import LearnerConfig
 from ..fold_summary import ERRORS
 from ..schema import ComparedSetting
 from .report import Entry
-from .statistics import Errors
+from .statistics import Errors, compared_metric
 
 
 def entries_of(runs: Mapping[str, Metrics]) -> list[Entry]:
@@ -43,7 +43,7 @@ def entries_of(runs: Mapping[str, Metrics]) -> list[Entry]:
 
 def _with_errors(setting: ComparedSetting, path: Path, data: str) -> Entry:
     table = read_shard(path).to_pandas().query("mode == 'rollout' and predictor == 'model'")
-    metric = "final_error_mm" if "final_error_mm" in table else "final_position_mm"
+    metric = compared_metric(table.columns)
     by_episode = table.groupby("episode").agg({metric: "mean", "fold": "first", "group": "first"})
     tested = hashlib.sha256(by_episode.index.to_numpy().tobytes()).hexdigest()
     return Entry(setting, Errors(*(by_episode[column].to_numpy() for column in by_episode)), f"{data} {tested}")

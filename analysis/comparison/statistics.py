@@ -6,7 +6,7 @@ Nadeau and Bengio's correction takes the variance of the mean over k folds as (1
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +25,11 @@ class Errors(NamedTuple):
     values: np.ndarray  # (N,), as means over its seeds
     fold: np.ndarray  # (N,); all alike for a single model
     group: np.ndarray  # (N,)
+
+
+def compared_metric(metrics: Container[str]) -> str:
+    """The final corner error or, for logs without shapes, that of the position."""
+    return "final_error_mm" if "final_error_mm" in metrics else "final_position_mm"
 
 
 def paired_differences(first: Errors, others: Sequence[Errors]) -> list[Difference | None]:

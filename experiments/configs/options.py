@@ -107,4 +107,6 @@ NewRun = Annotated[str | Path, local("The folder for the results and the report.
 _DATASET = Option("A push dataset.", "DATA", typed=Path, is_positional=True)
 PushData = Annotated["Data", _DATASET]
 StoredPushData = Annotated["str | Path | PushDataset", _DATASET]
-PushModel = Annotated[str | Path, Option("A model's folder, or general.", "MODEL", typed=Path, is_positional=True)]
+PushModel = Annotated[
+    str | Path, Option("A model's folder, general or adaptive.", "MODEL", typed=Path, is_positional=True)
+]

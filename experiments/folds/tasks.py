@@ -2,6 +2,7 @@
 
 import io
 import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,13 +11,16 @@ import numpy as np
 from ...analysis.scoring import FoldEvaluation
 from ...core.errors import DivergenceError
 from ...core.predictor import Predictor
+from ...datasets.sources import sample
 from ...learners.config import Device
+from ...learners.dynamics.catalogue import require_suitable
 from ...learners.dynamics.checkpoints import Label
 from ...learners.dynamics.config import LearnerConfig
 from ...learners.dynamics.model import Fitting, Model, fit_together
 from ...learners.dynamics.transfer import warm_start
 from .splitting import Folds
 
+_TO_TRY_A_START = 200  # episodes
 _MOST_STACKED = 5  # folds on a CPU, whose cache holds no more
 _MOST_EPISODES_TO_STACK = 2000  # on a CPU; larger batches leave nothing to gain
 
@@ -42,6 +46,18 @@ class Setting(NamedTuple):
         if not isinstance(self.learner, LearnerConfig):
             count = folds.total
         return [stack.tolist() for stack in np.array_split(np.arange(folds.total), count)]
+
+
+def require_trainable(settings: Sequence[Setting], folds: Folds, start: Model | None) -> None:
+    """Refuse, before anything is written, what the data or the starting model cannot serve."""
+    for setting in settings:
+        folds.require_enough_for(setting.train_size)
+    learners = [setting.learner for setting in settings]
+    require_suitable(folds.source, learners)
+    if start is not None:
+        some = sample(folds.source, _TO_TRY_A_START)
+        for learner in learners:
+            warm_start(start, some, learner, 0)
 
 
 class FoldResult(NamedTuple):

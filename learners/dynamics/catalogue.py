@@ -1,11 +1,16 @@
 """From a learner, as flags or a user give it, to its normalisation and its Dynamics."""
 
+from collections.abc import Sequence
+
 from ...core.episodes import Episodes
 from ...core.predictor import Predictor
 from ...datasets.features import FeatureSet, Normaliser, control_features, frame_features
+from ...datasets.sources import Source
 from .config import LearnerConfig
+from .context import objects_of
 from .dynamics import Dynamics
 from .familiarity import measure_range
+from .geometric.belief import true_evidence
 from .geometric.dynamics import GeometricDynamics
 from .geometric.scales import measure_scales
 from .next_frame import NextFramePredictor
@@ -19,6 +24,16 @@ from .trivial import TrivialDynamics
 def features_of(learner: LearnerConfig | Predictor) -> FeatureSet:
     """Those of a frame that it predicts. A user's predictor gives the pose alone."""
     return learner.features if isinstance(learner, LearnerConfig) else "object"
+
+
+def require_suitable(source: Source, learners: Sequence[LearnerConfig | Predictor]) -> None:
+    """Refuse data that has no context for a memory, or no physics for an oracle."""
+    ours = [learner for learner in learners if isinstance(learner, LearnerConfig)]
+    if any(learner.context for learner in ours):
+        objects_of(source)
+    if any(learner.oracle for learner in ours):
+        for chunk in source.chunks():
+            true_evidence(chunk)
 
 
 def measure_normalisation(episodes: Episodes, count: int, learner: LearnerConfig | Predictor) -> Normalisation:

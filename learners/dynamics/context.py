@@ -2,7 +2,8 @@
 
 import hashlib
 from collections import defaultdict, deque
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from ...core.episodes import Episodes
 from ...core.errors import AffordlabError
 from ...datasets.repeats import first_of_each
-from ...datasets.sources import Source, pushes_of
+from ...datasets.sources import Source, chunks_with_rows, pushes_of
 from .examples import Examples, read_batch
 
 ObjectKey = tuple[str, str]  # a digest of its shape, and its name; each is empty where it is unknown
@@ -82,13 +83,37 @@ class Context:
         others = [evidence for earlier, evidence in self._by_object.get(key, ()) if earlier != push]
         return sum(others[-self._most :])
 
-    def named(self, key: ObjectKey) -> ObjectKey:
+    def remember(self, episodes: Episodes, evidence: np.ndarray) -> None:
+        for entry in zip(object_keys(episodes), _push_keys(episodes), evidence, strict=True):
+            self.add(*entry)
+
+    def recall(self, episodes: Episodes) -> list[np.ndarray | int]:
+        """`evidence_for` each episode, from those that it was given to `remember`."""
+        keys = object_keys(episodes)
+        named = {key: self._named(key) for key in set(keys)}
+        return [self.evidence_for(named[key], push) for key, push in zip(keys, _push_keys(episodes), strict=True)]
+
+    def _named(self, key: ObjectKey) -> ObjectKey:
         """An object without a name is taken for the one of its shape, if there is only one."""
         alike = [] if key[1] else [known for known in self._by_object if known[0] == key[0]]
         return alike[0] if len(alike) == 1 else key
 
 
-def push_keys(episodes: Episodes) -> list[bytes]:
+def with_earlier_evidence(
+    source: Source, most: int, evidence_of: Callable[[Episodes], np.ndarray]
+) -> Iterator[Episodes]:
+    """Its chunks, in which each episode has the evidence of up to `most` of its object's before it."""
+    context = Context(most)
+    for chunk, pushes in chunks_with_rows(source, first_of_each(pushes_of(source))):
+        own_evidence = evidence_of(chunk)
+        evidence = np.zeros_like(own_evidence)
+        for row, (key, push) in enumerate(zip(object_keys(chunk), pushes.tolist(), strict=True)):
+            evidence[row] = context.evidence_for(key, push)
+            context.add(key, push, own_evidence[row])
+        yield replace(chunk, evidence=evidence)
+
+
+def _push_keys(episodes: Episodes) -> list[bytes]:
     """Alike for episodes that begin alike, and whose pusher ends in one place."""
     path = episodes.pusher_path()
     rows = np.hstack([episodes.pose[:, 0], path[:, 0], path[:, -1]]).astype(np.float32)

@@ -26,14 +26,14 @@ from ...core.validation import checked_commands, checked_episodes, checked_poses
 from ...datasets.features import FeatureSet, Normaliser
 from ...datasets.folds import held_out_of
 from ...datasets.repeats import Pushes, first_of_each
-from ...datasets.sources import Source, chunks_with_rows, fingerprints_of, pushes_of, sample
+from ...datasets.sources import Source, fingerprints_of, sample
 from ..config import Device
 from ..devices import choose_device, one_thread, seeded_weights
 from .calibration import Calibration, CalibrationSet, Spread, calibrate, probability_of, radius_of
 from .catalogue import features_of, measure_normalisation, new_dynamics
 from .checkpoints import Label
 from .config import LearnerConfig
-from .context import Context, object_keys, objects_of, push_keys
+from .context import Context, with_earlier_evidence
 from .dynamics import Dynamics, Rollouts
 from .familiarity import is_familiar, widened
 from .geometric.belief import LATENT, true_evidence
@@ -86,11 +86,7 @@ class Model:
     @staticmethod
     def untrained(source: Source, learner: LearnerConfig | Predictor = LearnerConfig(), seed: int = 0) -> "Model":
         """A model whose normalisation is that of these training episodes."""
-        if isinstance(learner, LearnerConfig) and learner.context:
-            objects_of(source)  # refuses data without any context
         episodes = sample(source, MOST_MEASURED)
-        if isinstance(learner, LearnerConfig) and learner.oracle:
-            true_evidence(episodes)  # refuses data without its physics
         normalisation = measure_normalisation(episodes, len(source), learner)
         return Model(learner, signature_of(episodes, features_of(learner)), normalisation, seed)
 
@@ -292,8 +288,7 @@ class Model:
         informed = copy.copy(self)
         informed._context = copy.deepcopy(self._context) or Context(self.context)
         for chunk in earlier.chunks():
-            for entry in zip(object_keys(chunk), push_keys(chunk), self.evidence_of(chunk), strict=True):
-                informed._context.add(*entry)
+            informed._context.remember(chunk, self.evidence_of(chunk))
         return informed
 
     def evidence_of(self, episodes: Episodes) -> np.ndarray:
@@ -303,26 +298,14 @@ class Model:
 
     def in_turn(self, source: Source) -> Iterator[Episodes]:
         """Its chunks, in which each episode has the evidence of those before it, if the model has a memory."""
-        if not self.context:
-            yield from source.chunks()
-            return
-        context = Context(self.context)
-        for chunk, pushes in chunks_with_rows(source, first_of_each(pushes_of(source))):
-            own_evidence = self.evidence_of(chunk)
-            evidence = np.zeros_like(own_evidence)
-            for row, (key, push) in enumerate(zip(object_keys(chunk), pushes.tolist(), strict=True)):
-                evidence[row] = context.evidence_for(key, push)
-                context.add(key, push, own_evidence[row])
-            yield replace(chunk, evidence=evidence)
+        return with_earlier_evidence(source, self.context, self.evidence_of) if self.context else source.chunks()
 
     def evidence_for(self, episodes: Episodes) -> np.ndarray:
         """(N, members, ...), all that it remembers of each one's object, but for that push itself."""
         evidence = np.zeros((len(episodes), len(self.require_memory().members), LATENT, LATENT + 1))
         if self._context is not None:
-            keys = object_keys(episodes)
-            named = {key: self._context.named(key) for key in set(keys)}
-            for row, (key, push) in enumerate(zip(keys, push_keys(episodes), strict=True)):
-                evidence[row] = self._context.evidence_for(named[key], push)
+            for row, recalled in enumerate(self._context.recall(episodes)):
+                evidence[row] = recalled
         return evidence
 
     def opening_of(self, episodes: Episodes) -> Episodes:

@@ -117,7 +117,7 @@ def test_what_can_have_no_context_is_refused(varied, hidden_physics, tmp_path, r
     assert "--oracle is a control" in refused("train", hidden_physics.path, "--oracle", "--context", 2, *out)
     assert not (tmp_path / "run").exists()
     with pytest.raises(AffordlabError, match="lack them"):
-        Model.untrained(replace(hidden_physics.load(), centre=None), LearnerConfig(oracle=True))
+        affordlab.train(replace(hidden_physics.load(), centre=None), tmp_path / "run", LearnerConfig(oracle=True))
 
 
 def test_a_probe_reports_what_its_pushes_teach_and_extends(adaptive, tmp_path, quick_probes):

@@ -148,3 +148,30 @@ def test_curiosity_leaves_the_noise_that_traps_novelty():
     world = {"error": by_zone(0.01, 0.01, 0.04), "disagreement": by_zone(0.01, 0.01, 0.03)}
     assert shares(play("novelty", **world)[0].commands)[2] == 1
     assert shares(play("curiosity", **world)[0].commands[100:])[2] < 0.12
+
+
+def test_rnd_leaves_what_it_has_tried():
+    drive = BUILT_IN["rnd"]()
+    rng = np.random.default_rng(0)
+    candidates = np.hstack([rng.random((300, 2)), np.tile([0.05, 0, 0.2, 1], (300, 1))])
+    tried = candidates[zone(candidates) < 2]
+    history = History(tried, np.zeros((len(tried), 70, 6)), *np.zeros((4, len(tried))))
+
+    def forecast(commands):
+        return Forecast(np.zeros((1, len(commands), 6)), commands[None])
+
+    with one_thread():
+        assert shares(candidates[drive.choose(candidates, 25, history, forecast, rng)])[2] > 0.9
+
+
+@given(st.integers(0, 999))
+def test_lcmd_picks_as_its_plain_definition_does(seed):
+    rng = np.random.default_rng(seed)
+    candidates, tried = rng.random((30, 6)), rng.random((3, 6))
+    history = History(tried, np.zeros((3, 70, 6)), *np.zeros((4, 3)))
+    picks = BUILT_IN["lcmd"]().choose(candidates, 5, history, lambda rows: Forecast(None, rows[None]), rng)
+    for count, pick in enumerate(picks):
+        squares = cdist(candidates, [np.zeros(6), *tried, *candidates[picks[:count]]]) ** 2
+        clusters = [np.flatnonzero(squares.argmin(axis=1) == centre) for centre in range(squares.shape[1])]
+        largest = max(clusters, key=lambda rows: squares[rows].min(axis=1).sum())
+        assert pick == largest[squares[largest].min(axis=1).argmax()]
