@@ -15,7 +15,7 @@ Part = Literal["speed", "plain", "noisy", "objects", "steps", "cost", "baseline"
 FIRST_SEED = 5  # seeds 0 to 4 were for tuning
 PUBLISHED = ("rnd", "lcmd")
 OTHERS = ("touching", "novelty", "progress", "surprise", "mastery")
-USUAL_STEPS = 90
+USUAL_STEPS = 60
 
 
 def explored(run: Path, *flags: object, seeds: int = 10) -> None:

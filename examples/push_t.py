@@ -165,7 +165,7 @@ def main(pushes: int = 40, episodes: int = 200, seed: int = 0) -> None:
         run = Path(scratch, "play")
         # One more push is made, which is only scored.
         loop = affordlab.ExploreConfig(pushes, steps=500, test_pushes=1)
-        learner = affordlab.LearnerConfig(rollout_steps=12)
+        learner = affordlab.LearnerConfig(members=3, rollout_steps=12)
         affordlab.explore(run, ["curiosity"], loop, scene=robot.scene, seed=seed, robot=robot, learner=learner)
         trial = run / f"drives/curiosity/seed-{seed}"
         learned = affordlab.load_model(trial / "model")

@@ -142,7 +142,7 @@ class ExploreConfig:
     playground: Literal["plain", "noisy"] = "plain"
     """In the noisy one, pushes from a quarter of the ring also kick the object at random."""
     steps: int | None = None
-    """Training steps after each batch of 25 pushes. By default 90 for our network, and 200 for any other."""
+    """Training steps after each batch of 25 pushes. By default 60 for our network, and 200 for any other."""
     test_pushes: int = 1000
     """The size of the test set."""
 

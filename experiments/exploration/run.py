@@ -20,6 +20,7 @@ from ...learners.drives.versions import version_of_function
 from ...learners.dynamics.config import LearnerConfig
 from ...learners.dynamics.model import Model
 from ...learners.dynamics.released.model import ReleasedModel
+from ...learners.dynamics.sizes import for_exploring
 from ...learners.dynamics.storage import is_saved, load_model, model_fingerprint
 from ...sim.backends.real_arm import RealArm, backend_for, identity_of
 from ...sim.playground import TEST_OBJECT_IN, Playground
@@ -35,7 +36,7 @@ from ..scenes import scene_of
 from .remote import carry_out_on
 from .trial import Trial
 
-_OUR_STEPS = 90
+_OUR_STEPS = 60
 _OTHER_STEPS = 200
 
 
@@ -169,6 +170,8 @@ def _learner_of(job: ExploreJob, start: Model | None) -> LearnerConfig | Predict
         )
     if isinstance(job.learner, LearnerConfig) and job.learner.network == "paper":
         return replace(job.learner, features="object")  # a push that is only planned has no joints
+    if isinstance(job.learner, LearnerConfig) and job.learner.network == "default":
+        return for_exploring(job.learner)
     return job.learner
 
 

@@ -1,6 +1,7 @@
 """All that the default network chooses for itself by the amount of data. Each choice is printed, and has a flag."""
 
 import math
+from dataclasses import replace
 
 from .config import LearnerConfig
 from .normalisation import Ensemble
@@ -42,6 +43,16 @@ def rollout_schedule(learner: LearnerConfig, episodes: int, cells: int) -> Sched
         uses_muon=True,
     )
     return usual.for_data(learner, episodes, epoch_decay=0.3)
+
+
+def for_exploring(learner: LearnerConfig) -> LearnerConfig:
+    """An exploration trains and tests after every few pushes, so its ensemble is lighter."""
+    return replace(
+        learner,
+        members=learner.members or 2,
+        rollout_steps=learner.rollout_steps or 4,
+        next_epochs=learner.next_epochs or 10,
+    )
 
 
 def online_schedule(learner: LearnerConfig, cells: int) -> Schedule:

@@ -6,8 +6,8 @@ J = Σ a aᵀ and h = Σ a y, so the evidence of several pushes simply adds, in 
 
     covariance = (I + J)⁻¹,   mean = covariance h
 
-Nothing tells it what z is to mean. It learns that from the error of the rollouts that are given the belief. That error is
-noisy, so it also learns to explain the glimpses of each push by the belief from the others.
+Nothing tells it what z is to mean. It learns that from the error of the rollouts that are given the belief. That error
+is noisy, so it also learns to explain the glimpses of each push by the belief from the others.
 """
 
 import numpy as np
