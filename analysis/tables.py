@@ -103,7 +103,7 @@ def exploration_table(metrics: Metrics) -> Table:
     """A row for each drive of an exploration, or of a report on several."""
     drives: dict[str, DriveMetrics] = metrics["drives"]
     is_noisy = any("share_in_noise" in drive for drive in drives.values())
-    header = ["drive", "seeds", "error at first, mm", "at the end, mm"]
+    header = ["drive", "seeds", "pushes", "error at first, mm", "at the end, mm"]
     header += ["pushes to match random", "95% interval", "by seed"]
     if is_noisy:
         header.append("in the noise, %")
@@ -111,7 +111,7 @@ def exploration_table(metrics: Metrics) -> Table:
     rows = []
     for label, drive in drives.items():
         errors = [_seeds_cell(drive["first_error_mm"]), _seeds_cell(drive["final_error_mm"])]
-        row = [label, str(len(drive["seeds"])), *errors, *_match_cells(drive)]
+        row = [label, str(len(drive["seeds"])), str(drive["pushes"]), *errors, *_match_cells(drive)]
         if is_noisy:
             row.append(_seeds_cell(drive["share_in_noise"], scale=100) if "share_in_noise" in drive else "")
         rows.append(row)

@@ -53,6 +53,8 @@ class PlanarRobot(ABC):
         require_range("The finger's radius times the unit, in metres,", finger_radius * unit, *FINGER_RADII)
         if stride is not None and not 0 < stride < math.inf:
             raise AffordlabError(f"The stride is {stride}, but must be a length above 0.")
+        if len(outline) < 3 or not shapely.Polygon(outline).is_valid:
+            raise AffordlabError("The outline needs 3 corners or more, in order, so that it does not cross itself.")
         self.unit = unit
         self.stride = 0.004 / unit if stride is None else stride
         self.scene = SceneConfig(finger_radius=(finger_radius * unit,))
@@ -61,8 +63,6 @@ class PlanarRobot(ABC):
         self._bounds = unit * np.reshape(bounds, (2, 2))
         # As high as the lowest push, so that every push has that one height.
         self.shape = Prism.of(self._outline, LOWEST_TIP + self._radius - BALL_RADIUS)
-        if not shapely.Polygon(self._outline).is_valid:
-            raise AffordlabError("The outline crosses itself. Give its corners in order.")
 
     @abstractmethod
     def observe(self) -> Sequence[float] | np.ndarray:
@@ -96,6 +96,8 @@ class PlanarRobot(ABC):
         tips = on_line(travels)
         if (tips != tips.clip(*self._bounds)).any():
             raise UnreachableError("That push would take the finger out of its bounds.")
+        if outline.distance(shapely.Point(tips[0])) < self._radius:
+            raise UnreachableError("That push starts inside the object.")
         for corner in route_round(outline, finger, tips[0], self._radius, _MARGIN, self._bounds):
             self.move(*corner / self.unit)
 

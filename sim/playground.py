@@ -126,7 +126,8 @@ class Playground:
             replacements = [] if self.exact else self.scene.draw_commands(state, rng)
             return chain([Command(*command)], replacements)
 
-        start = fixed if self.scene.seen else self.scene.draw_state(noise)  # which may draw its physics
+        draws_physics = not (self.scene.seen or self.scene.is_fixed)
+        start = self.scene.placed(self.scene.draw_lying(noise, number), noise) if draws_physics else fixed
         return Request(str(number), number, start, choose, rng=noise, noise=noise, kicked=bool(self.in_noise(command)))
 
     def _varied_request(

@@ -45,8 +45,10 @@ def count_unfinished(run: Path) -> int:
 def gather(runs: Sequence[Path]) -> list[Series]:
     """The trials of explorations, pooled where drive and settings are the same. A label names whatever differs."""
     settings_of = {run: _settings_but_seed(run) for run in runs}
-    differing = _differing_settings(list(settings_of.values()))
     records = [(run, record) for run in runs for record in read_records(run)]
+    for run, record in records:  # it may have been extended
+        settings_of[run]["pushes"] = max(settings_of[run]["pushes"], record["pushes"][-1])
+    differing = _differing_settings(list(settings_of.values()))
 
     by_label: dict[str, Series] = {}
     for run, record in records:
@@ -86,8 +88,8 @@ def _settings_but_seed(run: Path) -> Identity:
 
 
 def _differing_settings(all_settings: list[Identity]) -> list[str]:
-    first = all_settings[0]
-    return [name for name in first if any(str(other.get(name)) != str(first[name]) for other in all_settings)]
+    names = dict.fromkeys(name for settings in all_settings for name in settings)
+    return [name for name in names if len({str(settings.get(name)) for settings in all_settings}) > 1]
 
 
 def _version_notes(record: TrialRecord, same_drive: list[TrialRecord]) -> list[str]:

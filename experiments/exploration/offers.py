@@ -87,5 +87,4 @@ class Offers:
             return self._backend.sight_before(str(setup))
         scene = self._playground.for_learning
         rng = make_rng(self._seed, "setup", setup)
-        # An object of a folder keeps its name, by which the learner may come to know it.
-        return scene.placed(scene.draw_lying(rng, None if scene.objects else setup), rng)
+        return scene.placed(scene.draw_lying(rng, setup), rng)

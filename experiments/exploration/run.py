@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from ...analysis.exploration.metrics import Series
 from ...analysis.exploration.records import RECORD, gather, read_record, write_curves
 from ...core.episodes import Episodes
 from ...core.errors import AffordlabError
@@ -65,13 +66,12 @@ def explore(job: ExploreJob) -> Metrics:
         scene=identity_of(playground.scene, job.robot, job.scheduler),
         init=None if job.init is None else model_fingerprint(job.init),
     )
-    run.keep_stored("pushes")
+    run.keep_stored("pushes")  # those that it began with, since its datasets are stamped with its identity
     if job.config.steps is None:
         is_ours = start.network == "default" if start else getattr(learner, "network", None) == "default"
         run.identity["steps"] = _OUR_STEPS if is_ours else _OTHER_STEPS
         run.keep_stored("steps")
     with worker_pool(workers if job.robot is None else 1, job.scheduler) as pool, run:
-        run.identity["pushes"] = max(run.identity["pushes"], job.config.pushes)
         run.describe()
         if job.robot is not None and not playground.is_varied:
             as_it_lies = RealArm(job.robot, playground.scene, run.path).first_sight()
@@ -104,18 +104,23 @@ def explore(job: ExploreJob) -> Metrics:
         _carry_out(repeated, pool)
         _carry_out([trial for trial in unfinished if trial not in repeated], pool)
 
-        metrics, sections = write_curves(run.path, gather([run.path]))
-        summary = _summary(job, playground, load_model(trials[0].folder / "model"))
+        all_series = gather([run.path])
+        metrics, sections = write_curves(run.path, all_series)
+        summary = _summary(job, all_series, playground, load_model(trials[0].folder / "model"))
         return run.finish(f"Exploration {run.name}", {"summary": summary, **metrics}, sections)
 
 
-def _summary(job: ExploreJob, playground: Playground, learner: Model) -> str:
+def _summary(job: ExploreJob, all_series: list[Series], playground: Playground, learner: Model) -> str:
     loop = job.config
+    made = [trial["pushes"][-1] for series in all_series for trial in series.trials]
+    pushes = " to ".join(dict.fromkeys(f"{count:,}" for count in (min(made), max(made))))
+    is_cut = any(trial["pushes"] != series.pushes for series in all_series for trial in series.trials)
     return (
-        f"{loop.pushes:,} {playground.scene.config.actions} pushes for each drive and seed, "
+        f"{pushes} {playground.scene.config.actions} pushes for each drive and seed, "
         f"in the {loop.playground} playground"
         f"{'' if job.init is None else ', from a trained model'}, scored on {loop.test_pushes:,} test pushes. "
         f"{_variety_in_words(playground) if job.robot is None else ''}"
+        f"{'A drive is scored up to the pushes that all its seeds were tested at. ' * is_cut}"
         f"The learner runs {learner.architecture}."
     )
 

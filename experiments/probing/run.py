@@ -43,7 +43,8 @@ def probe(job: ProbeJob) -> Metrics:
     with RunFolder.of(job, RUN, model=model_fingerprint(job.model), scene=identity_of(scene, job.robot)) as run:
         run.describe()
         readout = _readout_of(model, job.model, run.path / "readout", workers)
-        trials = Trials(model_folder(job.model).resolve(), scene, job.probes, job.tests, readout, job.seed, job.device)
+        folder = model_folder(job.model).resolve()
+        trials = Trials(folder, run.name, scene, job.probes, job.tests, readout, job.seed, job.device)
         files = TrialFiles(run.path, job.trials)
         backend = backend_for(scene, job.robot, run.path)
         missing = [(trial, backend) for trial in files.missing()]

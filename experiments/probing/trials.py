@@ -37,6 +37,7 @@ Ranking = Callable[[SceneState, np.ndarray], np.ndarray]  # of commands (N, 6), 
 @dataclass(frozen=True, eq=False)
 class Trials:
     model: Path
+    name: str  # of the run, after which a robot's objects are called
     scene: Scene
     probes: int
     tests: int
@@ -97,7 +98,7 @@ class _Table:
         self._trial = trial
         self._backend = backend
         self._lying = trials.scene.draw_lying(make_rng(trials.seed, "probed object", trial), trial)
-        self._name = f"object-{trial}" if isinstance(backend, RealArm) else self._lying.object.name
+        self._name = f"{trials.name}-{trial}" if isinstance(backend, RealArm) else self._lying.object.name
 
     def push(self, purpose: str, number: int, rank: Ranking) -> Episodes:
         """The first that the arm can make of some random pushes that touch, in the order of `rank`."""

@@ -2,20 +2,24 @@
 
 import hashlib
 from collections import defaultdict, deque
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from ...core.episodes import Episodes
 from ...core.errors import AffordlabError
+from ...core.pose import without_sign_flips
 from ...datasets.repeats import first_of_each
 from ...datasets.sources import Source, chunks_with_rows, pushes_of
 from .examples import Examples, read_batch
 
 ObjectKey = tuple[str, str]  # a digest of its shape, and its name; each is empty where it is unknown
 
+_NOISY_FRICTION = 0.2  # its deviation over its mean, above that of any --noise
+_SAME_PUSH = 0.006  # metres
 _WITHOUT_CONTEXT = 0.2  # of the training examples
 _USUAL_CONTEXT = 3  # pushes
 
@@ -31,11 +35,16 @@ def object_keys(episodes: Episodes) -> list[ObjectKey]:
 
 def objects_of(source: Source) -> np.ndarray:
     """(N,), a number for each episode's object. Data that can give no context is refused."""
-    keys = [key for chunk in source.chunks() for key in object_keys(chunk)]
+    keys = []
+    physics = []
+    for chunk in source.chunks():
+        keys += object_keys(chunk)
+        logged = (chunk.friction, chunk.finger_friction, chunk.mass, chunk.centre)
+        physics.append(np.column_stack([np.zeros(len(chunk)) if values is None else values for values in logged]))
     if not all(name for _, name in keys):
         raise AffordlabError(
             "--context reads earlier pushes of the same object, and this data does not name its objects. "
-            "Collect it with --pushes-per-object, or import it with a column `object`."
+            "Simulate it with --pushes-per-object, or give it a column `object`."
         )
     numbers: dict[ObjectKey, int] = {}
     objects = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
@@ -45,7 +54,21 @@ def objects_of(source: Source) -> np.ndarray:
             "--context reads earlier pushes of the same object, and this data has only one push for each object. "
             "Collect it with --pushes-per-object, or leave --context out."
         )
+    _require_one_physics(keys, objects, np.concatenate(physics))
     return objects
+
+
+def _require_one_physics(keys: list[ObjectKey], objects: np.ndarray, physics: np.ndarray) -> None:
+    """Merged datasets may give one name to several objects. The first column of `physics` is the table's friction."""
+    by_object = pd.DataFrame(physics).groupby(objects)
+    variation = (by_object.std() / by_object.mean().abs().clip(lower=1e-3)).to_numpy()
+    differs = (variation[:, 0] > _NOISY_FRICTION) | (variation[:, 1:] > 1e-3).any(axis=1)
+    if differs.any():
+        _, name = keys[np.flatnonzero(differs[objects])[0]]
+        raise AffordlabError(
+            f"The pushes of '{name}' differ in mass, friction or centre, so they are of several objects, and --context "
+            "would mix those. Collect each part with --pushes-per-object, which names its objects apart."
+        )
 
 
 def shown_and_scored(source: Source, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -64,23 +87,24 @@ def shown_and_scored(source: Source, count: int) -> tuple[np.ndarray, np.ndarray
 
 
 class Context:
-    """The evidence of each object's latest pushes. A push is known by anything that its repeats share."""
+    """The evidence of each object's latest pushes. A push is known by numbers that are close for its repeats."""
 
     def __init__(self, most: int) -> None:
         self._most = most
         # One more than is read, which stands in where a push may not read itself.
-        self._by_object: dict[ObjectKey, deque[tuple[Hashable, np.ndarray]]] = defaultdict(
+        self._by_object: dict[ObjectKey, deque[tuple[np.ndarray, np.ndarray]]] = defaultdict(
             partial(deque, maxlen=most + 1)
         )
 
-    def add(self, key: ObjectKey, push: Hashable, evidence: np.ndarray) -> None:
-        """A plain miss has no evidence, and takes no place."""
-        if evidence.any():
-            self._by_object[key].append((push, evidence))
+    def add(self, key: ObjectKey, push: np.ndarray, evidence: np.ndarray) -> None:
+        """A plain miss has no evidence, and takes no place. Nor does a repeat of a push that is held."""
+        held = self._by_object[key]
+        if evidence.any() and not any(_are_alike(earlier, push) for earlier, _ in held):
+            held.append((push, evidence))
 
-    def evidence_for(self, key: ObjectKey, push: Hashable) -> np.ndarray | int:
+    def evidence_for(self, key: ObjectKey, push: np.ndarray) -> np.ndarray | int:
         """The sum over the other pushes of this object; 0 if there are none."""
-        others = [evidence for earlier, evidence in self._by_object.get(key, ()) if earlier != push]
+        others = [evidence for earlier, evidence in self._by_object.get(key, ()) if not _are_alike(earlier, push)]
         return sum(others[-self._most :])
 
     def remember(self, episodes: Episodes, evidence: np.ndarray) -> None:
@@ -94,8 +118,10 @@ class Context:
         return [self.evidence_for(named[key], push) for key, push in zip(keys, _push_keys(episodes), strict=True)]
 
     def _named(self, key: ObjectKey) -> ObjectKey:
-        """An object without a name is taken for the one of its shape, if there is only one."""
-        alike = [] if key[1] else [known for known in self._by_object if known[0] == key[0]]
+        """An object without a name, on either side, is taken for the one of its shape, if there is only one."""
+        if key[1]:
+            return key if key in self._by_object else (key[0], "")
+        alike = [known for known in self._by_object if known[0] == key[0]]
         return alike[0] if len(alike) == 1 else key
 
 
@@ -107,17 +133,20 @@ def with_earlier_evidence(
     for chunk, pushes in chunks_with_rows(source, first_of_each(pushes_of(source))):
         own_evidence = evidence_of(chunk)
         evidence = np.zeros_like(own_evidence)
-        for row, (key, push) in enumerate(zip(object_keys(chunk), pushes.tolist(), strict=True)):
+        for row, (key, push) in enumerate(zip(object_keys(chunk), pushes[:, None], strict=True)):
             evidence[row] = context.evidence_for(key, push)
             context.add(key, push, own_evidence[row])
         yield replace(chunk, evidence=evidence)
 
 
-def _push_keys(episodes: Episodes) -> list[bytes]:
-    """Alike for episodes that begin alike, and whose pusher ends in one place."""
+def _push_keys(episodes: Episodes) -> np.ndarray:
+    """(N, 13): where the object lies, and where the pusher starts and ends."""
     path = episodes.pusher_path()
-    rows = np.hstack([episodes.pose[:, 0], path[:, 0], path[:, -1]]).astype(np.float32)
-    return [row.tobytes() for row in rows]
+    return np.hstack([without_sign_flips(episodes.pose[:, :1])[:, 0], path[:, 0], path[:, -1]])
+
+
+def _are_alike(push: np.ndarray, other: np.ndarray) -> bool:
+    return np.abs(push - other).max() < _SAME_PUSH
 
 
 class TrainingContext:

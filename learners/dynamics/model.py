@@ -276,7 +276,7 @@ class Model:
         """The same model, which now reads these pushes too whenever it predicts another push of their objects.
 
         An object is known by its name and its shape. Of each, the latest `context` pushes that came near are read.
-        Nothing is trained, and this model stays as it is.
+        Nothing is trained. The two models share their weights, and this one remembers no more than it did.
         """
         earlier = checked_episodes(earlier)
         self.require_fit(earlier)

@@ -71,6 +71,8 @@ def _default_network(model: Model, fresh: Model, episodes: Episodes, learner: Le
         if learner.rollout_steps not in (None, steps := old["scales"]["rollout_steps"]):
             raise AffordlabError(f"--rollout-steps is {learner.rollout_steps}, but --init has {steps}. Leave it out.")
         normalisation["scales"] = measure_scales(episodes, steps, near_for(old["ensemble"]["hidden"]))
+        if learner.context:
+            normalisation["scales"]["objects"] = []
         keeps_outputs = not model.misfit(episodes) and old["scales"]["carried"] == normalisation["scales"]["carried"]
         if keeps_outputs:
             normalisation["scales"] = _inherited_scales(old["scales"], normalisation["scales"])
@@ -93,6 +95,8 @@ def _default_network(model: Model, fresh: Model, episodes: Episodes, learner: Le
     for name in new.networks.keys() - {"next"}:
         _transplant_rollouts(model, new, name, keeps_outputs)
     new.inheritance = "They start from the weights of --init."
+    if model.context and not learner.context:
+        new.inheritance += f" Its memory of earlier pushes is dropped; --context {model.context} keeps it."
     if new.architecture != fresh.architecture:
         new.inheritance += f" Without it, these data would get {fresh.architecture}."
     return new

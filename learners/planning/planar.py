@@ -25,7 +25,7 @@ from .moves import moves_between, remaining_move
 _LINES = 1500
 _AIM = np.radians(45)  # to either side of the ring's centre
 _DEPTHS = np.geomspace(0.001, 0.16, 36)  # metres past the first contact, at which a line is cut
-_FIRM_TOUCH = 0.004  # metres, by which a line passes into the object
+_FIRM_TOUCH = 0.25  # of the finger's radius, by which a line passes into the object
 _RANDOM_FIRST_MOVES = 3000
 _DIRECT_FIRST_MOVES = 300  # those that end nearest the goal
 _OFFERED = 200
@@ -52,7 +52,9 @@ class PlanarPlanner:
         finger_radius = model.finger_radius if finger_radius is None else finger_radius
         lines = _lines(shape, finger_radius, self._rng)
         contact = first_contact(Episodes.planned(lines, self._lying, shape, finger_radius=finger_radius))
-        is_firm = contact.least_clearance < -_FIRM_TOUCH
+        is_firm = contact.least_clearance < -_FIRM_TOUCH * finger_radius
+        if not is_firm.any():
+            raise AffordlabError("The object is too low for the finger, whose lowest push passes over it.")
         lines = lines[is_firm]
         predicted = model.predict_pushes(lines, self._lying, shape, finger_radius)
 

@@ -23,6 +23,7 @@ from ...core.robot import Recording, Robot
 from ...datasets.columns import from_table, to_table
 from ...datasets.folder import read_json, write_json
 from ...datasets.shards import read_shard, write_shard
+from ..planar import PlanarRobot
 from ..pushing.scene import Scene
 from .backend import Backend, Pushed, Request
 from .simulator import Simulator
@@ -53,6 +54,8 @@ def identity_of(scene: Scene, robot: Robot | None, scheduler: str | None = None)
         raise AffordlabError(
             "A robot's world has its own physics. Leave mass, frictions, ranges and pushes_per_object out."
         )
+    if isinstance(robot, PlanarRobot) and robot.scene.finger_radius != scene.config.finger_radius:
+        raise AffordlabError("The scene has another finger than the robot. Pass scene=robot.scene.")
     return scene.identity | {"robot": type(robot).__name__}
 
 

@@ -156,3 +156,15 @@ def test_a_plan_remembers_its_own_pushes_and_no_others(tmp_path, monkeypatch):
     affordlab.plan("adaptive", "pose", tmp_path, 1, scene={"object": "box"}, workers=1)
     pushes = PushDataset(tmp_path / "pushes").load()
     assert np.array_equal(Episodes.concatenate(remembered).command, pushes.command[pushes.group == "model"])
+
+
+def test_one_name_for_objects_of_different_physics_is_refused(boxes, tmp_path):
+    with pytest.raises(AffordlabError, match="several objects"):
+        affordlab.evaluate("adaptive", replace(boxes, object=np.full(len(boxes), "box")), tmp_path, context=2)
+
+
+def test_a_push_is_known_again_as_a_log_and_is_remembered_once(adaptive, boxes):
+    as_logged = replace(boxes[0], command=None, pose=boxes[0].pose + 1e-5)
+    assert not adaptive.remembering(boxes[0]).evidence_for(as_logged).any()
+    once = adaptive.remembering(boxes[0])
+    assert np.array_equal(once.remembering(boxes[0]).evidence_for(boxes[1]), once.evidence_for(boxes[1]))

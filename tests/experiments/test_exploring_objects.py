@@ -58,7 +58,7 @@ def test_more_pushes_extend_a_run_to_the_curve_of_a_longer_one(tmp_path, monkeyp
     monkeypatch.setattr(Playground, "push", lambda *arguments: pushed.extend(arguments[1]) or push(*arguments))
     explore(tmp_path / "extended", ["rnd"], longer, scene=OBJECTS, **SMALL)
     explore(tmp_path / "extended", ["rnd"], LOOP, scene=OBJECTS, **SMALL)  # fewer drop none
-    assert len(pushed) == 5
+    assert len(pushed) == 5 and len(pushes_of(tmp_path / "extended", "rnd")) == 30
     assert pd.read_csv(tmp_path / "extended/curves.csv").equals(pd.read_csv(tmp_path / "whole/curves.csv"))
 
 

@@ -145,7 +145,10 @@ def test_curiosity_does_not_repeat_a_push_as_its_mirror_image():
 
 
 def test_curiosity_leaves_the_noise_that_traps_novelty():
-    world = {"error": by_zone(0.01, 0.01, 0.04), "disagreement": by_zone(0.01, 0.01, 0.03)}
+    def effect(commands, rng):
+        return rng.normal(0, by_zone(0.01, 0.01, 0.05)(commands))
+
+    world = {"effect": effect, "disagreement": by_zone(0.01, 0.01, 0.03)}
     assert shares(play("novelty", **world)[0].commands)[2] == 1
     assert shares(play("curiosity", **world)[0].commands[100:])[2] < 0.12
 
