@@ -48,10 +48,9 @@ class Curiosity(Drive):
         weights = learnability(candidates[may_touch], history, hindsight)
         needs = weights * np.sqrt(expected.disagreement[may_touch] + _DISAGREEMENT_FLOOR)
         distances = _distances(embedding, embedding)
+        uncovered = distances.max(axis=1)
         if len(history):
             uncovered = _distances(embedding, hindsight.embedding).min(axis=1)
-        else:
-            uncovered = distances.max(axis=1)
 
         picks: list[int] = []
         for _ in range(count):

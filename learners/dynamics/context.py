@@ -54,20 +54,21 @@ def objects_of(source: Source) -> np.ndarray:
             "--context reads earlier pushes of the same object, and this data has only one push for each object. "
             "Collect it with --pushes-per-object, or leave --context out."
         )
-    _require_one_physics(keys, objects, np.concatenate(physics))
+    _require_one_physics(keys, objects, source.group, np.concatenate(physics))
     return objects
 
 
-def _require_one_physics(keys: list[ObjectKey], objects: np.ndarray, physics: np.ndarray) -> None:
+def _require_one_physics(keys: list[ObjectKey], objects: np.ndarray, groups: np.ndarray, physics: np.ndarray) -> None:
     """Merged datasets may give one name to several objects. The first column of `physics` is the table's friction."""
     by_object = pd.DataFrame(physics).groupby(objects)
     variation = (by_object.std() / by_object.mean().abs().clip(lower=1e-3)).to_numpy()
     differs = (variation[:, 0] > _NOISY_FRICTION) | (variation[:, 1:] > 1e-3).any(axis=1)
+    differs &= pd.Series(groups).groupby(objects).nunique().to_numpy() > 1  # merging keeps their groups apart
     if differs.any():
         _, name = keys[np.flatnonzero(differs[objects])[0]]
         raise AffordlabError(
-            f"The pushes of '{name}' differ in mass, friction or centre, so they are of several objects, and --context "
-            "would mix those. Collect each part with --pushes-per-object, which names its objects apart."
+            f"The pushes of '{name}' differ in their physics, so they are of several objects, which --context would "
+            "mix. Collect each part with --pushes-per-object, which names its objects apart."
         )
 
 

@@ -61,7 +61,9 @@ def test_the_order_of_the_context_does_not_matter_nor_where_it_was_pushed(adapti
     own = boxes[boxes.object == boxes.object[0]]
     earlier = own[1:][::-1]
     aside = np.array([0.3, -0.2, 0, 0, 0, 0, 0])
-    moved = replace(earlier, pose=earlier.pose + aside, command=earlier.command + aside[:6], tip=None)
+    moved = replace(
+        earlier, pose=earlier.pose + aside, command=earlier.command + aside[:6], tip=earlier.tip + aside[:3]
+    )
     expected = adaptive.remembering(own[1:]).predict(own[0]).pose
     assert adaptive.remembering(moved).predict(own[0]).pose == pytest.approx(expected, abs=1e-4)
 
