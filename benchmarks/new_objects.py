@@ -14,6 +14,7 @@ from affordlab.analysis.metrics import error_mm
 TRIALS = 200
 SHOWN = 10  # pushes of a real object
 SHAPE_FOLDS = 4
+FINE_TUNING = LearnerConfig(context=SHOWN, features="object", epochs=15, learning_rate=0.002)  # chosen on train.csv
 RESAMPLES = 2000
 
 
@@ -62,7 +63,7 @@ def real(folder: Path, out: Path) -> None:
     for fold in range(SHAPE_FOLDS):
         held_out = np.unique(shape_of_known)[fold::SHAPE_FOLDS]
         training = known[~np.isin(shape_of_known, held_out)]
-        model = train(training, out / f"without-{fold}", LearnerConfig(context=SHOWN))
+        model = train(training, out / f"without-{fold}", FINE_TUNING, init="adaptive")
         is_scored = np.isin(shape_of_test, held_out)
         errors.loc[is_scored, "no context"] = position_errors(model, test[is_scored])
         errors.loc[is_scored, "context"] = position_errors(model.remembering(known[shown]), test[is_scored])

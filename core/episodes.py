@@ -230,7 +230,7 @@ class Prediction(Episodes):
     @classmethod
     def of(cls, episodes: Episodes, **certainty: Any) -> Self:
         """The poses of `episodes` as a prediction, with the fields above that are given."""
-        return cls(**vars(episodes) | {"evidence": None} | certainty)
+        return cls(**vars(replace(episodes, evidence=None)) | certainty)
 
 
 def _first_frame_held(values: np.ndarray) -> np.ndarray:

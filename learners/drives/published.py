@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist
 from torch import Tensor, nn
 
 from ..devices import seeded_weights
-from ..dynamics.layers import tensors_for
+from ..dynamics.layers import matrices_of, tensors_for
 from ..dynamics.motion import MOTION
 from .drive import Drive, Forecaster, History
 from .neighbourhood import CommandSpace
@@ -65,8 +65,8 @@ def _network(inputs: int, hidden_layers: int) -> nn.Sequential:
     for number in range(hidden_layers):
         layers += [nn.Linear(_WIDTH if number else inputs, _WIDTH), nn.LeakyReLU()]
     network = nn.Sequential(*layers, nn.Linear(_WIDTH, _OUTPUTS))
-    for linear in network[::2]:
-        nn.init.orthogonal_(linear.get_parameter("weight"), gain=2**0.5)
+    for weights in matrices_of(network):
+        nn.init.orthogonal_(weights, gain=2**0.5)
     return network
 
 
