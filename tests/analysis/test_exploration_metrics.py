@@ -38,7 +38,7 @@ def test_areas_and_their_paired_test_are_numpys_and_scipys():
     curves = np.random.default_rng(0).uniform(5, 50, (2, 6, 4))
     both = [series("random", *curves[0].tolist()), series("curiosity", *curves[1].tolist())]
     areas = np.trapezoid(curves, [0, 25, 50, 75]) / 75
-    assert exploration_metrics(both)["random"]["area_mm"]["by_seed"] == pytest.approx(areas[0])
+    assert exploration_metrics(both)["randoma"]["area_mm"]["by_seed"] == pytest.approx(areas[0])
     (pair,) = paired_areas(both)
     expected = stats.ttest_rel(*areas)
     assert pair["difference"]["p_value"] == pytest.approx(expected.pvalue)

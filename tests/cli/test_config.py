@@ -31,21 +31,21 @@ def run(line):
 
 def test_a_new_field_is_a_flag_an_argument_and_part_of_the_identity(monkeypatch, tmp_path, refused):
     @dataclass(frozen=True)
-    class WithContext(EvaluateJob):
-        context: Annotated[int, Option("Earlier pushes to read.", within=(0, 8))] = 0
+    class WithWarmUp(EvaluateJob):
+        warm_up: Annotated[int, Option("Pushes to skip.", within=(0, 8))] = 0
         oracle: bool = False
 
-    @takes_fields_of(WithContext)
+    @takes_fields_of(WithWarmUp)
     def evaluate(job):
         with RunFolder.of(job, RUN) as folder:
             folder.describe()
 
-    monkeypatch.setitem(COMMANDS, "evaluate", Command(WithContext, lambda **fields: evaluate(**fields)))
-    assert inspect.signature(evaluate).parameters["context"].default == 0
-    run("evaluate model data --out run --context 3")
-    assert "context is 3 there and 0 now" in refused("evaluate", "model", "data", "--out", "run")
-    assert "--context is 9" in refused("evaluate", "model", "data", "--out", "other", "--context", 9)
-    assert parse(["evaluate", "--config", "run", "--out", "again"])[1]["context"] == 3
+    monkeypatch.setitem(COMMANDS, "evaluate", Command(WithWarmUp, lambda **fields: evaluate(**fields)))
+    assert inspect.signature(evaluate).parameters["warm_up"].default == 0
+    run("evaluate model data --out run --warm-up 3")
+    assert "warm_up is 3 there and 0 now" in refused("evaluate", "model", "data", "--out", "run")
+    assert "--warm-up is 9" in refused("evaluate", "model", "data", "--out", "other", "--warm-up", 9)
+    assert parse(["evaluate", "--config", "run", "--out", "again"])[1]["warm_up"] == 3
     with RunFolder.of(EvaluateJob("model", "data", "older"), RUN) as older:
         older.describe()
     run("evaluate model data --out older")

@@ -171,7 +171,7 @@ def test_mistakes_are_named_at_once(run, tmp_path, refused):
     assert "No module named 'absent'" in refused(*out, "absent:Drive")
     assert "subclass of affordlab.Drive" in refused(*out, "pathlib:Path")
     assert not (tmp_path / "run").exists()
-    assert "pushes is 55 there and 4 now" in refused("explore", "--out", run, *TINY_FLAGS)
+    assert "steps is 15 there and 2 now" in refused("explore", "--out", run, *TINY_FLAGS)
 
 
 def test_seeds_pool_across_jobs_as_within_one(tmp_path):

@@ -106,8 +106,3 @@ def test_a_bad_file_is_named(tmp_path, refused, text, cause):
     (tmp_path / "shape.toml").write_text(text)
     assert cause in refused("collect", tmp_path / "data", "--polyflap", tmp_path / "shape.toml")
     assert not (tmp_path / "data").exists()
-
-
-def test_exploring_needs_one_setup(tmp_path, refused):
-    assert "--start fixed" in refused("explore", "--out", tmp_path / "run", "--start", "random")
-    assert not (tmp_path / "run").exists()

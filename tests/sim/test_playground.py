@@ -2,15 +2,18 @@ import numpy as np
 import pytest
 
 from affordlab.core.pose import place
+from affordlab.experiments.exploration.offers import Offers
 from affordlab.learners.dynamics.contact import touched_spots
+from affordlab.sim.backends.simulator import Simulator
 from affordlab.sim.playground import Playground
 
 
 def test_a_quarter_is_noisy_and_the_test_set_leaves_it_out(scene):
     noisy = Playground(scene, noisy=True)
     plain = Playground(scene, noisy=False)
-    assert noisy.in_noise(noisy.candidates(0, 0)).mean() == pytest.approx(0.25, abs=0.04)
-    assert not plain.in_noise(plain.candidates(0, 0)).any()
+    candidates = Offers(plain, 0, Simulator(scene)).candidates(0)
+    assert noisy.in_noise(candidates).mean() == pytest.approx(0.25, abs=0.04)
+    assert not plain.in_noise(candidates).any()
     assert noisy.in_noise(plain.test_pushes(range(15)).command).any()
     assert not noisy.in_noise(noisy.test_pushes(range(15)).command).any()
 

@@ -26,8 +26,10 @@ class Views(NamedTuple):
     context: Tensor  # (N, V, columns), from which the deviations' weights are drawn
 
 
-def roll_out_views(members: Sequence[GeometricNetwork], pushes: Batch, step_counts: np.ndarray) -> Views:
-    """For N `pushes` with their `step_counts` (N,). Their handedness is ignored, and their belief is by member."""
+def roll_out_views(
+    members: Sequence[GeometricNetwork], pushes: Batch, beliefs: Tensor, step_counts: np.ndarray
+) -> Views:
+    """For N `pushes` with their `step_counts` (N,). The members' `beliefs` (N, members, BELIEF) replace theirs."""
     order = step_counts.argsort(kind="stable")
     total_steps = pushes.steps.shape[1]
     groups = []
@@ -36,7 +38,7 @@ def roll_out_views(members: Sequence[GeometricNetwork], pushes: Batch, step_coun
         batch = _in_both_hands(pushes, rows, steps)
         by_member = [
             _of_member(member, batch._replace(belief=belief), total_steps - steps)
-            for member, belief in zip(members, batch.belief.unbind(dim=1), strict=True)
+            for member, belief in zip(members, beliefs[rows.repeat(len(HANDS))].unbind(dim=1), strict=True)
         ]
         by_view = [[array.unflatten(0, (-1, len(HANDS))) for array in arrays] for arrays in by_member]
         groups.append([torch.cat(arrays, dim=1) for arrays in zip(*by_view, strict=True)])

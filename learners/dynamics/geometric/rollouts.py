@@ -35,9 +35,10 @@ class GeometricRollouts(Rollouts):
         if not self.may_move.any():
             return
         self._pushes = Steps(*(array[self.may_move] for array in pushes))
-        self._batch = _as_batch(members, opening[self.may_move], self._pushes, scales)
+        near = opening[self.may_move]
+        self._batch = _as_batch(members[0], near, self._pushes, scales)
         self._moment_of_frame = self._batch.steps.new_tensor(self._pushes.moment_of_frame)
-        self._views = roll_out_views(members, self._batch, self._pushes.counts)
+        self._views = roll_out_views(members, self._batch, _beliefs(members, near), self._pushes.counts)
         median = median_of(self._views.poses, self._batch.radius)
         self.pose = self._of_all_pushes(median[:, None], np.arange(opening.frames))[:, 0]
 
@@ -122,29 +123,33 @@ def differentiable_poses(
         steps = steps_of(replace(planned, command=nudged), scales, step_count)
         return np.hstack([steps.steps[:, :step_count].reshape(len(nudged), -1), steps.moment_of_frame])
 
-    batch = _as_batch(members, planned, pushes, scales)
+    batch = _as_batch(members[0], planned, pushes, scales)
     flat = with_numerical_gradient(flat_steps, commands).to(batch.steps)
     batch = batch._replace(steps=flat[:, : -planned.frames].unflatten(1, (step_count, -1)))
-    median = median_of(roll_out_views(members, batch, pushes.counts).poses, batch.radius)
+    views = roll_out_views(members, batch, _beliefs(members, planned), pushes.counts)
+    median = median_of(views.poses, batch.radius)
     return _in_world(at_moments(median[:, None], flat[:, -planned.frames :]), pushes)[:, 0].to(commands)
 
 
-def _as_batch(members: Sequence[GeometricNetwork], opening: Episodes, pushes: Steps, scales: Scales) -> Batch:
-    like = members[0].output.weight
-    belief = like.new_zeros(len(opening), len(members), BELIEF)
-    if opening.evidence is not None:
-        belief += belief_of(like.new_tensor(opening.evidence))
+def _as_batch(network: GeometricNetwork, opening: Episodes, pushes: Steps, scales: Scales) -> Batch:
+    like = network.output.weight
     shapes, shape_of = packed_shapes(opening)
     return Batch(
         steps=like.new_tensor(pushes.steps),
         first_quaternion=like.new_tensor(pushes.first_quaternion),
         code=torch.as_tensor(codes_of(opening, scales["objects"]), device=like.device),
-        belief=belief,
+        belief=like.new_zeros(len(opening), BELIEF),
         handedness=like.new_ones(len(opening)),
         bodies=pushes.bodies,
         shapes=shapes,
         shape_of=shape_of,
     )
+
+
+def _beliefs(members: Sequence[GeometricNetwork], opening: Episodes) -> Tensor:
+    """(N, members, BELIEF)."""
+    beliefs = members[0].output.weight.new_zeros(len(opening), len(members), BELIEF)
+    return beliefs if opening.evidence is None else beliefs + belief_of(beliefs.new_tensor(opening.evidence))
 
 
 def _in_world(poses: Tensor, pushes: Steps) -> Tensor:
