@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from ..core.camera import Camera
 from ..core.episodes import Episodes
@@ -13,7 +13,8 @@ from ..learners.dynamics.readout import PhysicsBelief, Readout
 from .animation import OVERSAMPLING, draw_table, side_camera, sketched_frames
 from .gifs import to_gif
 
-_SIZE = (420, 300)
+_SIZE = (420, 260)  # of the scene
+_MARGINS = (0, 48, 0, 72)  # for the captions above it and the friction below, in oversampled pixels
 _FRAMES_PER_PUSH = 18
 _NARROWING = np.linspace(0, 1, 7)[1:] ** 3  # the shares of a push's evidence, as the film blends it in
 _FRAME_MS = 80
@@ -65,10 +66,12 @@ def _with_belief(
         x, y = camera.project(place(pose, truth.centre))[0].tolist()
         pen.line([(x - 11, y), (x + 11, y)], fill=_TRUTH_COLOUR, width=4)
         pen.line([(x, y - 11), (x, y + 11)], fill=_TRUTH_COLOUR, width=4)
-    pen.text((16, 12), title, fill=_TEXT_COLOUR, font=font)
-    pen.text((image.width - 16, 12), "believed", fill=_BELIEF_COLOUR, font=font, anchor="ra")
+    image = ImageOps.expand(image, _MARGINS, fill="white")
+    pen = ImageDraw.Draw(image, "RGBA")
+    pen.text((16, 10), title, fill=_TEXT_COLOUR, font=font)
+    pen.text((image.width - 90, 10), "believed", fill=_BELIEF_COLOUR, font=font, anchor="ra")
     if truth.centre is not None:
-        pen.text((image.width - 16, 44), "true", fill=_TRUTH_COLOUR, font=font, anchor="ra")
+        pen.text((image.width - 16, 10), "true", fill=_TRUTH_COLOUR, font=font, anchor="ra")
     _draw_friction(pen, image.size, belief, truth, font)
     return image.reduce(OVERSAMPLING)
 
@@ -87,7 +90,6 @@ def _draw_friction(
     def x_of(friction: float) -> float:
         return float(np.interp(friction, [0, _MOST_FRICTION], [140, width - 40]))
 
-    pen.rectangle([(0, y - 24), size], fill=(255, 255, 255, 215))
     pen.text((16, y), "friction", fill=_TEXT_COLOUR, font=font, anchor="lm")
     pen.line([(x_of(0), y), (x_of(_MOST_FRICTION), y)], fill=_TEXT_COLOUR, width=2)
     for tick in np.linspace(0, _MOST_FRICTION, 5).tolist():
