@@ -16,7 +16,7 @@ from .gifs import to_gif
 
 OVERSAMPLING = 2  # neither renderer antialiases, so frames are drawn large and reduced
 
-_BACKGROUND_COLOUR = (246, 246, 242)
+BACKGROUND_COLOUR = (246, 246, 242)
 _GRID_COLOUR = (214, 214, 208)
 _TRAIL_COLOUR = (150, 150, 154)
 _FINGER_COLOUR = (70, 70, 76)
@@ -181,7 +181,7 @@ def _normal(face: np.ndarray) -> np.ndarray:
 
 def draw_table(camera: Camera) -> Image.Image:
     """An RGB image of the empty table, with a grid."""
-    image = Image.new("RGB", camera.size, _BACKGROUND_COLOUR)
+    image = Image.new("RGB", camera.size, BACKGROUND_COLOUR)
     pen = ImageDraw.Draw(image)
     # Far enough to lie under all that a wide-angle camera shows.
     reach = float(np.linalg.norm(camera.eye - camera.target) * max(0.4, 1.6 * np.tan(camera.field_of_view / 2)))

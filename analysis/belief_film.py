@@ -10,7 +10,7 @@ from ..core.episodes import Episodes
 from ..core.pose import place
 from ..learners.dynamics.model import Model
 from ..learners.dynamics.readout import PhysicsBelief, Readout
-from .animation import OVERSAMPLING, draw_table, side_camera, sketched_frames
+from .animation import BACKGROUND_COLOUR, OVERSAMPLING, draw_table, side_camera, sketched_frames
 from .gifs import to_gif
 
 _SIZE = (420, 260)  # of the scene
@@ -66,7 +66,7 @@ def _with_belief(
         x, y = camera.project(place(pose, truth.centre))[0].tolist()
         pen.line([(x - 11, y), (x + 11, y)], fill=_TRUTH_COLOUR, width=4)
         pen.line([(x, y - 11), (x, y + 11)], fill=_TRUTH_COLOUR, width=4)
-    image = ImageOps.expand(image, _MARGINS, fill="white")
+    image = ImageOps.expand(image, _MARGINS, fill=BACKGROUND_COLOUR)
     pen = ImageDraw.Draw(image, "RGBA")
     pen.text((16, 10), title, fill=_TEXT_COLOUR, font=font)
     pen.text((image.width - 90, 10), "believed", fill=_BELIEF_COLOUR, font=font, anchor="ra")
