@@ -162,20 +162,22 @@ def _require_playground(config: ExploreConfig, robot: Robot | None) -> None:
 def _learner_of(job: ExploreJob, start: Model | None) -> LearnerConfig | Predictor:
     if start is not None and job.learner != LearnerConfig():
         raise AffordlabError("With --init, that model learns on. Leave the learner's flags out.")
-    if isinstance(job.learner, LearnerConfig) and (job.learner.epochs or job.learner.next_epochs):
+    if not isinstance(job.learner, LearnerConfig):
+        return job.learner
+    if job.learner.epochs or job.learner.next_epochs:
         raise AffordlabError(
             "An exploration trains for --steps after each batch. Leave --epochs and --next-epochs out."
         )
-    if isinstance(job.learner, LearnerConfig) and job.learner.train_size is not None:
+    if job.learner.train_size is not None:
         raise AffordlabError("An exploration trains on all its --pushes. Leave --train-size out.")
-    if isinstance(job.learner, LearnerConfig) and (job.learner.context or job.learner.oracle):
+    if job.learner.context or job.learner.oracle:
         raise AffordlabError(
             "An exploration learns what objects have in common. Leave --context and --oracle out; probe finds out "
             "about one object."
         )
-    if isinstance(job.learner, LearnerConfig) and job.learner.network == "paper":
+    if job.learner.network == "paper":
         return replace(job.learner, features="object")  # a push that is only planned has no joints
-    if isinstance(job.learner, LearnerConfig) and job.learner.network == "default":
+    if job.learner.network == "default":
         return for_exploring(job.learner)
     return job.learner
 

@@ -48,10 +48,8 @@ def measure_normalisation(episodes: Episodes, count: int, learner: LearnerConfig
             has_next = not episodes.are_endpoints
             normalisation["next"] = NextFramePredictor.measure(episodes, learner.features, size) if has_next else None
             normalisation["scales"] = measure_scales(
-                episodes, rollout_steps_for(learner, count), near_for(size["hidden"])
+                episodes, rollout_steps_for(learner, count), near_for(size["hidden"]), has_memory=bool(learner.context)
             )
-            if learner.context:  # it is to tell objects apart by their pushes, as it must with new ones
-                normalisation["scales"]["objects"] = []
             normalisation["ensemble"] = size
     return normalisation
 

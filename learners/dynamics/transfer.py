@@ -70,9 +70,8 @@ def _default_network(model: Model, fresh: Model, episodes: Episodes, learner: Le
         normalisation["ensemble"] = _same_size(old["ensemble"], learner)
         if learner.rollout_steps not in (None, steps := old["scales"]["rollout_steps"]):
             raise AffordlabError(f"--rollout-steps is {learner.rollout_steps}, but --init has {steps}. Leave it out.")
-        normalisation["scales"] = measure_scales(episodes, steps, near_for(old["ensemble"]["hidden"]))
-        if learner.context:
-            normalisation["scales"]["objects"] = []
+        near = near_for(old["ensemble"]["hidden"])
+        normalisation["scales"] = measure_scales(episodes, steps, near, has_memory=bool(learner.context))
         keeps_outputs = not model.misfit(episodes) and old["scales"]["carried"] == normalisation["scales"]["carried"]
         if keeps_outputs:
             normalisation["scales"] = _inherited_scales(old["scales"], normalisation["scales"])

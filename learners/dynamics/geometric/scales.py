@@ -23,8 +23,11 @@ _FEWEST_GROUPS_FOR_PLACE = 200  # with fewer, the place would only tell them apa
 _FEWEST_EPISODES_FOR_CODE = 8
 
 
-def measure_scales(episodes: Episodes, rollout_steps: int, near: float) -> Scales:
-    """For a sample of the training episodes, so that a long one takes so many steps. `near` is in metres."""
+def measure_scales(episodes: Episodes, rollout_steps: int, near: float, has_memory: bool = False) -> Scales:
+    """For a sample of the training episodes, so that a long one takes so many steps. `near` is in metres.
+
+    A network with a memory gets no codes. It is to tell objects apart by their pushes, as it must with new ones.
+    """
     is_log = episodes.command is None
     moved = pose_error(episodes.shapes, episodes.pose[:, -1:], episodes.pose[:, :1])[:, 0]
     is_turning = is_log and episodes.tip_yaw is not None
@@ -58,7 +61,7 @@ def measure_scales(episodes: Episodes, rollout_steps: int, near: float) -> Scale
         bends=is_log and not episodes.are_endpoints,
         tip_height=_only_tip_height(opening) if is_log else None,
         place=_usual_place(episodes) if is_log else None,
-        objects=_known_objects(episodes),
+        objects=[] if has_memory else _known_objects(episodes),
     )
 
 
